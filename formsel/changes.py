@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import special
 
 from formsel.arrays import Floats
-from formsel.assessment.residuals import NORMAL_95
+from formsel.assessment.influence import NORMAL_95
 from formsel.errors import DataError, listing
 from formsel.formula.syntax import spell
 from formsel.layout import figure, grid, paragraph
@@ -19,7 +19,7 @@ from formsel.procedure.model import Model
 from formsel.saved import SavedModel
 from formsel.selection import Selection, as_saved
 from formsel.tables.gaps import MISSING_LEVEL, POOLED_LEVEL
-from formsel.tables.reading import read
+from formsel.tables.reading.frames import read_frame
 
 _COLUMNS = ["term", "change", "measure", "old", "new", "z", "beyond_chance"]
 _LEVEL = 0.05
@@ -177,7 +177,7 @@ def _shared_values(
 def _contrasts(model: Model, at: int, name: str, values: list[Any]) -> tuple[Floats, Floats]:
     positions = model.positions_of(at)
     encoding = model.encoding.only([at], positions - model.encoding.intercept)
-    source = read({name: values}, ReadOptions())
+    source = read_frame({name: values}, ReadOptions())
     table = model.cleaning.apply(source.table({name: source.column(name, model.kinds[name])}))
     matrix = encoding.design(table, allow_unseen=True).matrix()
     rows = np.zeros((len(values) - 1, len(model.estimates.values)))

@@ -26,7 +26,7 @@ class Audit:
         self.columns.loc[self.columns["column"].isin(list(faults)), "status"] = "unreadable"
         self.labels = study.source.labels
         """Descriptions of columns, where the file stores them."""
-        self.rows = len(study.table)
+        self.rows = len(study.rows)
         """How many rows a selection would use."""
 
     def __repr__(self) -> str:
@@ -42,6 +42,7 @@ def check(data: Any, target: str, **options: Any) -> Audit:
     names = Names(source.names)
     name = names.require(str(target), "target")
     faults = {}
+    source.survey(source.names)
     for other in source.names:
         try:
             typed_column(source, other, other in map(names.find, settings.categorical))
@@ -62,7 +63,7 @@ def _as_text(study: Study, table: pd.DataFrame) -> str:
         for row in table.to_dict("records")
     ]
     header = ("column", "status", "kind", "distinct", "gaps", "note")
-    sizes = f"{counted(len(study.source), 'row')}, of which {len(study.table):,} can be used."
+    sizes = f"{counted(len(study.source), 'row')}, of which {len(study.rows):,} can be used."
     candidates = f"{counted(len(study.variables), 'candidate')}, {len(study.held_out):,} held out."
     lines = grid(header, rows, right=(3, 4), most=len(rows))
     return "\n".join([f"{sizes} {candidates}", *map(paragraph, study.source.notes), "", *lines])

@@ -54,10 +54,22 @@ def core_count() -> int:
     return os.cpu_count() or 1
 
 
-def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+@contextmanager
+def as_worker() -> Iterator[None]:
+    """Marks this thread as one of a pool that already fills the cores."""
+    before, _worker.busy = getattr(_worker, "busy", False), True
+    try:
+        yield
+    finally:
+        _worker.busy = before
+
+
+def in_parallel(
+    work: Callable[[Job], Result], jobs: Iterable[Job], most: int | None = None
+) -> Iterator[Result]:
     """Results in the jobs' order, with few held at once. Inside a worker it is a plain map."""
     jobs = list(jobs)
-    workers = min(core_count(), len(jobs))
+    workers = min(core_count(), len(jobs), most or len(jobs))
     if workers < 2 or getattr(_worker, "busy", False):
         yield from map(work, jobs)
         return

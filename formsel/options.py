@@ -20,6 +20,9 @@ class ReadOptions(Settings):
     date_order: str | None = option(
         None, "How to read a date such as 01/02/2024.", choices=("dmy", "mdy", "ymd")
     )
+    scheduler: str | None = option(
+        None, "A Dask scheduler's address. Its workers then read the files and do the passes."
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,6 @@ from formsel.errors import counted, listing
 from formsel.explanation.method import proof, score_name
 from formsel.layout import grid, paragraph, printable
 from formsel.procedure import tidy
-from formsel.procedure.audit import doubtful
 from formsel.procedure.run import Run
 from formsel.procedure.study import Study
 
@@ -36,9 +35,9 @@ def coefficient_lines(table: pd.DataFrame) -> list[str]:
 
 def row_lines(run: Run) -> Iterator[str]:
     study = run.study
-    used = f"{run.model.family} on {counted(len(run.table), 'row')}"
+    used = f"{run.model.family} on {counted(len(run.study.rows), 'row')}"
     read = len(study.source)
-    yield used + (f" of {read:,}." if read > len(run.table) else ".")
+    yield used + (f" of {read:,}." if read > len(run.study.rows) else ".")
     if run.model.event is not None:
         yield printable(f"The event is {run.model.scale.label} = {run.model.event}.")
     yield from _reading(study)
@@ -130,5 +129,5 @@ def _dropped(run: Run) -> Iterator[str]:
         yield paragraph(f"Set aside as aliased: {listing(aliased, 30)}")
     if held := [f"{name} ({why})" for name, why in run.study.held_out.items()]:
         yield paragraph(f"Held out: {listing(held, 30)}")
-    for doubt in doubtful(run.study)[:10]:
+    for doubt in run.study.doubts[:10]:
         yield paragraph(f"Check {doubt.column}: {doubt}.")

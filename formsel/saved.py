@@ -17,7 +17,7 @@ from formsel.procedure import storage
 from formsel.procedure.model import Model
 from formsel.procedure.prediction import predict
 from formsel.tables.reading import read
-from formsel.tables.source import Source
+from formsel.tables.stream import Data
 
 FORMAT = "formsel-model"
 FORMAT_VERSION = 1
@@ -64,7 +64,7 @@ class Predictor:
 
     @one_blas_thread()
     def predict_from(
-        self, source: Source, options: PredictOptions
+        self, source: Data, options: PredictOptions
     ) -> "pd.Series[float] | pd.DataFrame":
         return predict(self.model, source, options)
 

@@ -25,7 +25,7 @@ from formsel.procedure.study import prepare
 from formsel.saved import Predictor, SavedModel, load, record_of
 from formsel.tables.column import label_of
 from formsel.tables.reading import read
-from formsel.tables.source import Source
+from formsel.tables.stream import Data
 from formsel.tables.table import Names
 
 # A missing package stops the run before any file changes; missing Pango spares the others.
@@ -59,7 +59,7 @@ def select(
 
 
 @one_blas_thread()
-def select_from(plan: Plan, source: Source, options: Options) -> "Selection":
+def select_from(plan: Plan, source: Data, options: Options) -> "Selection":
     return Selection(run(prepare(plan, source, options)))
 
 
@@ -127,7 +127,7 @@ class Selection(Predictor):
     @cached_property
     @one_blas_thread()
     def coefficients(self) -> pd.DataFrame:
-        return tidy.coefficients(self.model, self._evidence.ranges.of_coefficients())
+        return tidy.coefficients(self.model, self._evidence.coefficient_ranges)
 
     @cached_property
     @one_blas_thread()
@@ -202,14 +202,14 @@ class Selection(Predictor):
         if options:
             account = Account(self._evidence, account.style.overridden(options))
         target = checked_path(
-            path, REPORT_SUFFIXES, [self._run.study.source.path, *account.style.files]
+            path, REPORT_SUFFIXES, [*self._run.study.source.files, *account.style.files]
         )
         write_atomically(target, render(account, target.suffix.lower()))
         return target
 
     def save(self, path: PathLike) -> Path:
         """Writes JSON that `formsel.load` opens."""
-        target = checked_path(path, [".json"], [self._run.study.source.path])
+        target = checked_path(path, [".json"], self._run.study.source.files)
         return self.without_rows().save(target)
 
     def write(self, paths: Iterable[Path]) -> Iterator[Path]:

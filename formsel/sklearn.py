@@ -16,7 +16,7 @@ from formsel.formula.syntax import names_in, quote
 from formsel.options import ReadOptions
 from formsel.saved import Predictor
 from formsel.selection import select
-from formsel.tables.reading import read
+from formsel.tables.reading.frames import read_frame
 
 optional("sklearn", "formsel.sklearn", "scikit-learn")
 
@@ -134,7 +134,7 @@ class _FormulaEstimator(BaseEstimator):  # type: ignore[misc]
         if hasattr(X, "columns"):
             validate_data(self, X, reset=reset, skip_check_array=True)
             with _as_value_errors():
-                frame = read(X, ReadOptions()).frame
+                frame = read_frame(X, ReadOptions()).frame
         else:
             dtype = None if np.asarray(X).dtype.kind in "US" else "numeric"
             frame = pd.DataFrame(

@@ -65,6 +65,11 @@ def test_ranges_widen_under_unequal_variance_even_with_a_one_row_level():
     assert ((table.high - table.low) / table.std_error).between(3.9, 12).all()
 
 
+def splits_of(fit):
+    folds = validation.folds_of(fit._evidence.reruns)
+    return [tuple(map(folds.rows, split)) for split in folds.splits]
+
+
 def test_clusters_widen_ranges_and_stay_whole_in_folds():
     stores = noise(60, 1).loc[np.repeat(range(60), 20)].reset_index(names="store")
     frame = stores.assign(y=stores.y + 0.3 * noise(1_200, 0, seed=1).y)
@@ -72,7 +77,7 @@ def test_clusters_widen_ranges_and_stay_whole_in_folds():
     robust = fit.to_statsmodels().get_robustcov_results("cluster", groups=frame.store).conf_int()
     assert fit.kept == ["x1"]
     assert_allclose(fit.coefficients.high - fit.coefficients.low, np.diff(robust)[:, 0], rtol=0.08)
-    for train, test in validation.splits_of(fit._evidence.reruns)[0]:
+    for train, test in splits_of(fit):
         assert set(frame.store[train]).isdisjoint(frame.store[test])
 
 
@@ -82,7 +87,7 @@ def test_validation_by_time_predicts_only_later_rows():
     )
     fit = formsel.select("y ~ . - when", frame, time="when")
     assert (fit.validation["scheme"], fit.validation["folds"]) == ("time", 10)
-    for train, test in validation.splits_of(fit._evidence.reruns)[0]:
+    for train, test in splits_of(fit):
         assert frame.when[train].max() < frame.when[test].min()
 
 
@@ -98,9 +103,9 @@ LEARNING = "log(y) ~ a + ns(b, 3) + scale(c) + cut(d, 3) + g + h | backward(stay
 
 def test_no_held_out_row_influences_its_own_folds_model():
     def first_fold(frame):
-        again = formsel.select(LEARNING, frame, min_level=9)._evidence.reruns
-        (split, *_), scheme = validation.splits_of(again)
-        return split[1], validation.fit_fold(again, split, scheme).model
+        fit = formsel.select(LEARNING, frame, min_level=9)
+        train, test = splits_of(fit)[0]
+        return test, validation.fit_fold(fit._evidence.reruns, train).model
 
     held, model = first_fold(gappy())
     spoilt = gappy()
@@ -132,22 +137,29 @@ def test_validation_is_select_and_predict_by_hand():
     assert fit.validation["typical_miss"] == pytest.approx(errors.abs().sort_values().iloc[74])
 
 
-def test_summaries_of_blocks_give_what_the_rows_give(monkeypatch):
-    frame = mixed(2, 20_000).assign(w=np.linspace(1, 2, 20_000))
-    quick = formsel.select("y ~ .", frame, weights="w", resamples=5)
-    assert quick._evidence.reruns.problem_of(np.ones(50)) is not None
-    assert set(quick.stability.query("stability == 1").term) <= set(quick.kept)
-    expected = quick.validation["r2"], quick.validation["typical_miss"]
-    monkeypatch.setattr(reruns, "_FEWEST_ROWS_FOR_BLOCKS", math.inf)
-    slow = formsel.select("y ~ .", frame, weights="w").validation
-    assert (slow["r2"], slow["typical_miss"]) == pytest.approx(expected, rel=1e-9)
+@pytest.mark.parametrize("time", [None, "t"])
+@pytest.mark.parametrize(("family", "tolerance"), [("gaussian", 1e-9), ("binomial", 2e-3)])
+def test_summaries_of_blocks_give_what_the_rows_give(family, tolerance, time):
+    frame = with_outcome(mixed(2, 20_000), family).assign(w=[1, 2] * 10_000, t=np.arange(20_000))
+    formula, options = "y ~ . - t", {"weights": "w", "time": time, "folds": 3}
+    fit = formsel.select(formula, frame, **options)
+    folds, unseen = validation.folds_of(fit._evidence.reruns, by_blocks=True), fit._evidence.unseen
+    by_hand = pd.concat(
+        formsel.select(formula, frame[folds.rows(train)], **options).predict(
+            frame[folds.rows(test)]
+        )
+        for train, test in folds.splits
+    )
+    assert list(by_hand.index) == list(unseen.rows)
+    assert_allclose(unseen.predicted, by_hand, atol=tolerance)
+    assert set(fit.stability.query("stability == 1").term) <= set(fit.kept)
 
 
 def test_yes_no_validation_is_stratified_with_auc_brier_and_lift():
     frame = with_outcome(mixed(1, 400), "binomial")
     fit = formsel.select("y ~ .", frame)
     unseen, found = fit._evidence.unseen, fit.validation
-    counts = [frame.y[test].sum() for _, test in validation.splits_of(fit._evidence.reruns)[0]]
+    counts = [frame.y[test].sum() for _, test in splits_of(fit)]
     assert np.ptp(counts) <= 1
     events, others = (unseen.predicted[unseen.actual == value] for value in (1, 0))
     assert found["auc"] == pytest.approx(

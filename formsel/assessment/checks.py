@@ -62,12 +62,14 @@ def _chance(evidence: Evidence) -> Verdict:
 def _rows_lost(evidence: Evidence) -> Verdict:
     run = evidence.run
     read, gappy = len(run.study.source), diagnostics.gappy_rows(run)
-    facts = {"read": read, "lost": read - len(run.table), "gappy": gappy}
+    facts = {"read": read, "lost": read - len(run.study.rows), "gappy": gappy}
     if gappy is not None and gappy.differs and run.study.gap_rule == "drop":
         return Verdict(Status.CAUTION, "differ", facts)
     if facts["lost"] == 0:
         return Verdict(Status.PASS, "none" if not run.study.gaps else "filled", facts)
-    return _caution_if(read - len(run.table) - run.study.zero_weight_rows > 0.1 * read, **facts)
+    return _caution_if(
+        read - len(run.study.rows) - run.study.zero_weight_rows > 0.1 * read, **facts
+    )
 
 
 def _extreme_rows(evidence: Evidence) -> Verdict:
@@ -75,11 +77,10 @@ def _extreme_rows(evidence: Evidence) -> Verdict:
 
 
 def _rows_per_parameter(evidence: Evidence) -> Verdict:
-    run, sample = evidence.run, evidence.run.sample
-    cases, case = sample.rows, ""
+    run, sample = evidence.run, evidence.run.drawn.sample
+    cases, case = run.population.totals.repeats, ""
     if run.model.family.is_binomial:
-        weights = np.ones(len(sample.y)) if sample.cases is None else sample.cases
-        cases, case = float(min(weights @ sample.y, weights @ (1 - sample.y))), "yes/no"
+        cases, case = float(min(sample.cases @ sample.y, sample.cases @ (1 - sample.y))), "yes/no"
     if not len(run.columns):
         return _NOT_RUN
     each = cases / len(run.columns)
@@ -106,13 +107,17 @@ def _sign_flips(evidence: Evidence) -> Verdict:
 
 
 def _shape(evidence: Evidence) -> Verdict:
-    found = None if _is_perfect(evidence) else diagnostics.misshapes(evidence.residuals)
+    found = (
+        None
+        if _is_perfect(evidence)
+        else diagnostics.misshapes(evidence.run, evidence.influence.residuals)
+    )
     return _NOT_RUN if found is None else _caution_if(found, misshapes=found)
 
 
 def _uneven_error(evidence: Evidence) -> Verdict:
     applies = evidence.run.model.family.name in ("gaussian", "gamma") and not _is_perfect(evidence)
-    ratio = diagnostics.uneven_error(evidence.residuals) if applies else None
+    ratio = diagnostics.uneven_error(evidence.influence.residuals) if applies else None
     return _NOT_RUN if ratio is None else _caution_if(not 2 / 3 < ratio < 1.5, ratio=ratio)
 
 
@@ -128,13 +133,13 @@ def _calibration(evidence: Evidence) -> Verdict:
 
 
 def _overdispersion(evidence: Evidence) -> Verdict:
-    model, residuals = evidence.run.model, evidence.residuals
+    model = evidence.run.model
     if not model.family.is_count and (not model.family.is_binomial or model.event is not None):
         return _NOT_RUN
     if model.family.name in ("negative_binomial", "quasipoisson"):
         return Verdict(Status.PASS, "estimated")
-    df = evidence.run.sample.rows - len(model.estimates.values)
-    pearson = float(residuals.repeats @ residuals.standard**2)
+    df = evidence.run.population.totals.repeats - len(model.estimates.values)
+    pearson = evidence.influence.sums.pearson
     is_over = pearson > 1.25 * df and special.chdtrc(df, pearson) < 0.01
     case = "yes/no" if is_over and model.family.is_binomial else ""
     return Verdict(Status.CAUTION if is_over else Status.PASS, case, {"ratio": pearson / df})
@@ -163,7 +168,11 @@ def _leak(evidence: Evidence) -> Verdict:
     shares = evidence.shares.of
     if not shares:
         return _NOT_RUN
-    copies = (each.column for each in evidence.doubts if each.kind == "near-copy of the response")
+    copies = (
+        each.column
+        for each in evidence.run.study.doubts
+        if each.kind == "near-copy of the response"
+    )
     if names := [name for name in copies if name in shares]:
         return Verdict(Status.CAUTION, "copy", {"names": names})
     is_uncanny = max(evidence.accuracy.get(name, 0) for name in ("auc", "r2")) > _TOO_GOOD
@@ -171,7 +180,7 @@ def _leak(evidence: Evidence) -> Verdict:
 
 
 def _likely_codes(evidence: Evidence) -> Verdict:
-    names = [each.column for each in evidence.doubts if each.kind == "likely code"]
+    names = [each.column for each in evidence.run.study.doubts if each.kind == "likely code"]
     return _caution_if(names, names=names)
 
 

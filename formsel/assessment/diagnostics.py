@@ -2,20 +2,25 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import special
 
-from formsel.arrays import Floats, Ints, Mask, weighted_quantile
+from formsel.arrays import Floats, Mask, weighted_quantile
+from formsel.assessment.influence import MOST_NAMED, Influence
 from formsel.assessment.reruns import Reruns
 from formsel.assessment.residuals import Residuals
 from formsel.errors import FormselError
 from formsel.formula.syntax import names_in
+from formsel.procedure.excerpt import Excerpt
+from formsel.procedure.model import Model
+from formsel.procedure.outcome import Outcome
 from formsel.procedure.run import Run, run
 from formsel.tables.column import Kind
-from formsel.tables.gaps import rows_with_gaps
+from formsel.tables.gaps import rows_with_gaps, without_gaps
+from formsel.tables.table import Table
 
-_MOST_NAMED = 5
 _SHAPE_GROUPS = 10
 
 
@@ -31,63 +36,71 @@ class GappyRows:
 
 def gappy_rows(whole: Run) -> GappyRows | None:
     study = whole.study
-    table = study.rows_read.take(~rows_with_gaps(study.rows_read, names_in(study.response)))
-    gappy = rows_with_gaps(table, table.columns)
-    if not 0 < gappy.sum() < len(table):
+    if not study.gaps:
         return None
+    names = [*whole.coded.coder.needs, *(gap.column for gap in study.gaps)]
     try:
-        with np.errstate(all="ignore"):
-            y, _ = study.outcome.values(table, whole.model.encoding.evaluator)
+        found = study.rows_read.only(names).gather(
+            partial(_by_completeness, study.outcome, whole.model, float(whole.drawn.sample.y[0]))
+        )
     except FormselError:
         return None
-    y = np.nan_to_num(y)
-    shift = abs(y[gappy].mean() - y[~gappy].mean()) / y.std()
-    differs = shift > max(0.1, 2.6 * math.sqrt(1 / gappy.sum() + 1 / (~gappy).sum()))
-    own = whole.model.scale.restore(y)
-    return GappyRows(
-        int(gappy.sum()), float(own[gappy].mean()), float(own[~gappy].mean()), bool(differs)
-    )
+    (count, _, _, own), (others, _, _, others_own), (rows, total, squares, _) = *found, found.sum(0)
+    if not count or not others:
+        return None
+    shift = abs(found[0, 1] / count - found[1, 1] / others)
+    spread = math.sqrt(max(squares / rows - (total / rows) ** 2, 0))
+    differs = shift > spread * max(0.1, 2.6 * math.sqrt(1 / count + 1 / others))
+    return GappyRows(int(count), float(own / count), float(others_own / others), bool(differs))
+
+
+def _by_completeness(outcome: Outcome, model: Model, origin: float, table: Table) -> Floats:
+    """For rows with gaps and rows without: their count, and sums of y, y² and the actual value."""
+    table = without_gaps(table, names_in(outcome.node))
+    if not len(table):
+        return np.zeros((2, 4))
+    gappy = rows_with_gaps(table, table.columns)
+    with np.errstate(all="ignore"):
+        y = np.nan_to_num(outcome.values(table, model.encoding.evaluator)[0])
+        terms = np.array([np.ones(len(y)), y - origin, (y - origin) ** 2, model.scale.restore(y)])
+        return np.array([terms[:, rows].sum(axis=1) for rows in (gappy, ~gappy)])
 
 
 @dataclass(frozen=True, eq=False)
 class Extremes:
-    rows: Ints
-    """The most influential first."""
+    rows: list[tuple[str, float]]
+    """The name and the response of each, the most influential first."""
     without: Run | None
     """The whole selection again, without them."""
 
 
-def extremes(reruns: Reruns, residuals: Residuals) -> Extremes | None:
-    whole, cooks = reruns.run, residuals.cooks
-    flagged = cooks > 1
-    if whole.model.family.is_linear:
-        df = whole.model.estimates.test_df
-        share = np.minimum(residuals.variances / df, 1 - 1e-12)
-        left_out = np.sqrt((df - 1) * share / (1 - share))  # the residual, were the row left out
-        is_outlier = left_out > -special.stdtrit(max(df - 1, 1), 0.005 / len(cooks))
-        flagged |= is_outlier & ((cooks > 0.1) | (share > 0.05))
-    if not flagged.any() or whole.fitted.deviance < 1e-18 * whole.fitted.null_deviance:
+def extremes(reruns: Reruns, influence: Influence) -> Extremes | None:
+    whole, rows = reruns.run, reruns.run.study.rows
+    found = sorted(influence.sums.suspects, key=lambda each: -each.cooks)[:MOST_NAMED]
+    if not found or whole.fitted.deviance < 1e-18 * whole.fitted.null_deviance:
         return None
-    rows = np.argsort(-np.where(flagged, cooks, -1), kind="stable")[
-        : min(int(flagged.sum()), _MOST_NAMED)
-    ]
-    rest = np.delete(np.arange(len(cooks)), rows)
-    (without,) = reruns.each(
-        "Refitting", lambda each: run(reruns.study, each), [whole.study.table.take(rest)]
+    positions = [each.position for each in found]
+    names = rows.chunks.only([]).gather(
+        lambda table: {at: table.row_name(at) for at in positions if at in table.positions}
     )
-    return Extremes(rows, without)
+    rest = rows.chunks.map(lambda table: table.take(~np.isin(table.positions, positions)))
+    left = [len(rows) - len(found)] * (len(rows) > len(found))
+    reran = reruns.each("Refitting", lambda count: run(reruns.study.on(rest, count)), left)
+    return Extremes(
+        [(names[each.position], each.actual) for each in found], next(iter(reran), None)
+    )
 
 
 def inflation(whole: Run) -> dict[int, float]:
     """The variance inflation factor of each of the model's one-column main effects."""
     fit = whole.quadratic.empty().with_terms(whole.kept)
     problem, terms = fit.likelihood, whole.study.terms
-    found = {}
+    found, flagged = {}, {each.flag for each in whole.population.encoding.regressors}
     for term in np.flatnonzero(whole.kept).tolist():
         (name, *others), first = terms[term].variables, problem.starts[term]
         # A curve or an interaction is collinear with its own parts by design.
         is_alone = sum(name in each.variables for each in whole.model.encoding.terms) == 1
-        is_single = problem.widths[term] - (whole.table[name].filled is not None) == 1
+        is_single = problem.widths[term] - (name in flagged) == 1
         if is_alone and is_single and not others and fit.basis[first]:
             found[term] = float(fit.vectors[:, first] @ fit.vectors[:, first])
     return found
@@ -95,7 +108,7 @@ def inflation(whole: Run) -> dict[int, float]:
 
 def sign_flips(whole: Run, is_clear: Mask) -> list[str]:
     """Variables whose link with the response, taken alone, clearly runs the other way."""
-    problem, estimates = whole.sample.least_squares, whole.model.estimates
+    problem, estimates = whole.population.least_squares, whole.model.estimates
     correlations = problem.summary.factor[:, -1] @ problem.x[:, whole.columns]
     raw_z = correlations * np.sqrt(problem.rows / np.maximum(1 - correlations**2, 1e-12))
     plain = {whole.study.terms[term].variables[0] for term in inflation(whole)}
@@ -121,25 +134,23 @@ class Misshape:
     predicted: float
 
 
-def misshapes(residuals: Residuals) -> list[Misshape] | None:
+def misshapes(whole: Run, residuals: Residuals) -> list[Misshape] | None:
     """The worst first. None if the model has no numeric variable to look at."""
-    whole = residuals.run
     factors = whole.model.encoding.factors.values()
     names = [
         name
         for name in names_in(
             *(f.node for f in factors if not whole.model.encoding.codings[f.key].levels)
         )
-        if whole.table[name].kind in (Kind.NUMERIC, Kind.DATE)
+        if whole.excerpt.table[name].kind in (Kind.NUMERIC, Kind.DATE)
     ]
-    found = [_misshape(residuals, name, 0.002 / len(names)) for name in names]
+    found = [_misshape(whole.excerpt, residuals, name, 0.002 / len(names)) for name in names]
     return sorted(filter(None, found), key=lambda each: -each.gain) if names else None
 
 
-def _misshape(residuals: Residuals, name: str, level: float) -> Misshape | None:
+def _misshape(excerpt: Excerpt, residuals: Residuals, name: str, level: float) -> Misshape | None:
     """A score test for giving each group of values its own level."""
-    whole, repeats = residuals.run, residuals.repeats
-    values = whole.table[name].values
+    repeats, values = residuals.repeats, excerpt.table[name].values
     count = int(min(_SHAPE_GROUPS, repeats.sum() // 10))
     edges = np.unique(values)
     if len(edges) > _SHAPE_GROUPS + 2 or len(edges) > repeats.sum() / 5:
@@ -163,10 +174,9 @@ def _misshape(residuals: Residuals, name: str, level: float) -> Misshape | None:
     if not free.any() or special.chdtrc(free.sum(), statistic) > level or gain < 0.01 * total:
         return None
     worst = groups == np.abs(scores).argmax()
-    cases: Floats = repeats[worst] if whole.sample.cases is None else whole.sample.cases[worst]
     actual, predicted = (
-        float(np.average(each[worst], weights=cases))
-        for each in (whole.actual, whole.model.mean(whole.linear))
+        float(np.average(each[worst], weights=excerpt.sample.cases[worst]))
+        for each in (excerpt.actual, residuals.model.mean(excerpt.linear))
     )
     return Misshape(
         name,
@@ -181,7 +191,7 @@ def _misshape(residuals: Residuals, name: str, level: float) -> Misshape | None:
 def uneven_error(residuals: Residuals) -> float | None:
     """The noise in the top third of predictions over that in the bottom third, if chance cannot
     explain the difference, and otherwise 1."""
-    linear, repeats = residuals.run.linear, residuals.repeats
+    linear, repeats = residuals.linear, residuals.repeats
     low, high = weighted_quantile(linear, repeats, np.array([1, 2]) / 3)
     thirds = linear <= low, (linear >= high) & (linear > low)
     if min(repeats[third].sum() for third in thirds) < 10:

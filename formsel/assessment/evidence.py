@@ -4,18 +4,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from formsel.arrays import Floats
 from formsel.assessment.accuracy import Fifths, fifths, measures
 from formsel.assessment.diagnostics import Extremes, extremes, sign_flips
+from formsel.assessment.influence import Influence
 from formsel.assessment.ranges import Ranges
 from formsel.assessment.reruns import Reruns
-from formsel.assessment.residuals import Residuals
 from formsel.assessment.shares import Shares, shares
 from formsel.assessment.stability import Chance, Stability, chance, stability
 from formsel.assessment.ties import Tie, near_ties
 from formsel.assessment.validation import Unseen, cross_validate
-from formsel.procedure.audit import doubtful
 from formsel.procedure.run import Run
-from formsel.tables.doubts import Doubt
 
 _CLEAR_Z = 1.645
 
@@ -29,12 +28,16 @@ class Evidence:
         return Reruns(self.run)
 
     @cached_property
-    def residuals(self) -> Residuals:
-        return Residuals(self.run)
+    def influence(self) -> Influence:
+        return Influence(self.run)
 
     @cached_property
     def ranges(self) -> Ranges:
-        return Ranges(self.reruns, self.residuals)
+        return Ranges(self.reruns, self.influence)
+
+    @cached_property
+    def coefficient_ranges(self) -> tuple[Floats, Floats]:
+        return self.ranges.of_coefficients()
 
     @cached_property
     def unseen(self) -> Unseen | None:
@@ -69,17 +72,13 @@ class Evidence:
 
     @cached_property
     def extremes(self) -> Extremes | None:
-        return extremes(self.reruns, self.residuals)
+        return extremes(self.reruns, self.influence)
 
     @cached_property
     def sign_flips(self) -> list[str]:
         """Those that stay clear once the search is allowed for."""
-        model, (low, high) = self.run.model, self.ranges.of_coefficients()
+        model, (low, high) = self.run.model, self.coefficient_ranges
         return sign_flips(self.run, (low * high > 0)[model.encoding.intercept :])
-
-    @cached_property
-    def doubts(self) -> list[Doubt]:
-        return doubtful(self.run.study)
 
     @cached_property
     def beats_baseline(self) -> bool:

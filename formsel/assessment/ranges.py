@@ -13,8 +13,8 @@ import numpy as np
 from scipy import special
 
 from formsel.arrays import Floats, Ints
+from formsel.assessment.influence import NORMAL_95, Influence
 from formsel.assessment.reruns import Reruns
-from formsel.assessment.residuals import NORMAL_95, Residuals
 from formsel.assessment.survival import thresholds
 from formsel.spans import orthonormal
 
@@ -31,7 +31,7 @@ _STRONG, _STRONG_STRETCH = 5.0, 0.06
 @dataclass(frozen=True, eq=False)
 class Ranges:
     reruns: Reruns
-    residuals: Residuals
+    influence: Influence
 
     @cached_property
     def _events(self) -> dict[int, tuple[Floats, Floats, float]]:
@@ -83,7 +83,7 @@ class Ranges:
         whitened = gradients @ self.reruns.run.model.estimates.root
         errors = np.linalg.norm(whitened, axis=1)
         directions = whitened / np.where(errors > 0, errors, 1)[:, None]
-        widening = self.residuals.widening(directions)
+        widening = self.influence.widening(directions)
         near, far = np.full((2, len(values)), np.inf)
         for own, z, least in (self._events[term] for term in terms if term in self._events):
             # Moving the estimate by t standard errors moves the term's z by t * pull.

@@ -5,28 +5,26 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
-import numpy as np
-
 from formsel import progress
 from formsel.arrays import Floats, Ints
 from formsel.cores import in_parallel
 from formsel.errors import FormselError
 from formsel.formula.directive import DEFAULT_BUDGET
+from formsel.models.fitting import empty_fit
 from formsel.models.linear import LeastSquares
+from formsel.models.population import Population
 from formsel.models.sample import Sample
-from formsel.models.summary import Moments, moments_of
-from formsel.procedure.run import Run, search_sample
+from formsel.procedure.blocks import FEWEST_ROWS, Blocks
+from formsel.procedure.run import Run, folds_of_rows
 from formsel.procedure.study import Study
 from formsel.search.methods import Search, search
-from formsel.tables.splits import fold_numbers
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 _FEWEST_ROWS_FOR_THREADS = 8_000  # below this, threads only queue for the interpreter's lock
-_FEWEST_ROWS_FOR_BLOCKS = 20_000
-_BLOCKS_PER_FOLD = 5
-_MOST_BLOCK_CELLS = 30_000_000
+_FEWEST_EVENTS_FOR_BLOCKS = 1_000  # with fewer, one scoring step is no stand-in for a refit
+_WIDEST_FOR_BLOCKS = 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,22 +45,24 @@ class Reruns:
     def search_effort(self) -> float:
         """Roughly the seconds that one search takes, from sizes alone, so that counts repeat."""
         found, directive = self.run.search, self.study.plan.directive
-        effort = max(found.start.effort, found.end.effort) * (len(found.moves) + 1)
+        is_linear = self.run.model.family.is_linear or self.by_blocks
+        fits = (
+            [self.run.population.least_squares.empty()] if is_linear else [found.start, found.end]
+        )
+        effort = max(fit.effort for fit in fits) * (len(found.moves) + 1)
         if directive.score == "cv":
-            effort *= 10 * (2 if self.run.model.family.is_linear else len(found.end.terms) / 3)
+            effort *= 10 * (2 if is_linear else len(found.end.terms) / 3)
         if found.ranking is not None:
             effort = effort * len(found.end.terms) + min(found.ranking.work, directive.budget or 0)
-        if self.run.model.family.is_linear:
+        if is_linear:
             return effort
-        refitted = (
-            1 / 5 if self.run.model.family.is_bounded else 1 / 2
-        )  # of the candidates, per step
+        refitted = 1 / 5 if self.run.model.family.is_bounded else 1 / 2  # of candidates, per step
         return effort * (2 + refitted * len(self.run.kept))
 
     @cached_property
     def pass_effort(self) -> float:
-        width = len(self.run.sample.design.encoding.regressors) + 1
-        return len(self.run.table) * width * (4e-9 + 2e-11 * min(width, len(self.run.table)))
+        rows, width = len(self.study.rows), len(self.run.population.encoding.regressors) + 1
+        return 0.0 if self.by_blocks else rows * width * (4e-9 + 2e-11 * min(width, rows))
 
     def affordable(self, wanted: int, fewest: int, effort: float, work: float) -> int:
         return int(min(wanted, max(work / effort, fewest)))
@@ -78,7 +78,7 @@ class Reruns:
             except FormselError:
                 return None
 
-        spread = in_parallel if len(self.run.table) >= _FEWEST_ROWS_FOR_THREADS else map
+        spread = in_parallel if len(self.study.rows) >= _FEWEST_ROWS_FOR_THREADS else map
         results: list[Result | None] = []
         with progress.task(name) as report:
             for result in spread(attempt, jobs):
@@ -87,64 +87,45 @@ class Reruns:
         return results
 
     def search(self, sample: Sample) -> Search:
-        return search_sample(self.study, sample.with_summary())
+        study, directive = self.study, self.study.plan.directive
+        empty = empty_fit(Population.of_sample(sample), study.outcome.family)
+        folds = folds_of_rows(study, sample) if directive.score == "cv" else []
+        return search(empty, study.space, directive, folds)
 
     def search_summary(self, problem: LeastSquares) -> Search:
-        return search(problem.empty(), self.study.space, self.study.plan.directive)
+        """With no rows to hold out, AIC stands in for cross-validation, which tends to it."""
+        directive = self.study.plan.directive
+        directive = replace(directive, score="aic") if directive.score == "cv" else directive
+        return search(problem.empty(), self.study.space, directive)
+
+    def search_blocks(self, blocks: Blocks, counts: Floats) -> Search:
+        """With each block taken so many times."""
+        study, directive = self.study, self.study.plan.directive
+        folds = blocks.folds(counts, study.options.folds) if directive.score == "cv" else []
+        if not folds:
+            return self.search_summary(blocks.problem(counts))
+        return search(blocks.problem(counts).empty(), study.space, directive, folds)
 
     @cached_property
     def groups(self) -> Ints | None:
-        """Rows that belong together, and so are held out or drawn together."""
+        """Of the rows drawn."""
+        study = self.run.study
         return (
-            self.run.study.codes("group")
-            if "group" in self.run.study.roles
-            else self.run.study.codes("cluster")
+            None if study.group is None else study.rows.drawn[study.group].as_categorical().values
         )
 
     @cached_property
-    def blocks(self) -> Ints:
-        """Each row's block. Block b belongs to fold b modulo the number of folds."""
-        options, sample = self.run.study.options, self.run.sample
-        strata = sample.y if self.run.model.family.is_binomial else None
-        return fold_numbers(
-            len(sample.y), options.folds * _BLOCKS_PER_FOLD, options.seed, strata, self.groups
+    def by_blocks(self) -> bool:
+        """Whether reruns work on sums of blocks, and not on rows."""
+        run, study = self.run, self.run.study
+        return study.rows.is_long or (
+            len(study.rows) >= FEWEST_ROWS
+            and min(study.outcome.class_sizes or [len(study.rows)]) >= _FEWEST_EVENTS_FOR_BLOCKS
+            and not run.separating
+            and run.population.least_squares.summary.is_clear_cut
+            and len(run.population.encoding.regressors) <= _WIDEST_FOR_BLOCKS
         )
 
     @cached_property
-    def block_moments(self) -> list[Moments] | None:
-        """For a long linear table: one pass, after which a fold or a resample is a sum of these."""
-        run, count = self.run, int(self.blocks.max()) + 1
-        summary = run.sample.least_squares.summary
-        usable = (
-            run.model.family.is_linear
-            and self.study.plan.directive.score != "cv"
-            and len(run.table) >= _FEWEST_ROWS_FOR_BLOCKS
-            and count * len(summary.means) ** 2 <= _MOST_BLOCK_CELLS
-        )
-        if not usable:
-            return None
-
-        def of_block(block: int) -> Moments:
-            return moments_of(
-                run.sample.take(np.flatnonzero(self.blocks == block)).blocks(), summary.means
-            )
-
-        return list(in_parallel(of_block, range(count)))
-
-    def problem_of(self, counts: Floats) -> LeastSquares | None:
-        """With each block taken so many times. None if only the rows themselves will do."""
-        if self.block_moments is None:
-            return None
-        sample = self.run.sample
-        parts = [
-            part.times(count)
-            for part, count in zip(self.block_moments, counts, strict=True)
-            if count
-        ]
-        summary = sum(parts[1:], parts[0]).full_rank_summary(
-            centre=sample.design.encoding.intercept
-        )
-        if summary is None:
-            return None
-        rows = float(np.bincount(self.blocks, sample.frequencies) @ counts)
-        return replace(sample.least_squares, summary=summary, rows=rows)
+    def blocks(self) -> Blocks:
+        return self.run.coded.blocks(self.run.fitted, self.run.columns)

@@ -8,6 +8,7 @@ import numpy as np
 from formsel import progress
 from formsel.arrays import Floats, Mask
 from formsel.models.fitting import empty_fit
+from formsel.models.population import Population
 from formsel.procedure.run import Run
 from formsel.search.fit import Fit
 
@@ -31,13 +32,7 @@ def shares(run: Run) -> Shares:
     if len(names) < 2:
         return Shares(dict.fromkeys(names, 1.0), None)
     uses = np.array([[name in term.variables for name in names] for term in terms])
-    design = run.sample.design
-    columns = np.flatnonzero(run.kept[design.encoding.owners])
-    encoding = design.encoding.only(np.flatnonzero(run.kept).tolist(), columns)
-    empty = empty_fit(
-        replace(run.sample, design=replace(design, encoding=encoding), summarised=None),
-        run.study.outcome.family,
-    )
+    empty = _empty_fit(run)
     fits = _WORK / empty.with_terms(~empty.terms).effort * (4 if run.model.family.is_linear else 1)
     if len(names) <= max(_ALWAYS_EXACT, math.log2(fits)):
         gains, orders = _exact(empty, uses), None
@@ -46,6 +41,21 @@ def shares(run: Run) -> Shares:
         gains = _sampled(empty, uses, orders, run.study.options.seed)
     gains = np.maximum(gains, 1e-300)
     return Shares(dict(zip(names, (gains / gains.sum()).tolist(), strict=True)), orders)
+
+
+def _empty_fit(run: Run) -> Fit:
+    """With the kept terms as the only candidates."""
+    whole, kept = run.population, np.flatnonzero(run.kept).tolist()
+    columns = np.flatnonzero(run.kept[whole.encoding.owners])
+    encoding = whole.encoding.only(kept, columns)
+    if run.model.family.is_linear:
+        summary = whole.least_squares.summary.only(columns)
+        return replace(
+            whole.least_squares, summary=summary, owners=encoding.owners, term_count=len(kept)
+        ).empty()
+    sample = run.excerpt.sample
+    sample = replace(sample, design=replace(sample.design, encoding=encoding))
+    return empty_fit(Population.of_sample(sample), run.study.outcome.family)
 
 
 def _with(fit: Fit, uses: Mask, known: Mask) -> Fit:

@@ -1,5 +1,6 @@
 """What the search chooses on resampled rows, and on a shuffled response."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,11 +9,15 @@ import numpy as np
 from formsel.arrays import Floats, Mask
 from formsel.assessment.reruns import Reruns
 from formsel.search.fit import Fit
+from formsel.search.methods import Search
 from formsel.search.significance import likelihood_ratio
+from formsel.spans import independent
 
 RESAMPLES, SHUFFLES = 100, 39
 _FEWEST = 19  # the fewest shuffles that can give p = 0.05
 _WORK = 15.0
+
+Rerun = Callable[[np.random.Generator], Search]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,30 +49,47 @@ class Stability:
 def stability(reruns: Reruns) -> Stability | None:
     """Bootstraps rows, or whole groups, or the blocks of a long table."""
     run, options = reruns.run, reruns.run.study.options
-    sample, by_blocks = run.sample, reruns.block_moments is not None
-    effort = reruns.search_effort + reruns.pass_effort * (not by_blocks)
+    effort = reruns.search_effort + reruns.pass_effort
     count = options.resamples or reruns.affordable(RESAMPLES, _FEWEST + 1, effort, _WORK)
-    units = reruns.blocks if by_blocks else reruns.groups
-    cases = np.ones(len(sample.y)) if sample.frequencies is None else sample.frequencies
-
-    def choose(draw: int) -> Mask:
-        rng = np.random.default_rng([options.seed, 2, draw])
-        if units is None:
-            counts = 1.0 * rng.multinomial(round(sample.rows), cases / cases.sum())
-        else:
-            codes = np.unique(units, return_inverse=True)[1]
-            drawn = 1.0 * np.bincount(
-                rng.integers(codes.max() + 1, size=codes.max() + 1), minlength=codes.max() + 1
-            )
-            if (problem := reruns.problem_of(drawn)) is not None:
-                return reruns.search_summary(problem).end.terms
-            counts = drawn[codes] * cases
-        return reruns.search(replace(sample, frequencies=counts).take(counts > 0)).end.terms
-
     if run.study.plan.directive.method == "all_in":
         return Stability(run.kept[None].repeat(count, axis=0), run.kept, False)
+    resample = _of_blocks(reruns) if reruns.by_blocks else _of_rows(reruns)
+
+    def choose(draw: int) -> Mask:
+        return resample(np.random.default_rng([options.seed, 2, draw])).end.terms
+
     chosen = [each for each in reruns.each("Resampling", choose, range(count)) if each is not None]
-    return Stability(np.array(chosen), run.kept, by_blocks) if 2 * len(chosen) > count else None
+    if 2 * len(chosen) <= count:
+        return None
+    return Stability(np.array(chosen), run.kept, reruns.by_blocks)
+
+
+def _of_blocks(reruns: Reruns) -> Rerun:
+    blocks = reruns.blocks
+
+    def rerun(rng: np.random.Generator) -> Search:
+        drawn = rng.choice(blocks.used, len(blocks.used))
+        return reruns.search_blocks(blocks, 1.0 * np.bincount(drawn, None, blocks.numbering.blocks))
+
+    return rerun
+
+
+def _of_rows(reruns: Reruns) -> Rerun:
+    sample, groups = reruns.run.drawn.sample, reruns.groups
+    repeats, codes = (
+        sample.repeats,
+        None if groups is None else np.unique(groups, return_inverse=True)[1],
+    )
+
+    def rerun(rng: np.random.Generator) -> Search:
+        if codes is None:
+            counts = 1.0 * rng.multinomial(round(repeats.sum()), repeats / repeats.sum())
+        else:
+            units = codes.max() + 1
+            counts = np.bincount(rng.integers(units, size=units), None, units)[codes] * repeats
+        return reruns.search(replace(sample, frequencies=counts).take(counts > 0))
+
+    return rerun
 
 
 @dataclass(frozen=True)
@@ -83,16 +105,15 @@ class Chance:
 
 
 def chance(reruns: Reruns) -> Chance | None:
-    run, sample = reruns.run, reruns.run.sample
+    run, shuffle = reruns.run, _of_noise(reruns) if reruns.by_blocks else _of_shuffled(reruns)
     count = reruns.affordable(
         SHUFFLES, _FEWEST, reruns.search_effort + reruns.pass_effort, _WORK / 3
     )
 
     def shuffled(draw: int) -> tuple[float, float, float]:
-        order = np.random.default_rng([run.study.options.seed, 3, draw]).permutation(len(sample.y))
-        # Weights and offsets travel with the response, to which they belong.
-        fit = reruns.search(sample.take_outcomes(order)).end
-        r2 = 1 - fit.deviance / fit.likelihood.null_deviance
+        fit = shuffle(np.random.default_rng([run.study.options.seed, 3, draw])).end
+        whole = run.search.end.likelihood if reruns.by_blocks else fit.likelihood
+        r2 = (fit.likelihood.null_deviance - fit.deviance) / whole.null_deviance
         return int((fit.terms & ~run.study.space.forced).sum()), r2, _surprise(fit)
 
     results = [
@@ -110,6 +131,34 @@ def chance(reruns: Reruns) -> Chance | None:
         (beaten + 1) / (len(results) + 1),
     )
     return Chance(len(results), *map(float, figures))
+
+
+def _of_shuffled(reruns: Reruns) -> Rerun:
+    """Weights and offsets travel with the response, to which they belong."""
+    sample = reruns.run.drawn.sample
+    return lambda rng: reruns.search(sample.take_outcomes(rng.permutation(len(sample))))
+
+
+def _of_noise(reruns: Reruns) -> Rerun:
+    """Among many rows, a shuffled response points in a random direction, so one is drawn."""
+    problem, real = reruns.run.quadratic, reruns.run.search.end.likelihood
+    summary = problem.summary
+    # In axes that follow the columns' order, so that a seed means the same however rows are cut.
+    basis, x = independent(problem.x, summary.tolerance[:-1])
+    x, directions = x * np.sign(x[:, basis].diagonal())[:, None], len(basis)
+
+    def rerun(rng: np.random.Generator) -> Search:
+        rest = np.sqrt(rng.chisquare(max(problem.rows - problem.null_rank - directions, 1)))
+        noise = np.append(rng.standard_normal(directions), rest)
+        factor = np.asfortranarray(np.pad(x, ((0, 1), (0, 1))))
+        factor[:, -1] = noise / np.linalg.norm(noise)
+        squares = real.null_deviance if problem.estimates_dispersion else noise @ noise
+        shuffled = replace(
+            summary, factor=factor, scales=np.append(summary.scales[:-1], squares**0.5)
+        )
+        return reruns.search_summary(replace(problem, summary=shuffled))
+
+    return rerun
 
 
 def _surprise(fit: Fit) -> float:

@@ -43,7 +43,7 @@ def thresholds(reruns: Reruns) -> dict[int, float]:
         for term, part in parts.items()
         if is_full or np.linalg.norm(part) * (1 - found[term]) < _OUT_OF_REACH * noise
     ]
-    effort = reruns.search_effort * fit.effort / end.effort
+    effort = reruns.search_effort * (1 if reruns.by_blocks else fit.effort / end.effort)
     if directive.score != "cv" and not run.separating and 4 * len(doubtful) * effort <= _WORK:
         searched = reruns.each(
             "Ranges",

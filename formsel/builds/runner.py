@@ -38,7 +38,7 @@ def building(config: Path, data: Path | None) -> Iterator[Built]:
         None if job.by is None else segments(source, job.by)
         for job, source in zip(jobs, sources, strict=True)
     ]
-    _check_targets(jobs, parts, config)
+    _check_targets(jobs, parts, config, [path for source in sources for path in source.files])
     for job, source, split in zip(jobs, sources, parts, strict=True):
         if split is None:
             fit = select_from(job.plan, source, job.options)
@@ -60,9 +60,9 @@ def _index_path(job: Job) -> Path:
 
 
 def _check_targets(
-    jobs: Sequence[Job], parts: Sequence[list[Segment] | None], config: Path
+    jobs: Sequence[Job], parts: Sequence[list[Segment] | None], config: Path, tables: list[Path]
 ) -> None:
-    inputs = [config, *(path for job in jobs for path in job.inputs)]
+    inputs = [config, *tables, *(path for job in jobs for path in job.inputs)]
     seen = set()
     for job, split in zip(jobs, parts, strict=True):
         targets = list(job.outputs)

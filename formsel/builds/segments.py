@@ -9,7 +9,7 @@ import numpy as np
 from formsel.errors import DataError
 from formsel.tables.column import Kind
 from formsel.tables.gaps import MISSING_LEVEL
-from formsel.tables.source import Source
+from formsel.tables.stream import Data
 from formsel.tables.table import Names
 
 MOST_SEGMENTS = 500
@@ -28,10 +28,10 @@ _WINDOWS_DEVICES = {
 class Segment:
     label: str
     file_name: str
-    source: Source
+    source: Data
 
 
-def segments(source: Source, by: str) -> list[Segment]:
+def segments(source: Data, by: str) -> list[Segment]:
     name = Names(source.names).require(by, "by")
     column = source.column(name, Kind.CATEGORICAL)
     codes = np.unique(column.values).tolist()
@@ -43,8 +43,7 @@ def segments(source: Source, by: str) -> list[Segment]:
     taken, found = {INDEX, *_WINDOWS_DEVICES}, []
     for code in codes:
         label = column.levels[code] if code >= 0 else MISSING_LEVEL
-        rows = np.flatnonzero(column.values == code)
-        found.append(Segment(label, _file_name(label, taken), source.take(rows)))
+        found.append(Segment(label, _file_name(label, taken), source.where(name, column, code)))
     return found
 
 

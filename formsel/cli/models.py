@@ -1,6 +1,7 @@
 """The commands that take saved models: predict, diff and refit."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,10 @@ def _as_text(cell: Any) -> Any:
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip()[:1] in tuple("=+-@") else cell
+
+
+def _cells_as_text(name: str, source: Any) -> list[Any]:
+    return list(map(_as_text, source.frame[name].astype(object)))
 
 
 @click.command()
@@ -47,21 +52,17 @@ def predict(
     from formsel.tables.reading import read
     from formsel.tables.table import Names
 
-    target = output and checked_path(output, [".csv"], map(Path, (model, data)))
     saved = formsel.load(model)
     settings = PredictOptions.of(options)
     source = read(data, settings)
+    target = output and checked_path(output, [".csv"], [Path(model), *source.files])
     found: Any = saved.predict_from(source, settings)
     table = found.to_frame("estimate") if found.ndim == 1 else found
     table = table.rename(columns={"estimate": "prediction"})
     for position, wanted in enumerate(include):
         name = Names(source.names).require(wanted, "--include")
-        table.insert(
-            position,
-            _as_text(name),
-            source.frame[name].astype(object).map(_as_text),
-            allow_duplicates=True,
-        )
+        cells = source.chunks.only([name]).gather(partial(_cells_as_text, name))
+        table.insert(position, _as_text(name), cells, allow_duplicates=True)
     if saved.event is not None:
         terminal.notice(f"Predictions are for the event {saved.event!r}.")
     if gaps := int(table["prediction"].isna().sum()):

@@ -1,10 +1,16 @@
 """Polynomial and spline bases that give the same columns as R's `poly`, `bs` and `ns`."""
 
+from dataclasses import astuple
+from typing import Any
+
 import numpy as np
 from formulaic.transforms import basis_spline
 from formulaic.transforms import poly as orthogonal_polynomials
 
 from formsel.arrays import Floats
+from formsel.chunks.passes import Chunks
+from formsel.chunks.summaries import Average
+from formsel.design import statistics
 from formsel.design.values import (
     Basis,
     Context,
@@ -26,16 +32,37 @@ def poly(context: Context, x: Value, degree: Value = 1.0, raw: Value = False) ->
         return Basis(np.asarray(orthogonal_polynomials(values, order, raw=True)))
     memory = context.memory
     if not memory:
-        if len(np.unique(values)) <= order:
-            raise Misuse(f"Degree {order} needs more than {order} distinct values. Lower it.")
-        # The basis does not depend on units, but high powers of large numbers overflow.
-        memory.update(centre=float(values.mean()), scale=float(values.std()))
-    state = {name: dict(enumerate(memory[name])) for name in ("alpha", "norms2") if name in memory}
+        memory.update(_recurrence(context.all_numbers(), order))
+    state = {name: dict(enumerate(memory[name])) for name in ("alpha", "norms2")}
     standard = (values - memory["centre"]) / memory["scale"]
-    matrix = np.asarray(orthogonal_polynomials(standard, order, _state=state))
-    for name, learnt in state.items():
-        memory[name] = [float(learnt[index]) for index in range(len(learnt))]
-    return Basis(matrix)
+    return Basis(np.asarray(orthogonal_polynomials(standard, order, _state=state)))
+
+
+def _recurrence(every: Chunks[Floats], order: int) -> dict[str, Any]:
+    """The coefficients that make each polynomial from the two before it, by a pass for each."""
+    if len(set(every.gather(lambda values: np.unique(values)[: order + 1].tolist()))) <= order:
+        raise Misuse(f"Degree {order} needs more than {order} distinct values. Lower it.")
+    # The basis does not depend on units, but high powers of large numbers overflow.
+    centre = statistics.mean(every)
+    scale = statistics.spread(every, centre, lost=0)
+    alpha: list[float] = []
+    norms: list[float] = []
+
+    def next_sums(values: Floats) -> Average:
+        x = (values - centre) / scale
+        last, polynomial = np.zeros(len(x)), np.ones(len(x))
+        for at, shift in enumerate(alpha):
+            last, polynomial = (
+                polynomial,
+                (x - shift) * polynomial - norms[at] / norms[at - 1] * last,
+            )
+        return Average.of(x, polynomial**2)
+
+    for _ in range(order + 1):
+        sums = every.gather(next_sums)
+        alpha.append(sums.value)
+        norms.append(sums.weight)
+    return {"centre": centre, "scale": scale, "alpha": alpha[:-1], "norms2": norms}
 
 
 def bs(
@@ -47,7 +74,7 @@ def bs(
     Boundary_knots: Value | None = None,
 ) -> Basis:
     values, order = column_numbers(x, context), whole_number(degree, "degree", 1, MAX_DEGREE)
-    inner, low, high = _knots(context, values, df, order, knots, Boundary_knots)
+    inner, low, high = _knots(context, df, order, knots, Boundary_knots)
     basis = basis_spline(
         values, knots=inner, degree=order, lower_bound=low, upper_bound=high, extrapolation="extend"
     )
@@ -65,7 +92,7 @@ def ns(
     from scipy.interpolate import BSpline
 
     values = column_numbers(x, context)
-    inner, low, high = _knots(context, values, df, 1, knots, Boundary_knots)
+    inner, low, high = _knots(context, df, 1, knots, Boundary_knots)
     splines = BSpline(np.array([low] * 4 + inner + [high] * 4), np.eye(len(inner) + 4)[:, 1:], 3)
     inside = np.clip(values, low, high)
     matrix = splines(inside) + splines(inside, 1) * (values - inside)[:, None]
@@ -75,18 +102,19 @@ def ns(
 
 def _knots(
     context: Context,
-    values: Floats,
     df: Value | None,
     least_df: int,
     knots: Value | None,
     boundary: Value | None,
 ) -> tuple[list[float], float, float]:
     if not context.memory:
-        ends = [values.min(), values.max()]
-        if boundary is not None:
-            ends = sorted(number_list(boundary, "Boundary.knots"))
-        covered = values[(values >= min(ends, default=0)) & (values <= max(ends, default=0))]
-        if len(ends) != 2 or not 0 < ends[1] - ends[0] < np.inf or not len(covered):
+        every = context.all_numbers()
+        if boundary is None:
+            ends = list(astuple(statistics.extent(every)))
+        elif len(ends := sorted(number_list(boundary, "Boundary.knots"))) == 2:
+            every = every.map(lambda values: values[(values >= ends[0]) & (values <= ends[1])])
+        is_empty = boundary is not None and not every.gather(len)
+        if len(ends) != 2 or not 0 < ends[1] - ends[0] < np.inf or is_empty:
             raise Misuse("A spline needs values that vary, between two finite boundary knots.")
         low, high = map(float, ends)
         if knots is not None:
@@ -95,7 +123,7 @@ def _knots(
                 raise Misuse(f"Give at most {MAX_KNOTS} knots, all between {low:g} and {high:g}.")
         else:
             count = 0 if df is None else whole_number(df, "df", least_df, MAX_KNOTS) - least_df
-            quantiles = np.quantile(covered, np.linspace(0, 1, count + 2)[1:-1]).tolist()
+            quantiles = statistics.quantiles(every, np.linspace(0, 1, count + 2)[1:-1].tolist())
             # Heavy ties put quantiles on the boundary, where a knot adds nothing.
             inner = [knot for knot in quantiles if low < knot < high]
         context.memory.update(knots=inner, low=low, high=high)

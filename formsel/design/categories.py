@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from formsel.design import statistics
 from formsel.design.values import (
     Context,
     Misuse,
@@ -33,8 +34,9 @@ def factor(
         return result
     if levels is None:
         # Labels go by position, so later rows must be coded by the first rows' levels.
-        seen = [level for level, rows in zip(result.levels, result.counts(), strict=True) if rows]
-        result = result.with_levels(context.memory.setdefault("levels", seen))
+        if not context.memory:
+            context.memory["levels"] = list(context.all_levels().used)
+        result = result.with_levels(context.memory["levels"])
         context.refuse(result.gaps(), "the value there has no label. Give levels= too.")
     return _relabelled(result, labels)
 
@@ -43,10 +45,11 @@ def relevel(context: Context, x: Value, ref: Value) -> Column:
     result = factor(context, x)
     (reference,) = label_list(ref, "ref")[:1] or [""]
     if not context.memory:
-        if reference not in result.levels and isinstance(ref, float):
-            reference = result.levels[whole_number(ref, "ref", 1, len(result.levels)) - 1]
-        if reference not in result.levels:
-            hint = suggestion(reference, result.levels, "levels")
+        levels = context.all_levels().labels
+        if reference not in levels and isinstance(ref, float):
+            reference = levels[whole_number(ref, "ref", 1, len(levels)) - 1]
+        if reference not in levels:
+            hint = suggestion(reference, levels, "levels")
             raise Misuse(f"'{reference}' is not a level. {hint}")
         context.memory["reference"] = reference
     return result.with_levels(list(dict.fromkeys([context.memory["reference"], *result.levels])))
@@ -73,7 +76,8 @@ def cut(
         )
     else:
         if not context.memory:
-            context.memory["edges"] = _equal_bins(values.min(), values.max(), breaks)
+            ends = statistics.extent(context.all_numbers())
+            context.memory["edges"] = _equal_bins(ends.low, ends.high, breaks)
         edges = context.memory["edges"]
     codes = np.searchsorted(edges[1:-1], values, side="left" if right else "right")
     result = Column(Kind.CATEGORICAL, codes, _bin_labels(edges, right, closed))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial, reduce
 from itertools import product
 from typing import Any
 
@@ -12,12 +12,15 @@ from formulaic.transforms.contrasts import TreatmentContrasts
 from numpy.typing import NDArray
 
 from formsel.arrays import Floats, Ints, Mask
+from formsel.chunks.passes import Chunks
 from formsel.design.evaluation import Evaluator
 from formsel.design.terms import MAX_COLUMNS, Factor, Term
 from formsel.design.values import Basis
 from formsel.errors import DataError, suggestion
+from formsel.formula.syntax import Name, Node
 from formsel.tables.column import Column
 from formsel.tables.table import Table
+from formsel.tables.tallies import Levels
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,12 @@ class Encoding:
         return np.array([regressor.term for regressor in self.regressors], dtype=np.intp)
 
     def design(self, table: Table, allow_unseen: bool = False) -> "Design":
-        values = {key: self.evaluator.column(f.node, table) for key, f in self.factors.items()}
+        """A pass may read only the columns that it needs, and other factors are then left out."""
+        values = {
+            key: self.evaluator.column(factor.node, table)
+            for key, factor in self.factors.items()
+            if all(map(table.columns.__contains__, factor.variables))
+        }
         return _design(self, values, table, allow_unseen)
 
     def regressors_of(self, kept: Sequence[int]) -> Ints:
@@ -114,29 +122,31 @@ class Design:
     rows: int
 
     def matrix(
-        self, rows: slice = slice(None), regressors: Ints | None = None, spare: int = 0
+        self, regressors: Ints | None = None, spare: int = 0, order: Ints | None = None
     ) -> Floats:
-        """Column-major, with `spare` unset columns at the right for the caller's use."""
+        """Column-major, with `spare` unset columns at the right, and the rows in any `order`."""
         chosen: Sequence[Regressor] = self.encoding.regressors
         if regressors is not None:
             chosen = [chosen[index] for index in regressors]
-        matrix = np.empty((len(range(self.rows)[rows]), len(chosen) + spare), order="F")
+        matrix = np.empty((self.rows, len(chosen) + spare), order="F")
         for column, regressor in zip(matrix.T, chosen, strict=False):
             if regressor.flag is not None:
-                column[:] = self.flags[regressor.flag][rows] if regressor.flag in self.flags else 0
-                continue
-            column[:] = self._part(*regressor.parts[0], rows)
-            for key, index in regressor.parts[1:]:
-                column *= self._part(key, index, rows)
+                values = self.flags.get(regressor.flag, 0)
+            else:
+                values = reduce(np.multiply, (self._part(*part) for part in regressor.parts))
+            if order is None or not np.ndim(values):
+                column[:] = values
+            else:
+                np.asarray(values, float).take(order, out=column, mode="wrap")  # "raise" buffers
         return matrix
 
-    def take(self, rows: Ints | Mask) -> "Design":
+    def take(self, rows: Ints | Mask | slice) -> "Design":
         values = {key: each[rows] for key, each in self.values.items()}
         flags = {name: each[rows] for name, each in self.flags.items()}
         return replace(self, values=values, flags=flags, rows=len(np.empty(self.rows, bool)[rows]))
 
-    def _part(self, key: str, index: int, rows: slice) -> Any:
-        values, coding = self.values[key][rows], self.encoding.codings[key]
+    def _part(self, key: str, index: int) -> Any:
+        values, coding = self.values[key], self.encoding.codings[key]
         if not coding.levels:
             return values if values.ndim == 1 else values[:, index]
         if key in self.unseen:
@@ -144,11 +154,28 @@ class Design:
         return np.equal(values, index)
 
 
-def learn_design(
-    terms: Sequence[Term], intercept: bool, table: Table, evaluator: Evaluator
-) -> Design:
-    values = {key: evaluator.column(f.node, table) for key, f in _factors_of(terms).items()}
-    codings = {key: _coding(value) for key, value in values.items()}
+def learn_encoding(
+    terms: Sequence[Term],
+    intercept: bool,
+    rows: Chunks[Table],
+    pilot: Table,
+    flagged: Collection[str],
+    evaluator: Evaluator,
+) -> Encoding:
+    """`pilot` is one of the rows, and `flagged` are the variables whose gaps got a number."""
+    factors, learner = _factors_of(terms), evaluator.learning_from(rows)
+    codings, counting = {}, {}
+    for key, factor in factors.items():
+        node = factor.node
+        value = pilot[node.name] if isinstance(node, Name) else learner.column(node, pilot)
+        codings[key] = (
+            Coding(width=value.matrix.shape[1]) if isinstance(value, Basis) else _ONE_NUMBER
+        )
+        if isinstance(value, Column) and value.kind.has_levels:
+            counting[key] = partial(_levels, evaluator, node)
+    if counting:
+        read = rows.only(name for key in counting for name in factors[key].variables)
+        codings |= {key: _coding(found) for key, found in read.gather_each(counting).items()}
     present = {term.key for term in terms}
     if intercept:
         present.add(frozenset())
@@ -161,25 +188,24 @@ def learn_design(
     for index, (term, options) in enumerate(zip(terms, choices, strict=True)):
         regressors.extend(_regressors(index, term, options, codings))
         for name in term.variables:
-            if table[name].filled is not None and not _margin_has_flag(term, name, present):
+            if name in flagged and not _margin_has_flag(term, name, present):
                 regressors.append(Regressor(f"{name}[missing]", index, flag=name))
-    encoding = Encoding(tuple(terms), intercept, codings, tuple(regressors), evaluator)
-    return _design(encoding, values, table, allow_unseen=False)
+    return Encoding(tuple(terms), intercept, codings, tuple(regressors), evaluator)
 
 
 def _factors_of(terms: Sequence[Term]) -> dict[str, Factor]:
     return {factor.key: factor for term in terms for factor in term.factors}
 
 
-def _coding(value: Column | Basis) -> Coding:
-    if isinstance(value, Basis):
-        return Coding(width=value.matrix.shape[1])
-    if not value.kind.has_levels:
-        return _ONE_NUMBER
-    counts = value.counts()
-    used = np.flatnonzero(counts)
-    levels = tuple(value.levels[index] for index in used)
-    return Coding(levels, tuple((counts[used] / len(value)).tolist()))
+def _levels(evaluator: Evaluator, node: Node, table: Table) -> Levels:
+    value = evaluator.column(node, table)
+    assert isinstance(value, Column)
+    return Levels.of(value)
+
+
+def _coding(levels: Levels) -> Coding:
+    used, total = levels.used, int(levels.counts.sum())
+    return Coding(tuple(used), tuple(count / total for count in used.values()))
 
 
 def _choices(coding: Coding, has_margin: bool) -> Sequence[int]:

@@ -3,13 +3,14 @@
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from scipy.linalg import blas
 
 from formsel.arrays import Mask
+from formsel.chunks.passes import Chunks, Held
 from formsel.design import operators
 from formsel.design.functions import FUNCTIONS, from_script
 from formsel.design.values import Basis, Context, Misuse, Value
@@ -26,12 +27,17 @@ _signature = cache(inspect.signature)
 
 @dataclass(frozen=True)
 class Evaluator:
-    """Learns from the first table that it is used on, and applies that to later ones."""
+    """Learns once, from `rows` or else from the first table, and applies that to later ones."""
 
     functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     """The script's own."""
     memory: dict[str, dict[str, Any]] = field(default_factory=dict)
     """What each expression has learnt, by its spelling."""
+    rows: Chunks[Table] | None = None
+
+    def learning_from(self, rows: Chunks[Table]) -> "Evaluator":
+        """What that one learns, this one knows too."""
+        return Evaluator(self.functions, self.memory, rows)
 
     def column(self, node: Node, table: Table) -> Column | Basis:
         """The expression's value on each row, all of them finite."""
@@ -61,7 +67,8 @@ class Evaluator:
         if isinstance(node, Constant):
             return node.value
         key = spell(node)
-        context = Context(table, node.place.text, self.memory.get(key, {}))
+        everywhere = partial(self._everywhere, node, table)
+        context = Context(table, node.place.text, self.memory.get(key, {}), everywhere)
         try:
             value = self._apply(node, context)
         except Misuse as misuse:
@@ -73,6 +80,21 @@ class Evaluator:
     def only(self, nodes: list[Node]) -> "Evaluator":
         keys = {spell(part) for node in nodes for part in walk(node)}
         return Evaluator(self.functions, {k: v for k, v in self.memory.items() if k in keys})
+
+    def _everywhere(
+        self, call: Node, table: Table, read: Callable[[Value, Context], Any]
+    ) -> Chunks[Any]:
+        assert isinstance(call, Call)
+        first = call.arguments[call.keywords.index("x" if "x" in call.keywords else None)]
+        learnt = Evaluator(self.functions, self.memory)
+
+        def of_chunk(chunk: Table) -> Any:
+            context = Context(chunk, call.place.text, {}, partial(learnt._everywhere, call, chunk))
+            with np.errstate(all="ignore"):
+                return read(learnt.value(first, chunk), context)
+
+        rows = Held([table]) if self.rows is None else self.rows
+        return rows.only(names_in(first)).map(of_chunk)
 
     def _apply(self, node: Node, context: Context) -> Value:
         table = context.table

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from formsel.arrays import Floats
-from formsel.design import bases, categories
+from formsel.chunks.passes import Chunks
+from formsel.design import bases, categories, statistics
 from formsel.design.operators import MAX_SEQUENCE, labels
 from formsel.design.values import (
     Basis,
@@ -43,17 +44,13 @@ def _pairwise(operation: Callable[[Floats, Floats], Floats]) -> Function:
     return lambda context, x, y: numeric(operation(numbers(x), numbers(y)))
 
 
-def _learnt(statistic: Callable[[Floats], Any]) -> Function:
+def _learnt(statistic: Callable[[Chunks[Floats]], float]) -> Function:
     def function(context: Context, x: Value) -> float:
         if not context.memory:
-            context.memory["value"] = float(statistic(column_numbers(x, context)))
+            context.memory["value"] = statistic(context.all_numbers())
         return float(context.memory["value"])
 
     return function
-
-
-def _root_mean_square(values: Floats) -> float:
-    return float(np.sqrt(values @ values / max(len(values) - 1, 1)))
 
 
 def _log(context: Context, x: Value, base: Value = np.e) -> Value:
@@ -69,8 +66,9 @@ def _scale(context: Context, x: Value, center: Value = True, scale: Value = True
     if not context.memory:
         if not isinstance(center, float | bool) or not isinstance(scale, float | bool):
             raise Misuse("center and scale are each TRUE, FALSE or a number.")
-        shift = float(values.mean() if center is True else center)
-        spread = _root_mean_square(values - shift) if scale is True else float(scale)
+        every = context.all_numbers()
+        shift = statistics.mean(every) if center is True else float(center)
+        spread = statistics.spread(every, shift) if scale is True else float(scale)
         context.memory.update(centre=shift, scale=spread or 1.0)
     return numeric((values - context.memory["centre"]) / context.memory["scale"])
 
@@ -149,11 +147,11 @@ FUNCTIONS: Mapping[str, Function] = {
     "round": _round,
     "pmin": _pairwise(np.minimum),
     "pmax": _pairwise(np.maximum),
-    "mean": _learnt(np.mean),
-    "median": _learnt(np.median),
-    "min": _learnt(np.min),
-    "max": _learnt(np.max),
-    "sd": _learnt(lambda values: _root_mean_square(values - values.mean())),
+    "mean": _learnt(statistics.mean),
+    "median": _learnt(lambda every: statistics.quantiles(every, [0.5])[0]),
+    "min": _learnt(lambda every: statistics.extent(every).low),
+    "max": _learnt(lambda every: statistics.extent(every).high),
+    "sd": _learnt(lambda every: statistics.spread(every, statistics.mean(every))),
     "scale": _scale,
     "ifelse": _ifelse,
     "as.numeric": _as_numeric,

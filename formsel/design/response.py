@@ -2,14 +2,16 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Literal, Self
 
 import numpy as np
 
 from formsel.arrays import Floats
+from formsel.chunks.passes import Chunks
+from formsel.chunks.summaries import Average
 from formsel.design.evaluation import Evaluator
-from formsel.formula.syntax import Call, Chain, Name, Node, Unary, spell
+from formsel.formula.syntax import Call, Chain, Name, Node, Unary, names_in, spell
 from formsel.tables.column import Column
 from formsel.tables.table import Table
 
@@ -28,6 +30,17 @@ _UNDO: dict[str, tuple[Step, ...]] = {
 }
 
 
+@dataclass(frozen=True, eq=False)
+class Misses:
+    """Residuals on the model's scale."""
+
+    values: Floats
+    weights: Floats | None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+
 @dataclass(frozen=True)
 class ResponseScale:
     label: str
@@ -38,18 +51,23 @@ class ResponseScale:
     after a square. Other transforms have no dependable mean and give the typical value."""
 
     @classmethod
-    def of(cls, node: Node, table: Table, evaluator: Evaluator, undo: bool) -> Self:
+    def of(cls, node: Node, rows: Chunks[Table], pilot: Table, evaluator: Evaluator) -> Self:
+        """`pilot` is one of the rows."""
         steps: list[Step] = []
-        while undo and (layer := _outer_layer(node, table, evaluator)) is not None:
+        while (layer := _outer_layer(node, pilot, evaluator)) is not None:
             inner, inverse = layer
             # A power or a root loses the sign, so it cannot be undone for values below zero.
-            if any(kind == "power" and abs(by) != 1 for kind, by in inverse):
-                values = evaluator.column(inner, table)
-                if not isinstance(values, Column) or values.values.min() < 0:
-                    break
+            if any(kind == "power" and abs(by) != 1 for kind, by in inverse) and rows.only(
+                names_in(inner)
+            ).gather(partial(_negatives, evaluator, inner)):
+                break
             node = inner
             steps.extend(inverse)
-        return cls(node.name if isinstance(node, Name) else node.place.text, tuple(steps))
+        return replace(cls.as_it_is(node), steps=tuple(steps))
+
+    @classmethod
+    def as_it_is(cls, node: Node) -> Self:
+        return cls(node.name if isinstance(node, Name) else node.place.text)
 
     @property
     def is_logarithmic(self) -> bool:
@@ -66,15 +84,22 @@ class ResponseScale:
         curved = (at for at, step in enumerate(self.steps) if step[0] not in ("add", "multiply"))
         return next(curved, None)
 
-    def smeared(self, residuals: Floats, weights: Floats | None) -> Self:
+    def smeared(self, residuals: Chunks[Misses], drawn: Floats) -> Self:
+        """`drawn` are some or all of the residuals, which show how large a wild one is."""
         if self._bend is None:
             return self
         stretch = math.prod(by for kind, by in self.steps[: self._bend] if kind == "multiply")
-        errors = residuals * stretch
         if self.is_logarithmic:
-            return replace(self, smearing=_smearing_factor(errors, weights))
+            centre = np.median(drawn * stretch)
+            limit = centre + _WILD * np.quantile(np.abs(drawn * stretch - centre), 0.9)
+            every, usual = (
+                each.value for each in residuals.gather(partial(_factors, stretch, limit))
+            )
+            # Duan's, unless a few wild rows would inflate it: two in 54,000 can double it.
+            return replace(self, smearing=usual if every > _MOST_INFLATION * usual else every)
         if self.steps[self._bend] == ("power", 2):
-            return replace(self, smearing=float(np.average(errors**2, weights=weights)))
+            squares = residuals.gather(lambda each: Average.of(each.values**2, each.weights))
+            return replace(self, smearing=squares.value * stretch**2)
         return self
 
     def restore(self, values: Floats, mean: bool = False) -> Floats:
@@ -87,15 +112,16 @@ class ResponseScale:
             return reduce(_apply, self.steps[self._bend + 1 :], values)
 
 
-def _smearing_factor(errors: Floats, weights: Floats | None) -> float:
-    """Duan's, unless a few wild rows would inflate it: two in 54,000 can double it."""
-    factors, centre = np.exp(np.minimum(errors, 300)), np.median(errors)
-    ordinary = errors - centre <= _WILD * np.quantile(np.abs(errors - centre), 0.9)
-    every, usual = (
-        float(np.average(factors[rows], weights=None if weights is None else weights[rows]))
-        for rows in (slice(None), ordinary)
-    )
-    return usual if every > _MOST_INFLATION * usual else every
+def _factors(stretch: float, limit: float, misses: Misses) -> tuple[Average, Average]:
+    errors, weights = misses.values * stretch, misses.weights
+    factors, ordinary = np.exp(np.minimum(errors, 300)), errors <= limit
+    usual = Average.of(factors[ordinary], None if weights is None else weights[ordinary])
+    return Average.of(factors, weights), usual
+
+
+def _negatives(evaluator: Evaluator, node: Node, table: Table) -> int:
+    value = evaluator.column(node, table)
+    return int((value.values < 0).sum()) if isinstance(value, Column) else len(table)
 
 
 def _apply(values: Floats, step: Step) -> Floats:

@@ -1,14 +1,17 @@
 """What an expression evaluates to, and the conversions that functions ask for."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from formsel.arrays import Floats, Mask
+from formsel.chunks.passes import Chunks
 from formsel.errors import DataError
 from formsel.tables.column import Column, Kind, label_of
 from formsel.tables.table import Table
+from formsel.tables.tallies import Levels
 
 Scalar: TypeAlias = float | str | bool
 
@@ -30,7 +33,16 @@ class Context:
     table: Table
     text: str
     memory: dict[str, Any]
-    """JSON values that the call learns from the first rows it sees and reuses on later ones."""
+    """JSON values that the call learns once, and reuses on any other rows."""
+    everywhere: Callable[[Callable[["Value", "Context"], Any]], Chunks[Any]]
+    """What a function makes of the call's first argument, in all the rows to learn from."""
+
+    def all_numbers(self) -> Chunks[Floats]:
+        return self.everywhere(column_numbers)
+
+    def all_levels(self) -> Levels:
+        columns = self.everywhere(lambda value, context: column(value).as_categorical())
+        return columns.gather(Levels.of)
 
     def refuse(self, rows: Mask, problem: str) -> None:
         if rows.any():

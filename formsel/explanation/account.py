@@ -12,7 +12,7 @@ from formsel.explanation.effects import Effect, effects
 from formsel.explanation.findings import Finding, finding
 from formsel.explanation.numbers import NumberFormat
 from formsel.explanation.omissions import Omission, omissions
-from formsel.explanation.probe import Probe
+from formsel.explanation.probe import Probe, unit_of
 from formsel.explanation.reasons import reason
 from formsel.explanation.verdicts import Check, checks
 from formsel.explanation.vocabulary import Vocabulary, plural
@@ -35,7 +35,7 @@ class Account:
 
     @cached_property
     def probe(self) -> Probe:
-        return Probe(self.run, self.evidence.ranges)
+        return Probe(self.run, self.run.excerpt, self.evidence.ranges)
 
     @cached_property
     def words(self) -> Vocabulary:
@@ -45,16 +45,18 @@ class Account:
         for given, column in style.columns.items():
             name = names.require(given, "columns=")
             columns[name] = replace(column, label=column.label or source.labels.get(name, ""))
-        numeric = (name for name, each in self.run.table.columns.items() if not each.levels)
+        numeric = (
+            name for name, each in self.run.study.rows.pilot.columns.items() if not each.levels
+        )
         for name in filter(source.has_percent_signs, numeric):
             column = columns.get(name, ColumnStyle())
             if column.unit in ("", "%") and column.times == 1:  # 5% was read as 0.05
                 columns[name] = replace(column, unit="%", times=100)
         response = model.scale.label
-        if self.run.sample.trials is not None:
+        if self.run.drawn.sample.trials is not None:
             response = names_in(model.response)[0]
         rows, numbers = style.rows or plural(style.row), NumberFormat(style.locale)
-        return Vocabulary(response, self.probe.unit, model.event, style.row, rows, columns, numbers)
+        return Vocabulary(response, unit_of(model), model.event, style.row, rows, columns, numbers)
 
     @cached_property
     def checks(self) -> list[Check]:
@@ -88,7 +90,7 @@ class Account:
         except FormselError:
             return None
         return (
-            Probe(single, lambda values, gradients, terms: (values, values))
+            Probe(single, self.run.excerpt, lambda values, gradients, terms: (values, values))
             if single.kept.any()
             else None
         )

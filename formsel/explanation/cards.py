@@ -45,7 +45,8 @@ def _example(account: Account, effect: Effect, main: Comparison) -> str:
             f"Of {words.count(1000)} with {name} {start}, expect about {before} with "
             f"{words.happening}; with {end}, about {after}."
         )
-    median = float(weighted_quantile(account.run.actual, account.run.sample.cases, 0.5))
+    excerpt = account.run.excerpt
+    median = float(weighted_quantile(excerpt.actual, excerpt.sample.cases, 0.5))
     if words.unit is Unit.PERCENT and account.run.model.family.is_linear:
         worth = words.amount(words.response, abs(median * gap.estimate / 100))
         return (

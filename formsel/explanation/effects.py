@@ -17,8 +17,10 @@ from formsel.explanation.settings import (
     variable_of,
 )
 from formsel.options import ColumnStyle
+from formsel.procedure.run import Run
 from formsel.tables.column import label_of
 from formsel.tables.gaps import POOLED_LEVEL
+from formsel.tables.table import Table
 
 _MOST_MODERATORS = 6
 
@@ -68,7 +70,39 @@ def kept_variables(probe: Probe) -> dict[str, Variable]:
     run, encoding = probe.run, probe.run.model.encoding
     factors = list(encoding.factors.values())
     names = dict.fromkeys(name for term in encoding.terms for name in term.variables)
-    return {name: variable_of(name, run.table[name], run.sample.cases, factors) for name in names}
+    table, cases = run.excerpt.table, run.excerpt.sample.cases
+    variables = {name: variable_of(name, table[name], cases, factors) for name in names}
+    return _recounted(run, variables) if run.study.rows.is_long else variables
+
+
+def _recounted(run: Run, variables: dict[str, Variable]) -> dict[str, Variable]:
+    """Sentences quote the sizes of groups, so these are counted in all the rows, not the drawn."""
+    coder = run.coded.coder
+    grouped = {
+        name: each.shape is Shape.LEVELS
+        for name, each in variables.items()
+        if each.shape is Shape.LEVELS or each.filled_cases
+    }
+
+    def count(raw: Table) -> dict[str, tuple[float, dict[float, float]]]:
+        table, cases = coder.cleaning.apply(raw), coder(raw.only(coder.needs)).cases
+        found = {}
+        for name, has_levels in grouped.items():
+            each = Variable.of(name, Shape.LEVELS, table[name], cases)
+            values, _, sizes = each.levels() if has_levels else (np.empty(0),) * 3
+            found[name] = each.filled_cases, dict(zip(values.tolist(), sizes.tolist(), strict=True))
+        return found
+
+    chunks = run.study.rows.chunks.only([*grouped, *coder.needs])
+    for name, (filled, sizes) in chunks.gather(count).items() if grouped else ():
+        each = replace(variables[name], filled_cases=filled)
+        if sizes:
+            values, _, drawn = each.levels()
+            ratios = np.array([sizes[value] for value in values.tolist()]) / drawn
+            at = np.searchsorted(values, each.column.values).clip(max=len(values) - 1)
+            each = replace(each, weights=each.weights * ratios[at])
+        variables[name] = each
+    return variables
 
 
 def effects(probe: Probe, styles: Mapping[str, ColumnStyle]) -> list[Effect]:
@@ -102,10 +136,9 @@ def _effect(
 
 
 def _when_missing(probe: Probe, variable: Variable) -> tuple[float, Gap] | None:
-    filled, cases = variable.column.filled, probe.run.sample.cases
+    filled, count = variable.column.filled, variable.filled_cases
     if filled is None or variable.column.levels:
         return None
-    count = float(filled.sum() if cases is None else cases @ filled)
     median = float(variable.column.values[filled][0])
     return (count, compare(probe, variable, median, np.nan).gap) if count >= FEWEST_QUOTED else None
 

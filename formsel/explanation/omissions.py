@@ -81,7 +81,7 @@ class _Judge:
 
     @cached_property
     def _empty(self) -> LinearFit:
-        return self.probe.run.sample.least_squares.empty()
+        return self.probe.run.population.least_squares.empty()
 
     @cached_property
     def _final(self) -> LinearFit:
@@ -145,9 +145,11 @@ class _Judge:
         variable = None
         if len(term.variables) == 1:
             name = term.variables[0]
-            variable = variable_of(name, run.table[name], run.sample.cases, term.factors)
+            variable = variable_of(
+                name, run.excerpt.table[name], run.excerpt.sample.cases, term.factors
+            )
             unusual = _unusual_cases(variable)
-            if unusual < min(_FEW_CASES, 0.1 * run.sample.rows):
+            if unusual < min(_FEW_CASES, 0.1 * run.population.totals.repeats):
                 return because(Reason.TOO_LITTLE_DATA, [], unusual)
         alone, log_p = self._alone[0][index], self._alone[1][index]
         overlaps = log_p < _CLEAR and self._still_explains[index] < _MOSTLY * alone
@@ -187,11 +189,11 @@ class _Judge:
         summary = fit.likelihood.summary
         columns = np.flatnonzero(fit.likelihood.owners == index)
         columns = columns[independent(fit.vectors[:, columns], summary.tolerance[columns])[0]]
-        residual_df = run.sample.rows - fit.rank - len(columns)
+        residual_df = run.population.totals.repeats - fit.rank - len(columns)
         if len(values) < 2 or not len(columns) or residual_df < 1:
             return None, None
-        encoding = run.sample.design.encoding.only([index], columns)
-        table = run.table.only([variable.name]).take(np.zeros(len(values), dtype=int))
+        encoding = run.population.encoding.only([index], columns)
+        table = run.excerpt.table.only([variable.name]).take(np.zeros(len(values), dtype=int))
         try:
             matrix = encoding.design(set_values(table, {variable.name: values})).matrix()
         except DataError:

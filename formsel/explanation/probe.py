@@ -9,6 +9,8 @@ import numpy as np
 
 from formsel.arrays import Floats, Ints
 from formsel.errors import DataError
+from formsel.procedure.excerpt import Excerpt
+from formsel.procedure.model import Model
 from formsel.procedure.run import Run
 from formsel.tables.table import Table
 
@@ -23,6 +25,12 @@ class Unit(StrEnum):
     RESPONSE = "response"
     PERCENT = "percent"
     POINTS = "percentage points"
+
+
+def unit_of(model: Model) -> Unit:
+    if model.family.is_binomial:
+        return Unit.POINTS
+    return Unit.PERCENT if model.is_proportional else Unit.RESPONSE
 
 
 @dataclass(frozen=True)
@@ -43,11 +51,12 @@ class Gap:
 @dataclass(frozen=True, eq=False)
 class Probe:
     run: Run
+    excerpt: Excerpt
     ranger: Ranger
 
     @cached_property
     def rows(self) -> Ints:
-        count = len(self.run.table)
+        count = len(self.excerpt.table)
         if count <= MOST_ROWS:
             return np.arange(count)
         rng = np.random.default_rng(self.run.study.options.seed)
@@ -55,27 +64,24 @@ class Probe:
 
     @cached_property
     def table(self) -> Table:
-        return self.run.table.only(self.run.model.kinds).take(self.rows)
+        return self.excerpt.table.only(self.run.model.kinds).take(self.rows)
 
     @cached_property
     def shares(self) -> Floats:
-        cases = self.run.sample.cases
-        cases = np.ones(len(self.rows)) if cases is None else cases[self.rows]
+        cases = self.excerpt.sample.cases[self.rows]
         return cases / float(cases.sum())
 
     @cached_property
     def linear(self) -> Floats:
-        return self.run.linear[self.rows]
+        return self.run.model.linear(self.table)
 
     @cached_property
     def matrix(self) -> Floats:
         return self.run.model.inputs(self.table)[0]
 
-    @cached_property
+    @property
     def unit(self) -> Unit:
-        if self.run.model.family.is_binomial:
-            return Unit.POINTS
-        return Unit.PERCENT if self.run.model.is_proportional else Unit.RESPONSE
+        return unit_of(self.run.model)
 
     def terms_with(self, name: str) -> list[int]:
         terms = self.run.model.encoding.terms

@@ -67,6 +67,6 @@ def _groups(probe: Probe, variable: Variable, points: Floats) -> tuple[Floats, F
     centres, actual, predicted = (
         np.bincount(groups, weights * each)[cases >= _FEWEST_IN_GROUP]
         / cases[cases >= _FEWEST_IN_GROUP]
-        for each in (values, run.actual, run.model.mean(run.linear))
+        for each in (values, run.excerpt.actual, run.model.mean(run.excerpt.linear))
     )
     return centres, actual, predicted

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -36,8 +38,15 @@ class Variable:
     column: Column
     weights: Floats
     """Cases per row; zero where the value was filled in."""
+    filled_cases: float = 0.0
 
-    @property
+    @classmethod
+    def of(cls, name: str, shape: Shape, column: Column, cases: Floats) -> Self:
+        if column.filled is None:
+            return cls(name, shape, column, cases)
+        return cls(name, shape, column, cases * ~column.filled, float(cases @ column.filled))
+
+    @cached_property
     def observed(self) -> Floats:
         return self.column.values[self.weights > 0]
 
@@ -69,21 +78,18 @@ class Variable:
         return near if observed.min() <= near <= observed.max() else float(value)
 
 
-def variable_of(
-    name: str, column: Column, frequencies: Floats | None, factors: Sequence[Factor]
-) -> Variable:
-    weights = np.ones(len(column)) if frequencies is None else frequencies
-    if column.filled is not None and not column.filled.all():
-        weights = weights * ~column.filled
+def variable_of(name: str, column: Column, cases: Floats, factors: Sequence[Factor]) -> Variable:
+    variable = Variable.of(name, Shape.LEVELS, column, cases)
+    if not variable.weights.any():
+        variable = replace(variable, weights=cases)
     shapes = {_shape_of(factor.node) for factor in factors if name in factor.variables}
-    values = column.values[weights > 0]
+    values = variable.observed
     two_valued = ((values == values.min()) | (values == values.max())).all()
     if column.kind.has_levels or Shape.LEVELS in shapes or two_valued:
-        return Variable(name, Shape.LEVELS, column, weights)
+        return variable
     shape = shapes.pop() if len(shapes) == 1 else Shape.CURVE
-    if shape is Shape.LOGGED and column.kind is Kind.DATE:
-        shape = Shape.CURVE
-    return Variable(name, shape, column, weights)
+    is_logged_date = shape is Shape.LOGGED and column.kind is Kind.DATE
+    return replace(variable, shape=Shape.CURVE if is_logged_date else shape)
 
 
 def _shape_of(node: Node) -> Shape:

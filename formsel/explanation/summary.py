@@ -151,15 +151,14 @@ def _lead(account: Account) -> str:
 
 def _figures(account: Account) -> list[Figure]:
     words, run, found = account.words, account.run, account.evidence.accuracy
-    lost = len(run.study.source) - len(run.table)
+    lost = len(run.study.source) - len(run.study.rows)
     caption = f"{words.rows} used, " + (
         f"with {words.whole(lost)} left out" if lost else "none left out"
     )
     caption += ". Gaps were filled and marked" * any(
         gap.action == "filled" for gap in run.study.gaps
     )
-    cases = run.sample.rows if run.sample.cases is None else run.sample.cases.sum()
-    used = Figure(words.whole(cases), caption)
+    used = Figure(words.whole(run.population.totals.cases), caption)
     if not found or not account.effects:
         return [used]
     if words.unit is Unit.POINTS:

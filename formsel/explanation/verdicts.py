@@ -108,9 +108,9 @@ def _extreme_slots(evidence: Evidence, words: Vocabulary) -> dict[str, str]:
     run, found = evidence.run, evidence.extremes
     assert found is not None
     named = []
-    for row in found.rows.tolist():
-        name = f"row {run.table.row_name(int(run.table.positions[row]))}"
-        value = words.amount(words.response, float(run.actual[row]), 7)
+    for row, actual in found.rows:
+        name = f"row {row}"
+        value = words.amount(words.response, actual, 7)
         named.append(name if words.unit is Unit.POINTS else f"{name} ({words.outcome} {value})")
     it, other = "it" if len(named) == 1 else "them", found.without
     refit = f"Without {it}, too little is left to fit."
@@ -133,8 +133,8 @@ def _extreme_slots(evidence: Evidence, words: Vocabulary) -> dict[str, str]:
 
 
 def _shape_slots(found: list[Misshape], evidence: Evidence, words: Vocabulary) -> dict[str, str]:
-    worst = found[0]
-    variable = variable_of(worst.variable, evidence.run.table[worst.variable], None, ())
+    worst, excerpt = found[0], evidence.run.excerpt
+    variable = variable_of(worst.variable, excerpt.table[worst.variable], excerpt.sample.cases, ())
     low, high = (words.value(variable, value) for value in (worst.low, worst.high))
     stretch = f"at {low}" if low == high else f"from {low} to {high}"
     return {

@@ -4,15 +4,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from formsel.arrays import Floats, Ints
+from formsel.arrays import Ints
 from formsel.models.estimates import Estimates, least_squares_estimates
 from formsel.models.families import Family
 from formsel.models.generalised import Generalised
 from formsel.models.glm import GlmFit
-from formsel.models.sample import Sample
+from formsel.models.irls import inverse_root, point_of
+from formsel.models.linear import LinearFit
+from formsel.models.parts import expected
+from formsel.models.population import Population
 from formsel.models.separation import firth, separating_terms
 from formsel.search.fit import Fit
-from formsel.spans import orthonormal
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,39 +33,38 @@ class Fitted:
         return 1 - self.deviance / self.null_deviance
 
 
-def empty_fit(sample: Sample, family: Family) -> Fit:
+def empty_fit(population: Population, family: Family) -> Fit:
     if family.is_linear:
-        return sample.least_squares.empty()
-    return GlmFit.empty(Generalised(sample, family))
+        return population.least_squares.empty()
+    return GlmFit.empty(Generalised(population, family))
 
 
-def final_fit(sample: Sample, chosen: Fit, regressors: Ints) -> Fitted:
+def final_fit(chosen: Fit, regressors: Ints) -> Fitted:
     """`regressors` are independent, and span what the chosen fit does."""
-    if not isinstance(chosen, GlmFit):
-        estimates, deviance = least_squares_estimates(sample.least_squares, regressors)
+    if isinstance(chosen, LinearFit):
+        estimates, deviance = least_squares_estimates(chosen.likelihood, regressors)
         return Fitted(estimates, Family(), deviance, chosen.likelihood.null_deviance, deviance)
-    problem, found = chosen.likelihood, chosen.optimum
+    assert isinstance(chosen, GlmFit)
+    problem, optimum = chosen.likelihood, chosen.optimum
     columns = problem.with_intercept(regressors)
-    is_warm = np.array_equal(columns, found.columns) and not found.solution.diverging
-    optimum = problem.optimum(columns, found.solution.beta if is_warm else None, found.family)
+    if optimum.solution.diverging or not np.array_equal(columns, optimum.columns):
+        optimum = problem.optimum(columns, None, optimum.family)
     separating: list[int] = []
     if optimum.solution.diverging and len(regressors):
         separating = separating_terms(problem, optimum)
-        beta, eta = firth(problem, optimum)
+        beta = firth(problem, optimum).beta
     else:
         optimum = problem.optimum(columns, optimum.solution.beta, optimum.family, tolerance=1e-19)
-        beta, eta = optimum.solution.beta, optimum.solution.eta
+        beta = optimum.solution.beta
 
     family, dispersion, test_df = optimum.family, 1.0, np.inf
+    point = problem.run(point_of(expected(family, columns, beta)), columns)
     if family.estimates_dispersion:
-        test_df = sample.rows - len(columns)
-        dispersion = max(problem.pearson(family, eta) / test_df, 1e-30)
-    root: Floats = np.eye(0)
-    if len(columns):
-        information = problem.weights * family.information(eta)
-        _, root = orthonormal(problem.x[:, columns] * np.sqrt(information)[:, None])
+        test_df = problem.rows - len(columns)
+        dispersion = max(problem.pearson(family, columns, point) / test_df, 1e-30)
+    root = problem.run(inverse_root(point), columns)
     scales = np.append(problem.scales, 1)[columns]
-    centres = sample.least_squares.summary.means[regressors]
+    centres = problem.population.least_squares.summary.means[regressors]
     estimates = Estimates(
         centres, beta / scales, root / scales[:, None] * dispersion**0.5, dispersion, test_df
     )

@@ -1,21 +1,30 @@
 """A generalised linear model's rows and likelihood, shared by all the fits of one search."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import TypeVar
 
 import numpy as np
 from scipy import special
 
 from formsel.arrays import Floats, Ints
+from formsel.chunks.passes import Chunks, Task
+from formsel.chunks.summaries import Average, Highest
 from formsel.errors import FitError
 from formsel.models.families import LINKS, Family
-from formsel.models.irls import Objective, Point, Solution, irls, solve_weighted
+from formsel.models.irls import Hopeless, Point, Solution, irls, newton_step, point_of
 from formsel.models.linear import LeastSquares
+from formsel.models.parts import Objective, Part, Rowwise
+from formsel.models.population import Population
 from formsel.models.sample import Sample
-from formsel.models.theta import Counts
+from formsel.models.theta import Counts, best_theta
 
+Result = TypeVar("Result")
+
+_PART_CELLS = 2**21
+_NO_COLUMNS = np.arange(0)
 _MAX_THETA_ROUNDS = 100
 _PERFECT = 1e-7
 
@@ -23,7 +32,7 @@ _PERFECT = 1e-7
 @dataclass(frozen=True, eq=False)
 class Optimum:
     columns: Ints
-    """Of `Generalised.x`."""
+    """Regressors, or one past the last for the intercept."""
     solution: Solution
     family: Family
     deviance: float
@@ -33,16 +42,16 @@ class Optimum:
 
 @dataclass(frozen=True, eq=False)
 class Generalised:
-    sample: Sample
+    population: Population
     family: Family
 
     @property
     def rows(self) -> float:
-        return self.sample.rows
+        return self.population.totals.repeats
 
     @property
     def null_rank(self) -> int:
-        return self.sample.least_squares.null_rank
+        return self.population.least_squares.null_rank
 
     @property
     def estimates_dispersion(self) -> bool:
@@ -54,70 +63,67 @@ class Generalised:
 
     @cached_property
     def scales(self) -> Floats:
-        summary = self.sample.least_squares.summary
+        summary = self.population.least_squares.summary
         return summary.scales[:-1] / math.sqrt(summary.weight)
 
     @cached_property
-    def x(self) -> Floats:
-        """The standardised design, and last a column of ones."""
-        x = self.sample.design.matrix(spare=1)
-        x[:, :-1] -= self.sample.least_squares.summary.means[:-1]
-        x[:, :-1] /= self.scales
-        x[:, -1] = 1
-        return x
-
-    @cached_property
-    def weights(self) -> Floats:
-        return np.ones(len(self.sample.y)) if self.sample.weights is None else self.sample.weights
-
-    @property
-    def offset(self) -> Floats | float:
-        return 0.0 if self.sample.offset is None else self.sample.offset
-
-    @cached_property
     def null(self) -> Optimum:
-        return self.optimum(self.with_intercept(np.arange(0)))
+        return self.optimum(self.with_intercept(_NO_COLUMNS))
 
     @property
     def null_deviance(self) -> float:
         return self.null.deviance
 
+    @cached_property
+    def spans(self) -> Floats | None:
+        """Each column's largest value, where passes are too costly to measure every step."""
+        if self.population.samples.is_held:
+            return None
+        return self.parts(np.arange(len(self.scales))).gather(Part.spans).value
+
     def with_intercept(self, regressors: Ints) -> Ints:
-        return np.append(self.x.shape[1] - 1, regressors) if self.null_rank else regressors
+        return np.append(len(self.scales), regressors) if self.null_rank else regressors
 
-    def objective(self, family: Family) -> Objective:
-        loss, weights = (
-            (self._loss if family == self.family else family.loss(self.sample.y)),
-            self.sample.weights,
-        )
+    def parts(self, *columns: Ints) -> Chunks[Part]:
+        """With at least these columns."""
+        if self.population.samples.is_held:
+            return self._held
+        return self._parts_with(np.setdiff1d(np.concatenate(columns), len(self.scales)))
 
-        def evaluate(eta: Floats) -> Point:
-            with np.errstate(all="ignore"):
-                half, score, curvature = loss(eta)
-                if weights is None:
-                    return Point(2 * float(half.sum()), score, curvature)
-                return Point(2 * float(half @ weights), score * weights, curvature * weights)
-
-        return evaluate
+    def run(self, task: Task[Result], *columns: Ints) -> Result:
+        return self.parts(*columns).run(task)
 
     def optimum(
         self,
         columns: Ints,
         start: Floats | None = None,
         family: Family | None = None,
-        hopeless: Callable[[float], bool] | None = None,
         tolerance: float = 1e-11,
     ) -> Optimum:
+        return self.run(self.fitting(columns, start, family, None, tolerance), columns)
+
+    def optima(self, columns: Sequence[Ints]) -> list[Optimum]:
+        if not columns:
+            return []
+        return self.parts(*columns).run_together([self.fitting(each) for each in columns])
+
+    def fitting(
+        self,
+        columns: Ints,
+        start: Floats | None = None,
+        family: Family | None = None,
+        hopeless: Hopeless | None = None,
+        tolerance: float = 1e-11,
+    ) -> Task[Optimum]:
         """A warm `start` that leads nowhere is replaced by a cold one."""
-        x, family = self.x[:, columns], family or self.family
-        beta = self.cold_start(x) if start is None else start
+        family = family or self.family
+        beta = (yield from self.cold_start(columns)) if start is None else start
         try:
             for _ in range(_MAX_THETA_ROUNDS):
-                solution = irls(
-                    x,
-                    self.offset,
-                    self.objective(family),
+                solution = yield from irls(
+                    partial(_point_at, family, columns),
                     beta,
+                    None if self.spans is None else self.spans[columns],
                     bounded_steps=family.link != "inverse",
                     tolerance=tolerance,
                     hopeless=hopeless,
@@ -127,9 +133,10 @@ class Generalised:
                     # Perfect fits tie: what is left of their deviance is only where each stopped.
                     least = 1e-300 if family.estimates_dispersion else _PERFECT
                     return Optimum(columns, solution, family, max(deviance, least))
-                theta = self._counts.theta(family.mean(solution.eta), family.theta)
+                counted = partial(_counted, family, solution.point.objective)
+                theta = yield from best_theta(counted, family.theta)
                 if family.theta and abs(math.log(theta / family.theta)) < 100 * tolerance**0.5:
-                    shift = self._counts.saturated(family.theta) - self._saturated
+                    shift = (yield partial(_saturated, family)) - self._saturated
                     return Optimum(columns, solution, family, solution.point.deviance + shift)
                 beta, family = solution.beta, replace(family, theta=theta)
             raise FitError(
@@ -138,79 +145,112 @@ class Generalised:
         except FitError:
             if start is None:
                 raise
-            return self.optimum(columns, tolerance=tolerance)
+        return (yield from self.fitting(columns, tolerance=tolerance))
+
+    def cold_start(self, columns: Ints) -> Task[Floats]:
+        if self.null_rank:
+            return np.append(self._level, np.zeros(len(columns) - 1))
+        return (yield from newton_step((yield from point_of(partial(_flat, self._level, columns)))))
 
     def minus_two_log(self, deviance: Floats) -> Floats:
         if self.family.name == "gamma":  # as R's, with the dispersion at deviance / weight
-            total = float(self.weights.sum())
+            total = self.population.least_squares.summary.weight
             shape = total / deviance
             each = shape * (np.log(shape) - 1) - special.gammaln(shape) - 0.5
-            return np.asarray(2 * self.weights @ np.log(self.sample.y) - 2 * total * each)
+            return np.asarray(self._saturated - 2 * total * each)
         if self.family.name == "quasipoisson":
             return (deviance + self._saturated) / self._full_dispersion
         return deviance + self._saturated
 
-    def pearson(self, family: Family, eta: Floats) -> float:
-        mean = family.mean(eta)
-        variance = np.maximum(family.variance(mean), 1e-300)
-        return float(self.weights @ ((self.sample.y - mean) ** 2 / variance))
+    def pearson(self, family: Family, columns: Ints, point: Point) -> float:
+        objective = point.objective
+        return self.parts(columns).gather(lambda part: part.pearson(family, objective))
 
-    def working(self, family: Family, eta: Floats, regressors: Ints | None = None) -> LeastSquares:
-        """The least-squares problem of one scoring step. Its residual sum is Pearson's."""
-        information = family.information(eta)
-        response = eta + family.loss(self.sample.y)(eta).score / information
-        sample = replace(
-            self.sample,
-            y=response,
-            precisions=information * self.sample.prior,
-            trials=None,
-            summarised=None,
-        )
-        return replace(
-            sample.least_squares_of(regressors), estimates_dispersion=self.estimates_dispersion
-        )
+    def working(self, family: Family, columns: Ints, point: Point, wanted: Ints) -> LeastSquares:
+        """The least-squares problem of one scoring step. Unwanted regressors are left out."""
+        whole = self.population.encoding
+        encoding = replace(whole, regressors=tuple(whole.regressors[index] for index in wanted))
+        objective = point.objective
+
+        def working(part: Part) -> Sample:
+            sample = part.sample.working(family, part.under(objective).eta)
+            return replace(sample, design=replace(sample.design, encoding=encoding))
+
+        samples = self.parts(columns, wanted).map(working)
+        problem = Population.of(samples, encoding, self.population.totals).least_squares
+        return replace(problem, estimates_dispersion=self.estimates_dispersion)
 
     @cached_property
-    def _loss(self) -> Callable[[Floats], tuple[Floats, Floats, Floats]]:
-        return self.family.loss(self.sample.y)
+    def _held(self) -> Chunks[Part]:
+        return self._parts_with(np.arange(len(self.scales)))
 
-    @cached_property
-    def _counts(self) -> Counts:
-        return Counts(self.sample.y, self.weights)
+    def _parts_with(self, regressors: Ints) -> Chunks[Part]:
+        samples = self.population.reading(regressors).split(lambda each: each.slices(_PART_CELLS))
+        means = self.population.least_squares.summary.means[:-1]
+        return samples.map(partial(Part, means, self.scales, regressors))
 
     @cached_property
     def _saturated(self) -> float:
-        if self.family.is_count:
-            return self._counts.saturated(None)
-        sample, y = self.sample, self.sample.y
-        trials = sample.prior if sample.trials is None else sample.trials
-        events = trials * y
-        choose = -special.betaln(events + 1, trials - events + 1) - np.log1p(trials)
-        entropy = special.entr(y) + special.entr(1 - y)
-        return float(-2 * self.weights @ np.where(entropy > 0, choose / trials - entropy, 0))
+        return self.parts(_NO_COLUMNS).gather(partial(_saturated, self.family))
 
     @cached_property
     def _full_dispersion(self) -> float:
         """One value for every model, so that their quasi-likelihood scores can be compared."""
-        span = self.sample.least_squares.empty()
+        span = self.population.least_squares.empty()
         full = span.with_terms(~span.terms)
         usable = full.rank < self.rows
         optimum = (
             self.optimum(self.with_intercept(np.flatnonzero(full.basis))) if usable else self.null
         )
-        pearson = self.pearson(self.family, optimum.solution.eta)
+        pearson = self.pearson(self.family, optimum.columns, optimum.solution.point)
         return max(pearson / (self.rows - len(optimum.columns)), 1e-12)
 
-    def cold_start(self, x: Floats) -> Floats:
-        link, y = self.family.link, self.sample.y
-        mean = np.average(y, weights=self.weights, keepdims=True)
-        level = LINKS[link].linear(
-            np.clip(mean, 1e-10, 1 - 1e-10) if self.family.is_binomial else mean
+    @cached_property
+    def _level(self) -> float:
+        """About the intercept of the model with no terms."""
+        link, parts = self.family.link, self.parts(_NO_COLUMNS)
+        y, offset, highest = parts.gather(_averages)
+        mean = np.array(
+            [np.clip(y.value, 1e-10, 1 - 1e-10) if self.family.is_binomial else y.value]
         )
-        if link == "log":
-            level -= special.logsumexp(self.offset + 0 * y, b=self.weights / self.weights.sum())
-        else:
-            level -= np.mean(self.offset)
-        if self.null_rank:
-            return np.append(level, np.zeros(x.shape[1] - 1))
-        return solve_weighted(x, self.weights, self.weights * level)
+        level, top = float(LINKS[link].linear(mean)[0]), highest.value
+        if link != "log":
+            return level - offset.value
+        exposure = parts.gather(
+            lambda part: float(np.sum(part.weights * np.exp(part.offset - top)))
+        )
+        return level - top - math.log(exposure / y.weight)
+
+
+def _point_at(family: Family, columns: Ints, beta: Floats) -> Task[Point]:
+    return point_of(lambda part: part.likelihood(family, columns, beta))
+
+
+def _flat(level: float, columns: Ints, part: Part) -> Rowwise:
+    """Its Newton step from zero fits a constant by least squares."""
+    return Rowwise(part.x(columns), part.weights, 0.0, part.weights * level, part.weights)
+
+
+def _averages(part: Part) -> tuple[Average, Average, Highest[float]]:
+    offset = part.offset + np.zeros(len(part))
+    return Average.of(part.sample.y, part.weights), Average.of(offset), Highest(offset.max())
+
+
+def _counted(family: Family, objective: Objective, part: Part) -> tuple[Counts, Floats]:
+    return part.counts, family.mean(part.under(objective).eta)
+
+
+def _saturated(family: Family, part: Part) -> float:
+    """-2 log likelihood where every mean equals its response, as far as the rows alone fix it."""
+    sample, y = part.sample, part.sample.y
+    if family.is_count:
+        return part.counts.saturated(family.theta)
+    if not family.is_binomial:
+        return 2 * float(part.weights @ np.log(y))
+    if ((y == 0) | (y == 1)).all():
+        return 0.0
+    trials = sample.prior if sample.trials is None else sample.trials
+    events = trials * y
+    choose = -special.betaln(events + 1, trials - events + 1) - np.log1p(trials)
+    entropy = special.entr(y) + special.entr(1 - y)
+    return float(-2 * part.weights @ np.where(entropy > 0, choose / trials - entropy, 0))

@@ -9,7 +9,9 @@ from formsel.arrays import Floats, Ints, Mask
 from formsel.models.families import Family
 from formsel.models.fitting import empty_fit
 from formsel.models.glm import GlmFit
-from formsel.models.linear import LinearFit
+from formsel.models.linear import LeastSquares, LinearFit
+from formsel.models.moments import Moments
+from formsel.models.population import Population
 from formsel.models.sample import Sample
 from formsel.search.fit import Fit
 
@@ -17,16 +19,27 @@ from formsel.search.fit import Fit
 @dataclass(frozen=True, eq=False)
 class HeldOutFit:
     fit: Fit
-    test: Sample
     x: Floats
     """The test rows, centred and scaled as the fit's own were."""
+    y: Floats
+    """For least squares, less the offset and the fit's own mean."""
+    offset: Floats | float = 0.0
+    weights: Floats | None = None
 
     @classmethod
     def of(cls, sample: Sample, family: Family, train: Mask, test: Mask) -> Self:
-        fitted, judged = sample.take(train), sample.take(test)
-        summary = fitted.least_squares.summary
+        fitted, judged = Population.of_sample(sample.take(train)), sample.take(test)
+        summary, offset = fitted.least_squares.summary, judged.offset
         x = (judged.design.matrix() - summary.means[:-1]) / summary.scales[:-1]
-        return cls(empty_fit(fitted, family), judged, x)
+        offset_or_zero = 0.0 if offset is None else offset
+        y = judged.y - summary.means[-1] - offset_or_zero if family.is_linear else judged.y
+        return cls(empty_fit(fitted, family), x, y, offset_or_zero, judged.weights)
+
+    @classmethod
+    def of_summaries(cls, train: LeastSquares, test: Moments) -> Self:
+        summary = train.summary
+        rows = test.rows_about(summary.means, summary.scales)
+        return cls(train.empty(), rows[:, :-1], rows[:, -1] * summary.scales[-1])
 
     def with_terms(self, terms: Mask) -> Self:
         return replace(self, fit=self.fit.with_terms(terms))
@@ -48,18 +61,17 @@ class HeldOutFit:
         if isinstance(fit, LinearFit):
             return float(self._sum(self._misses(fit) ** 2))
         assert isinstance(fit, GlmFit)
-        problem, test = fit.likelihood, self.test
-        slopes = fit.beta[:-1] * np.sqrt(problem.sample.least_squares.summary.weight)
-        eta = self.x @ slopes + fit.beta[-1] + (0 if test.offset is None else test.offset)
+        problem = fit.likelihood
+        slopes = fit.beta[:-1] * np.sqrt(problem.population.least_squares.summary.weight)
+        eta = self.x @ slopes + fit.beta[-1] + self.offset
         # The null model's theta, so that every model is judged by one yardstick.
         with np.errstate(all="ignore"):
-            error = 2 * float(self._sum(problem.null.family.loss(test.y)(eta).loss))
+            error = 2 * float(self._sum(problem.null.family.loss(self.y)(eta).loss))
         return error if np.isfinite(error) else np.inf
 
     def _misses(self, fit: LinearFit) -> Floats:
-        problem, test = fit.likelihood, self.test
-        y = test.y - problem.summary.means[-1] - (0 if test.offset is None else test.offset)
-        return np.asarray(y - self.x[:, fit.basis] @ (problem.y @ fit.vectors[:, fit.basis]))
+        slopes = fit.likelihood.y @ fit.vectors[:, fit.basis]
+        return np.asarray(self.y - self.x[:, fit.basis] @ slopes)
 
     def _column_errors(self, fit: LinearFit, columns: Ints) -> Floats:
         problem, inside = fit.likelihood, fit.basis[columns]
@@ -77,5 +89,5 @@ class HeldOutFit:
         return self._sum((self._misses(fit)[:, None] - moves * steps) ** 2)
 
     def _sum(self, values: Floats) -> Floats:
-        weights = self.test.weights
+        weights = self.weights
         return np.asarray(values.sum(axis=0) if weights is None else weights @ values)

@@ -1,38 +1,41 @@
-"""The one iteratively reweighted least-squares loop, for every family."""
+"""The one iteratively reweighted least-squares loop, for every family.
+
+It is a task, so that one pass over the rows can serve an iteration of many fits.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack, lstsq
 
 from formsel.arrays import Floats
+from formsel.chunks.passes import Task
 from formsel.errors import FitError
+from formsel.models.parts import Moves, Objective, Reach, Stacked, sums
 
 MAX_ITERATIONS = 500
 _MAX_HALVINGS = 50
+_MOST_BLIND_STEPS = 60
 _LONGEST_STEP = 20.0  # on a log or logit scale, further than this overshoots into flat tails
-_SAFE_PIVOT = 3e-7
-_NEGLIGIBLE = 1e-9
 _STILL_MOVING = 0.01
+_FIT_FOR_A_STEP, _FIT_TO_INVERT = 3e-7, 3e-3  # Cholesky's least pivot, of its column's length
 
 
 class Point(NamedTuple):
-    """The objective at one linear predictor. The rows' weights are included."""
+    """An objective at one set of coefficients, over all the rows."""
 
+    objective: Objective
     deviance: float
-    score: Floats
-    curvature: Floats
-
-
-Objective = Callable[[Floats], Point]
+    gradient: Floats
+    gram: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
     beta: Floats
-    eta: Floats
     point: Point
     diverging: bool = False
     """The deviance has settled but the estimates have not: the data are separated."""
@@ -40,52 +43,67 @@ class Solution:
     """Set if the fit was abandoned: its deviance cannot fall below this."""
 
 
+Hopeless = Callable[[float, float], bool]
+"""Is told the least that a fit's deviance can come to, and what it is now."""
+
+
+def point_of(objective: Objective) -> Task[Point]:
+    return Point(objective, *(yield partial(sums, objective)))
+
+
 def irls(
-    x: Floats,
-    offset: Floats | float,
-    objective: Objective,
+    point_at: Callable[[Floats], Task[Point]],
     beta: Floats,
+    spans: Floats | None,
     *,
     bounded_steps: bool = True,
     tolerance: float = 1e-11,
-    hopeless: Callable[[float], bool] | None = None,
-) -> Solution:
-    """Newton steps, halved until the deviance falls. `hopeless` needs a self-concordant loss."""
-    eta = x @ beta + offset
-    point = objective(eta)
+    hopeless: Hopeless | None = None,
+) -> Task[Solution]:
+    """Newton steps, halved until the deviance falls. `hopeless` needs a self-concordant loss.
+
+    `spans` are the columns' largest values. They bound how far a step moves any row, which
+    mostly spares the pass that would measure it.
+    """
+    point = yield from point_at(beta)
     if not np.isfinite(point.deviance):
         raise _failure("its starting values give an impossible mean")
-    last_gain = np.inf
+    last_gain, blind_steps = np.inf, 0
     for _ in range(MAX_ITERATIONS):
-        step = solve_weighted(x, point.curvature, point.score)
-        move = x @ step
-        gain, reach = float(point.score @ move), float(np.abs(move).max(initial=0))
+        step = yield from newton_step(point)
+        gain, size = float(point.gradient @ step), abs(point.deviance) + 1
+        enough, is_slow = tolerance * size, 0.3 < gain / last_gain < 0.45
+        is_lost_in_rounding = gain < 1e-9 * size
+        reach = live = np.inf if spans is None else float(spans @ np.abs(step))
+        furthest = 0.0
+        if reach > (_STILL_MOVING if is_lost_in_rounding or is_slow else _LONGEST_STEP):
+            found = yield partial(Reach.of, point.objective, Moves(step[:, None]))
+            reach, live, furthest = (float(np.max(each.value)) for each in found)
         diverging = bounded_steps and reach > _STILL_MOVING
-        enough = tolerance * (abs(point.deviance) + 1)
-        if gain <= enough:
-            return Solution(beta, eta, point, diverging)
+        if gain <= enough or (blind_steps and gain >= last_gain) or blind_steps > _MOST_BLIND_STEPS:
+            return Solution(beta, point, diverging)
         if hopeless is not None:
-            floor = point.deviance - float(most_gain(gain, live_reach(point, move)))
-            if floor > -np.inf and hopeless(floor):
-                return Solution(beta, eta, point, floor=floor)
+            floor = point.deviance - float(most_gain(gain, live))
+            if hopeless(floor, point.deviance):
+                return Solution(beta, point, floor=floor)
         length = 1.0
-        if diverging and 0.5 < reach < 2 and 0.3 < gain / last_gain < 0.45:
+        if diverging and 0.5 < reach < 2 and is_slow:
             # Separated rows close only a factor e of their gap per step, so take many at once.
             length = float(np.clip(np.log(gain / enough) + 0.5, 1, 12))
         last_gain = gain * np.exp(1 - length)
         if bounded_steps and reach > _LONGEST_STEP:  # rows already far out may go as far again
-            length = min(1.0, (_LONGEST_STEP + float(np.abs(eta).max())) / reach)
+            length = min(1.0, (_LONGEST_STEP + furthest) / reach)
         for _ in range(_MAX_HALVINGS):
-            trial_eta = eta + length * move
-            trial = objective(trial_eta)
+            trial = yield from point_at(beta + length * step)
             if trial.deviance < point.deviance:
                 break
-            if gain < 1e-9 * (abs(point.deviance) + 1):  # the deviance's own rounding hides it
-                return Solution(beta + length * step, trial_eta, trial, diverging)
+            if is_lost_in_rounding and np.isfinite(trial.deviance):
+                blind_steps += 1  # from here on, only a falling gain shows progress
+                break
             length /= 2
         else:
             raise _failure("no step, however short, improves the fit")
-        beta, eta, point = beta + length * step, trial_eta, trial
+        beta, point = beta + length * step, trial
     raise _failure(f"it has not settled after {MAX_ITERATIONS} iterations")
 
 
@@ -96,36 +114,41 @@ def _failure(why: str) -> FitError:
     )
 
 
-def solve_weighted(x: Floats, weights: Floats, target: Floats) -> Floats:
-    """Solves X'WX b = X'target, for a vector or a matrix."""
-    if not x.shape[1]:
-        return np.zeros((0, *target.shape[1:]))
-    root = np.sqrt(weights)
-    weighted = x * root[:, None]
-    gram = weighted.T @ weighted
-    lengths = np.sqrt(np.maximum(gram.diagonal(), 1e-300))
+def newton_step(point: Point) -> Task[Floats]:
+    if not len(point.gradient):
+        return point.gradient
+    if (factor := _cholesky(point.gram, _FIT_FOR_A_STEP)) is not None:
+        return np.asarray(lapack.dpotrs(factor, point.gradient)[0])
+    stacked = (yield partial(Stacked.of, point.objective)).factor
+    lengths = np.sqrt(np.maximum(point.gram.diagonal(), 1e-300))
+    solved = lstsq(stacked[:, :-1] / lengths, stacked[:, -1], cond=1e-11, lapack_driver="gelsy")[0]
+    return np.asarray(solved / lengths)
+
+
+def inverse_root(point: Point) -> Task[Floats]:
+    """The triangle R for which R R' is the inverse of the curvature matrix."""
+    width = len(point.gradient)
+    if not width:
+        return np.eye(0)
+    if (factor := _cholesky(point.gram, _FIT_TO_INVERT)) is None:
+        ridge = Stacked(1e-14 * np.eye(width, width + 1))  # so that it cannot be singular
+        factor = ((yield partial(Stacked.of, point.objective)) + ridge).factor[:width, :width]
+    return np.asarray(lapack.dtrtri(factor)[0])
+
+
+def _cholesky(gram: Floats, least_pivot: float) -> Floats | None:
     factor, failed = lapack.dpotrf(gram)
-    if not failed and (factor.diagonal() > _SAFE_PIVOT * lengths).all():
-        return np.asarray(lapack.dpotrs(factor, x.T @ target)[0])
-    scaled = (target.T / np.maximum(root, 1e-150)).T
-    solved = lstsq(weighted / lengths, scaled, cond=1e-11, lapack_driver="gelsy")[0]
-    return np.asarray(solved.T / lengths).T
+    is_safe = not failed and (factor.diagonal() ** 2 > least_pivot**2 * gram.diagonal()).all()
+    return factor if is_safe else None
 
 
-def live_reach(point: Point, moves: Floats) -> Floats:
-    """How far each column of moves shifts any row that is not already fitted perfectly."""
-    if point.curvature.min() < _NEGLIGIBLE:
-        moves = moves[(point.curvature >= _NEGLIGIBLE) | (np.abs(point.score) >= _NEGLIGIBLE)]
-    return np.asarray(np.maximum(moves.max(axis=0, initial=0), -moves.min(axis=0, initial=0)))
-
-
-def most_gain(newton_gain: Floats | float, reach: Floats) -> Floats:
+def most_gain(newton_gain: Floats | float, reach: Floats | float) -> Floats:
     """The most that the deviance can still fall, given what one Newton step promises.
 
     The step's linearised means are a feasible point of the dual problem as long as it moves no
     row by more than 1, and their dual value is within a factor 1 + reach of the promise.
     """
-    return np.where(reach <= 1, newton_gain * (1 + reach) + 1e-4, np.inf)
+    return np.where(reach <= 1, newton_gain * (1 + np.minimum(reach, 1)) + 1e-4, np.inf)
 
 
 def least_loss(wald: Floats, reach: Floats) -> Floats:

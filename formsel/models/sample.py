@@ -1,18 +1,19 @@
-"""The rows that a model is fitted to."""
+"""Some rows as a model sees them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import reduce
 
 import numpy as np
 
 from formsel.arrays import Floats, Ints, Mask
+from formsel.chunks.summaries import merged
 from formsel.design.encoding import Design
-from formsel.errors import FitError
-from formsel.models.linear import LeastSquares
-from formsel.models.summary import Block, summarise
+from formsel.models.families import Family
+from formsel.models.moments import Block, Moments
 
-_BLOCK_CELLS = 2**19  # 4 MB: it stays in cache between being built and being multiplied
-_BLOCK_ROWS = 2_048
+_FEWEST_SLICE_ROWS = 2_048
+_GROUPED_CELLS = 2**22
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,71 +26,59 @@ class Sample:
     offset: Floats | None = None
     trials: Floats | None = None
     """Where `y` is the share of them that were events."""
-    summarised: LeastSquares | None = None
-    """These rows' summary, where it is known already."""
 
-    @cached_property
-    def rows(self) -> float:
-        """The number of cases."""
-        return len(self.y) if self.frequencies is None else float(self.frequencies.sum())
+    def __len__(self) -> int:
+        return len(self.y)
 
-    @cached_property
+    @property
     def weights(self) -> Floats | None:
         return _product(self.precisions, self.frequencies, self.trials)
 
-    @cached_property
-    def cases(self) -> Floats | None:
-        """How many people or things each row stands for, where that is not always one."""
-        return _product(self.frequencies, self.trials)
+    @property
+    def repeats(self) -> Floats:
+        return self._or_ones(self.frequencies)
 
-    @cached_property
+    @property
+    def cases(self) -> Floats:
+        """How many people or things each row stands for."""
+        return self._or_ones(_product(self.frequencies, self.trials))
+
+    @property
     def prior(self) -> Floats:
         """The weight of one repeat of each row."""
-        prior = _product(self.precisions, self.trials)
-        return np.ones(len(self.y)) if prior is None else prior
+        return self._or_ones(_product(self.precisions, self.trials))
 
-    def total(self, values: Floats) -> float:
-        """A sum over cases."""
-        return float(values.sum() if self.frequencies is None else values @ self.frequencies)
+    def block(self, order: Ints | None = None) -> Block:
+        rows = slice(None) if order is None else order
+        matrix, weights = self.design.matrix(spare=1, order=order), self.weights
+        matrix[:, -1] = (self.y if self.offset is None else self.y - self.offset)[rows]
+        return Block(matrix, None if weights is None else weights[rows])
 
-    @cached_property
-    def least_squares(self) -> LeastSquares:
-        return self.summarised or self.least_squares_of(None)
+    def moments_by(self, groups: Ints, count: int) -> Moments:
+        """Of each of so many groups, given each row's."""
+        total: Moments | None = None
+        for rows in self._spans(_GROUPED_CELLS):
+            own = groups[rows].astype(np.uint16)  # which numpy sorts in linear time
+            block = self.take(rows).block(np.argsort(own, kind="stable"))
+            total = merged(total, Moments.of(block, np.bincount(own, minlength=count).cumsum()))
+        assert total is not None
+        return total
 
-    def with_summary(self, known: LeastSquares | None = None) -> "Sample":
-        """Summarises now. On Python 3.11, threads would queue for `cached_property`'s one lock."""
-        if not len(self.y) or self.y.min() == self.y.max():  # a fold or a resample can be so
-            raise FitError("The response does not vary in these rows, so there is nothing to fit.")
-        return replace(self, summarised=known or self.least_squares_of(None))
+    def working(self, family: Family, eta: Floats) -> "Sample":
+        """The least-squares problem of one scoring step. Its residual sum is Pearson's."""
+        information = family.information(eta)
+        response = eta + family.loss(self.y)(eta).score / information
+        return replace(self, y=response, precisions=information * self.prior, trials=None)
 
-    def least_squares_of(self, regressors: Ints | None) -> LeastSquares:
-        """With only these regressors, if given; the other terms then have no columns."""
-        encoding = self.design.encoding
-        owners = encoding.owners if regressors is None else encoding.owners[regressors]
-        return LeastSquares(
-            summarise(
-                self.blocks(regressors), len(self.y), len(owners) + 1, centre=encoding.intercept
-            ),
-            owners,
-            len(encoding.terms),
-            self.rows,
-            null_rank=int(encoding.intercept),
-            log_weight_sum=0.0 if self.precisions is None else self.total(np.log(self.precisions)),
-        )
+    def slices(self, cells: int) -> Iterator["Sample"]:
+        """Views whose design matrices have about so many cells."""
+        spans = self._spans(cells)
+        return map(self.take, spans) if spans[1:] else iter([self])
 
-    def blocks(self, regressors: Ints | None = None) -> list[Block]:
-        def build(rows: slice) -> tuple[Floats, Floats | None]:
-            block = self.design.matrix(rows, regressors, spare=1)
-            block[:, -1] = self.y[rows] - (0 if self.offset is None else self.offset[rows])
-            return block, None if self.weights is None else self.weights[rows]
-
-        size = max(_BLOCK_ROWS, _BLOCK_CELLS // (len(self.design.encoding.regressors) + 1))
-        return [partial(build, slice(start, start + size)) for start in range(0, len(self.y), size)]
-
-    def take(self, rows: Ints | Mask) -> "Sample":
+    def take(self, rows: Ints | Mask | slice) -> "Sample":
         return replace(self.take_outcomes(rows), design=self.design.take(rows))
 
-    def take_outcomes(self, rows: Ints | Mask) -> "Sample":
+    def take_outcomes(self, rows: Ints | Mask | slice) -> "Sample":
         """All but the design, which stays as it is."""
         per_row = (self.precisions, self.frequencies, self.offset, self.trials)
         precisions, frequencies, offset, trials = (
@@ -97,7 +86,14 @@ class Sample:
         )
         return Sample(self.design, self.y[rows], precisions, frequencies, offset, trials)
 
+    def _spans(self, cells: int) -> list[slice]:
+        step = max(_FEWEST_SLICE_ROWS, cells // (len(self.design.encoding.regressors) + 1))
+        return [slice(start, start + step) for start in range(0, len(self), step)]
+
+    def _or_ones(self, values: Floats | None) -> Floats:
+        return np.ones(len(self)) if values is None else values
+
 
 def _product(*factors: Floats | None) -> Floats | None:
     given = [factor for factor in factors if factor is not None]
-    return np.prod(given, axis=0) if given else None
+    return reduce(np.multiply, given) if given else None

@@ -1,11 +1,16 @@
 """Separation: naming the terms whose estimates diverge, and Firth's finite estimates."""
 
+from functools import partial
+from itertools import compress
+
 import numpy as np
 
-from formsel.arrays import Floats, Ints
+from formsel.arrays import Floats
+from formsel.chunks.passes import Task
+from formsel.models.families import Family
 from formsel.models.generalised import Generalised, Optimum
-from formsel.models.irls import Point, irls, solve_weighted
-from formsel.spans import orthonormal
+from formsel.models.irls import Point, Solution, inverse_root, irls, newton_step, point_of
+from formsel.models.parts import Objective, Part, Rowwise, expected
 
 _NUDGE = 1e-4
 
@@ -13,46 +18,48 @@ _NUDGE = 1e-4
 def separating_terms(problem: Generalised, optimum: Optimum) -> list[int]:
     """Those that separate the data alone, or else a smallest set that does so together."""
     regressors = optimum.columns[problem.null_rank :]
-    owners = problem.sample.least_squares.owners[regressors]
-    point = optimum.solution.point
-    drift = np.abs(solve_weighted(problem.x[:, optimum.columns], point.curvature, point.score))
-    drift = drift[problem.null_rank :]
+    owners = problem.population.least_squares.owners[regressors]
+    step = problem.run(newton_step(optimum.solution.point), optimum.columns)
+    drift = np.abs(step[problem.null_rank :])
     suspects = list(dict.fromkeys(owners[drift > 1e-3 * drift.max(initial=0)].tolist()))
 
-    def separates(terms: list[int]) -> bool:
-        columns = problem.with_intercept(regressors[np.isin(owners, terms)])
-        return problem.optimum(columns).solution.diverging
+    def separate(*groups: list[int]) -> list[bool]:
+        columns = [problem.with_intercept(regressors[np.isin(owners, each)]) for each in groups]
+        return [each.solution.diverging for each in problem.optima(columns)]
 
-    if alone := [term for term in suspects if separates([term])]:
+    if alone := list(compress(suspects, separate(*([term] for term in suspects)))):
         return alone
     for term in suspects.copy():
-        if separates(rest := [other for other in suspects if other != term]):
+        if separate(rest := [other for other in suspects if other != term])[0]:
             suspects = rest
     return suspects
 
 
-def firth(problem: Generalised, optimum: Optimum) -> tuple[Floats, Floats]:
-    """Coefficients and linear predictor with Jeffreys's prior as a penalty (Firth 1993)."""
-    columns: Ints = optimum.columns
-    x, family = problem.x[:, columns], optimum.family
-    plain = problem.objective(family)
+def firth(problem: Generalised, optimum: Optimum) -> Solution:
+    """With Jeffreys's prior as a penalty (Firth 1993)."""
+    columns, family = optimum.columns, optimum.family
+
+    def point_at(beta: Floats) -> Task[Point]:
+        plain = yield from point_of(expected(family, columns, beta))
+        if not np.isfinite(plain.deviance):
+            return plain
+        root = yield from inverse_root(plain)
+        point = yield from point_of(partial(_penalised, family, plain.objective, root))
+        penalty = 2 * float(np.log(np.abs(root.diagonal())).sum())
+        return point._replace(deviance=point.deviance + penalty)
+
+    start = problem.run(problem.cold_start(columns), columns)
+    spans = None if problem.spans is None else problem.spans[columns]
+    return problem.run(irls(point_at, start, spans, tolerance=1e-23), columns)
+
+
+def _penalised(family: Family, plain: Objective, root: Floats, part: Part) -> Rowwise:
+    found = part.under(plain)
+    eta, leverage = found.eta, found.curvature * np.square(found.x @ root).sum(axis=1)
+    growth = np.log(family.information(eta + _NUDGE) / family.information(eta - _NUDGE))
     # The penalty can have several optima. With leverage per case, repeated rows and frequencies
     # take the same path, and so reach the same one.
-    repeats = 1.0 if problem.sample.frequencies is None else problem.sample.frequencies
-
-    def penalised(eta: Floats) -> Point:
-        point = plain(eta)
-        if not np.isfinite(point.deviance):
-            return point
-        information = problem.weights * family.information(eta)
-        basis, inverse = orthonormal(x * np.sqrt(information)[:, None])
-        leverage = np.square(basis).sum(axis=1)
-        growth = np.log(family.information(eta + _NUDGE) / family.information(eta - _NUDGE))
-        return Point(
-            point.deviance + 2 * float(np.log(np.abs(inverse.diagonal())).sum()),
-            point.score + leverage * growth / (4 * _NUDGE),
-            information * (1 + leverage / repeats),
-        )
-
-    solution = irls(x, problem.offset, penalised, problem.cold_start(x), tolerance=1e-17)
-    return solution.beta, solution.eta
+    return found._replace(
+        score=found.score + leverage * growth / (4 * _NUDGE),
+        curvature=found.curvature * (1 + leverage / part.sample.repeats),
+    )

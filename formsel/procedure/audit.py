@@ -3,17 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from formsel.formula.syntax import Name, names_in
+from formsel.arrays import Floats
+from formsel.chunks.passes import Chunks, Held
+from formsel.formula.syntax import names_in
 from formsel.procedure.study import Study
-from formsel.tables.doubts import Doubt, doubts
+from formsel.tables.table import Table
+from formsel.tables.tallies import Distinct
 
 _COLUMNS = ["column", "kind", "distinct", "gaps", "status", "note"]
-
-
-def doubtful(study: Study) -> list[Doubt]:
-    nodes = [factor.node for term in study.terms for factor in term.factors]
-    bare = {node.name for node in nodes if isinstance(node, Name)}
-    return doubts(study.table, study.variables, bare, names_in(study.response)[0])
 
 
 def audit(study: Study) -> pd.DataFrame:
@@ -23,22 +20,34 @@ def audit(study: Study) -> pd.DataFrame:
         notes.setdefault(gap.column, []).append(
             "gaps filled" if gap.action == "filled" else "rows with gaps dropped"
         )
-    for doubt in doubtful(study):
+    for doubt in study.doubts:
         notes[doubt.column].append(str(doubt))
     statuses = {
         **dict.fromkeys(study.variables, "candidate"),
         **study.other_roles,
         **dict.fromkeys(names_in(study.response), "response"),
     }
-    rows = []
+    rows, pilot, distinct = [], study.rows.pilot, _distinct(study.rows.chunks)
     for name in study.source.names:
         row: dict[str, object] = {"column": name, "status": statuses.get(name, "excluded")}
         row["note"] = "; ".join(notes[name])
         if name in study.held_out:
             row.update(status="held out", note=study.held_out[name].value)
-        elif name in study.table.columns:
-            column = study.table[name]
-            row["kind"], row["gaps"] = column.kind.value, gaps[name].rows if name in gaps else 0
-            row["distinct"] = len(np.unique(column.values[~column.gaps()]))
+        elif name in distinct:
+            row["kind"], row["gaps"] = (
+                pilot[name].kind.value,
+                gaps[name].rows if name in gaps else 0,
+            )
+            row["distinct"] = distinct[name]
         rows.append(row)
     return pd.DataFrame(rows, columns=_COLUMNS).astype({"distinct": "Int64", "gaps": "Int64"})
+
+
+def _distinct(chunks: Chunks[Table]) -> dict[str, int]:
+    def present(table: Table) -> dict[str, Floats]:
+        return {name: each.values[~each.gaps()] for name, each in table.columns.items()}
+
+    if isinstance(chunks, Held) and len(chunks.chunks) == 1:
+        return {name: len(np.unique(each)) for name, each in chunks.first(present).items()}
+    found = chunks.gather(lambda t: {name: Distinct.of(each) for name, each in present(t).items()})
+    return {name: each.count for name, each in found.items()}

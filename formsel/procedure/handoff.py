@@ -11,19 +11,26 @@ import pandas as pd
 
 from formsel.arrays import Floats, Ints
 from formsel.errors import OptionError
-from formsel.procedure.run import Run
+from formsel.models.sample import Sample
+from formsel.procedure.run import Run, linear_of
+from formsel.tables.table import joined
 
 
 def to_statsmodels(run: Run) -> Any:
-    sample, estimates = run.sample, run.model.estimates
+    estimates = run.model.estimates
     if not len(estimates.values):
         raise OptionError("The model has no term and no intercept, so statsmodels cannot hold it.")
-    rows: Ints = np.arange(len(sample.y))
+    coder = run.coded.coder
+    needed = [*run.model.kinds, *coder.needs]
+    parts = run.study.rows.chunks.only(needed).gather(lambda table: [table.only(needed).detached()])
+    table = joined(parts)
+    sample = coder(table)
+    rows: Ints = np.arange(len(sample))
     if sample.frequencies is not None and run.model.family.is_linear:
         if (sample.frequencies % 1).any():
             raise OptionError("statsmodels needs whole frequencies here. Round them and rerun.")
         rows = np.repeat(rows, sample.frequencies.astype(int))
-    index = run.study.source.frame.index[run.table.positions[rows]]
+    index = run.study.source.index[table.positions[rows]]
     matrix = sample.design.matrix(regressors=run.columns)[rows]
     columns = np.column_stack([np.ones((len(rows), int(estimates.has_intercept))), matrix])
     exog = pd.DataFrame(columns, index, run.model.coefficient_names)
@@ -32,16 +39,25 @@ def to_statsmodels(run: Run) -> Any:
     unit_root = estimates.root / np.sqrt(estimates.dispersion)
     root = estimates.printed() @ unit_root
     if run.model.family.is_linear:
-        return _linear(run, rows, endog, exog, params, root, estimates.rows(matrix) @ unit_root)
-    return _generalised(run, endog, exog, params, root)
+        return _linear(
+            run, sample, rows, endog, exog, params, root, estimates.rows(matrix) @ unit_root
+        )
+    return _generalised(run, sample, endog, exog, params, root)
 
 
 def _linear(
-    run: Run, rows: Ints, endog: Any, exog: Any, params: Floats, root: Floats, basis: Floats
+    run: Run,
+    sample: Sample,
+    rows: Ints,
+    endog: Any,
+    exog: Any,
+    params: Floats,
+    root: Floats,
+    basis: Floats,
 ) -> Any:
     from statsmodels.regression import linear_model
 
-    sample, has_intercept = run.sample, run.model.estimates.has_intercept
+    has_intercept = run.model.estimates.has_intercept
     if sample.offset is not None:
         endog = endog - sample.offset[rows]
     if sample.precisions is None:
@@ -57,11 +73,13 @@ def _linear(
     return linear_model.RegressionResultsWrapper(results)
 
 
-def _generalised(run: Run, endog: Any, exog: Any, params: Floats, root: Floats) -> Any:
+def _generalised(
+    run: Run, sample: Sample, endog: Any, exog: Any, params: Floats, root: Floats
+) -> Any:
     from statsmodels.genmod import families
     from statsmodels.genmod import generalized_linear_model as glm
 
-    sample, family, estimates = run.sample, run.model.family, run.model.estimates
+    family, estimates = run.model.family, run.model.estimates
     links = {
         "logit": "Logit",
         "probit": "Probit",
@@ -89,8 +107,11 @@ def _generalised(run: Run, endog: Any, exog: Any, params: Floats, root: Floats) 
         freq_weights=sample.frequencies,
         var_weights=sample.precisions,
     )
-    model.df_model, model.df_resid = len(params) - 1, sample.rows - len(params)
-    model.mu, model.scale = family.mean(run.linear), estimates.dispersion
+    model.df_model, model.df_resid = len(params) - 1, run.population.totals.repeats - len(params)
+    model.mu, model.scale = (
+        family.mean(linear_of(estimates, run.columns, sample)),
+        estimates.dispersion,
+    )
     model.scaletype = None if family.name == "gamma" else estimates.dispersion
     results = glm.GLMResults(
         model, params, root @ root.T, model.scale, use_t=family.estimates_dispersion

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from formsel.arrays import Floats, Ints
+from formsel.chunks.summaries import Extent
 from formsel.design.encoding import Encoding
 from formsel.design.evaluation import Evaluator
 from formsel.design.response import ResponseScale
@@ -97,8 +98,8 @@ def total_offset(offsets: tuple[Factor, ...], table: Table, evaluator: Evaluator
     return np.sum(parts, axis=0) if parts else None
 
 
-def extent(values: Floats) -> tuple[float, float]:
-    """Rounded outwards, so that a saved model gives away no row's value."""
-    low, high = float(values.min()), float(values.max())
+def rounded_outwards(extent: Extent) -> tuple[float, float]:
+    """So that a saved model gives away no row's value."""
+    low, high = extent.low, extent.high
     unit = 10.0 ** math.floor(math.log10(high - low or 1) - 0.5)
     return math.floor(low / unit) * unit, math.ceil(high / unit) * unit

@@ -1,75 +1,96 @@
 """Predictions for new rows."""
 
 import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from formsel.arrays import Floats
+from formsel.chunks.summaries import First
+from formsel.cores import in_parallel
 from formsel.errors import OptionError
 from formsel.options import PredictOptions
 from formsel.procedure.model import Model
-from formsel.tables.column import Kind
-from formsel.tables.gaps import refuse_gaps, rows_with_gaps
+from formsel.tables.column import Column, Kind
+from formsel.tables.gaps import refuse_gaps, without_gaps
 from formsel.tables.kinds.letter_case import spelt_as
-from formsel.tables.source import Source
+from formsel.tables.stream import Data
 from formsel.tables.table import Names, Table
+from formsel.tables.tallies import too_many_labels
 
-_BLOCK_CELLS = 2**22
+_BLOCK_CELLS = 2**19
 
 
 def predict(
-    model: Model, source: Source, options: PredictOptions
+    model: Model, source: Data, options: PredictOptions
 ) -> "pd.Series[float] | pd.DataFrame":
-    interval, level, scale, unseen = options.interval, options.level, options.scale, options.unseen
-    table = _complete_rows(model, source)
-    results = np.full((len(source), 3 if interval else 1), np.nan)
-    size = _BLOCK_CELLS // (len(model.encoding.regressors) + 1)
-    for start in range(0, len(table), size):
-        block = table.take(slice(start, start + size))
-        matrix, offset = model.inputs(block, allow_unseen=unseen == "average")
+    results = np.empty((0, 3 if options.interval else 1))
+    found = source.rows(_inputs(model, source)).gather(partial(_of_chunk, model, options))
+    if found is not None:
+        results = np.concatenate(found[0])
+        for warning in found[1].values():
+            warnings.warn(warning.value, stacklevel=5)
+    if options.interval:
+        return pd.DataFrame(results, source.index, ["estimate", "low", "high"])
+    is_linear = options.scale == "linear"
+    name = model.response.place.text if is_linear else model.scale.label
+    if model.event is not None:
+        name = f"{model.family.link if is_linear else 'P'}({name} = {model.event})"
+    return pd.Series(results[:, 0], source.index, name=name)
+
+
+def _inputs(model: Model, source: Data) -> dict[str, Column]:
+    names = Names(source.names)
+    found = {name: names.require(name, "The model needs a column") for name in model.kinds}
+    source.survey(found.values())
+    columns = {found[name]: source.column(found[name], kind) for name, kind in model.kinds.items()}
+    for name, own in found.items():
+        if source.crowded(own, columns[own]) is not None:
+            raise too_many_labels(f"Column '{own}'")
+        if columns[own].kind is Kind.CATEGORICAL:
+            columns[own] = spelt_as(columns[own], model.levels_of(name))
+    return columns
+
+
+def _of_chunk(
+    model: Model, options: PredictOptions, table: Table
+) -> tuple[list[Floats], dict[str, First[str]]]:
+    """A row that the fit's rule for gaps would drop predicts NaN. Also gives the warnings."""
+    interval, level, scale = options.interval, options.level, options.scale
+    results, start = np.full((len(table), 3 if interval else 1), np.nan), table.positions[0]
+    names = Names(table.columns)
+    table = replace(table, columns={name: table[str(names.find(name))] for name in model.kinds})
+    cautions = dict(_extrapolations(model, table))
+    if model.gap_rule == "error":
+        refuse_gaps(table, table.columns)
+    table = without_gaps(model.cleaning.apply(table), table.columns)
+    size = _BLOCK_CELLS // (len(model.encoding.regressors) + 1) + 1
+
+    def fill(first: int) -> None:
+        block = table.take(slice(first, first + size))
+        matrix, offset = model.inputs(block, allow_unseen=options.unseen == "average")
         linear = model.estimates.linear(matrix) + offset
         columns = [linear if scale == "linear" else model.mean(linear)]
         if interval:
             columns.extend(_interval(model, matrix, linear, interval, level, scale))
-        results[block.positions] = np.column_stack(columns)
-    if interval:
-        return pd.DataFrame(results, source.frame.index, ["estimate", "low", "high"])
-    name = model.response.place.text if scale == "linear" else model.scale.label
-    if model.event is not None:
-        name = f"{'P' if scale == 'response' else model.family.link}({name} = {model.event})"
-    return pd.Series(results[:, 0], source.frame.index, name=name)
+        results[block.positions - start] = np.column_stack(columns)
+
+    list(in_parallel(fill, range(0, len(table), size)))
+    return [results], cautions
 
 
-def _complete_rows(model: Model, source: Source) -> Table:
-    """A row that the fit's rule for gaps would drop is left out here, and so predicts NaN."""
-    names = Names(source.names)
-    found = {name: names.require(name, "The model needs a column") for name in model.kinds}
-    table = source.table({name: source.column(found[name], model.kinds[name]) for name in found})
-    table = table.with_columns(
-        {
-            name: spelt_as(table[name], model.levels_of(name))
-            for name in found
-            if table[name].kind is Kind.CATEGORICAL
-        }
-    )
-    _warn_of_extrapolation(model, table)
-    if model.gap_rule == "error":
-        refuse_gaps(table, table.columns)
-    table = model.cleaning.apply(table)
-    lost = rows_with_gaps(table, table.columns)
-    return table.take(~lost) if lost.any() else table
-
-
-def _warn_of_extrapolation(model: Model, table: Table) -> None:
+def _extrapolations(model: Model, table: Table) -> Iterator[tuple[str, First[str]]]:
     for name, (low, high) in model.extents.items():
         values, room = table[name].values, high - low
         if (far := (values < low - room) | (values > high + room)).any():
-            warnings.warn(
+            warning = (
                 f"'{name}' lies far outside the values that the model was fitted to in "
-                f"{table.name_rows(far)}, so it cannot be trusted there. Check the units.",
-                stacklevel=7,
+                f"{table.name_rows(far)}, so it cannot be trusted there. Check the units."
             )
+            yield name, First(warning)
 
 
 def _interval(

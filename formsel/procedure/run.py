@@ -1,41 +1,87 @@
 """One run of the procedure: clean, encode, search, and fit the chosen model."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
 from formsel.arrays import Floats, Ints, Mask
-from formsel.design.encoding import learn_design
-from formsel.design.evaluation import Evaluator
-from formsel.design.response import ResponseScale
+from formsel.chunks.passes import Deferred, prefetch
+from formsel.chunks.summaries import Extent
+from formsel.design.response import Misses, ResponseScale
 from formsel.errors import FitError
 from formsel.formula.directive import DEFAULT_BUDGET
 from formsel.formula.syntax import names_in
 from formsel.models.aliasing import aliased_terms, estimable
+from formsel.models.estimates import Estimates
 from formsel.models.fitting import Fitted, empty_fit, final_fit
-from formsel.models.generalised import Generalised
 from formsel.models.held_out import HeldOutFit
 from formsel.models.linear import LeastSquares
+from formsel.models.population import Population
 from formsel.models.sample import Sample
-from formsel.procedure.model import Model, extent, total_offset
+from formsel.procedure.blocks import FEWEST_ROWS, Blocks, BlockSums, Numbering, usual_numbering
+from formsel.procedure.coder import Coder
+from formsel.procedure.excerpt import SLICE_CELLS, Excerpt, with_rare_rows
+from formsel.procedure.model import Model, rounded_outwards
 from formsel.procedure.study import Study
 from formsel.search.exact.branching import Ranking
 from formsel.search.exact.sizes import best_of_each_size
 from formsel.search.methods import Search, search
 from formsel.tables.column import Kind
-from formsel.tables.gaps import Cleaning
 from formsel.tables.splits import by_fold, fold_numbers
 from formsel.tables.table import Table
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class Coded:
+    """A study's rows, ready for any search."""
+
     study: Study
-    table: Table
-    """The rows that it was fitted to, cleaned."""
-    cleaning: Cleaning
-    sample: Sample
+    coder: Coder
+    population: Population
+    extents: dict[str, Extent] | None
+    """Of the numeric columns, where they came with the pass."""
+    block_sums: BlockSums | None
+
+    @classmethod
+    def of(cls, study: Study) -> "Coded":
+        """Where passes are costly, the one that summarises also gathers all that reruns need."""
+        coder, rows = Coder.learn(study), study.rows
+        chunks = rows.chunks.only([*study.variables, *coder.needs, *filter(None, [study.group])])
+        samples = coder.samples(chunks)
+        if rows.chunks.is_held:
+            return cls(study, coder, Population.of(samples, coder.encoding), None, None)
+        numbering = usual_numbering(study, len(coder.encoding.regressors))
+        has_blocks = study.outcome.family.is_linear and len(rows) >= FEWEST_ROWS
+        if not has_blocks:
+            numbering = Numbering(lambda table: np.zeros(len(table), dtype=np.intp), 1)
+        sums = Deferred(chunks, partial(BlockSums.of, coder, numbering))
+        extents = Deferred(chunks, partial(_extents, study.variables))
+        prefetch(rows.drawing, sums, extents)
+        found = sums.get()
+        moments = found.moments.total(np.ones(numbering.blocks))
+        population = Population.of(samples, coder.encoding, found.totals, moments)
+        return cls(study, coder, population, extents.get(), found if has_blocks else None)
+
+    def blocks(self, fitted: Fitted, columns: Ints, numbering: Numbering | None = None) -> Blocks:
+        """Of the least-squares problem that this fit's estimates solve."""
+        sums = None if numbering else self.block_sums
+        numbering = numbering or usual_numbering(self.study, len(self.coder.encoding.regressors))
+        if sums is None:
+            read = [*self.study.variables, *self.coder.needs, *numbering.needs]
+            slices = self.study.rows.chunks.only(read).split(lambda t: t.slices(4 * SLICE_CELLS))
+            coder, working = self.coder, partial(_working, fitted, columns)
+            sums = slices.gather(partial(BlockSums.of, lambda t: working(coder(t)), numbering))
+        is_scaled = fitted.family.estimates_dispersion
+        return Blocks(
+            numbering, sums, replace(self.population.least_squares, estimates_dispersion=is_scaled)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    coded: Coded
     search: Search
     kept: Mask
     columns: Ints
@@ -43,33 +89,47 @@ class Run:
     model: Model
     fitted: Fitted
 
+    @property
+    def study(self) -> Study:
+        return self.coded.study
+
+    @property
+    def population(self) -> Population:
+        return self.coded.population
+
     @cached_property
     def aliased(self) -> dict[int, list[int]]:
-        return aliased_terms(self.sample.least_squares, self.kept)
+        return aliased_terms(self.population.least_squares, self.kept)
 
     @cached_property
     def aliased_columns(self) -> list[str]:
         """Those of kept terms, such as an empty cell of an interaction."""
-        encoding = self.sample.design.encoding
+        encoding = self.population.encoding
         coded = encoding.regressors_of(np.flatnonzero(self.kept).tolist())
         return [encoding.regressors[index].name for index in np.setdiff1d(coded, self.columns)]
 
     @cached_property
-    def linear(self) -> Floats:
-        return self.model.linear(self.table)
+    def drawn(self) -> Excerpt:
+        return Excerpt.of(self.study.rows.drawing.get(), self.coded.coder, self.model)
 
     @cached_property
-    def actual(self) -> Floats:
-        """The response in its own units."""
-        return self.model.scale.restore(self.sample.y)
+    def excerpt(self) -> Excerpt:
+        """The same, with no rare kind of row missing."""
+        rows, coder = self.study.rows, self.coded.coder
+        if not rows.is_long:
+            return self.drawn
+        draw = with_rare_rows(rows, coder, self.population, self.study.options.seed)
+        return Excerpt.of(draw, coder, self.model)
 
     @cached_property
     def quadratic(self) -> LeastSquares:
         """The least-squares problem that the model's estimates solve."""
-        problem = self.search.end.likelihood
-        if isinstance(problem, Generalised):
-            return problem.working(self.model.family, self.linear)
-        return self.sample.least_squares
+        whole, family = self.population, self.model.family
+        if family.is_linear:
+            return whole.least_squares
+        samples = whole.samples.map(partial(_working, self.fitted, self.columns))
+        problem = Population.of(samples, whole.encoding, whole.totals).least_squares
+        return replace(problem, estimates_dispersion=family.estimates_dispersion)
 
     @cached_property
     def best_by_size(self) -> list[Ranking]:
@@ -83,70 +143,105 @@ class Run:
         return [self.study.terms[term].label for term in self.fitted.separating]
 
 
-def run(study: Study, table: Table | None = None, summarised: LeastSquares | None = None) -> Run:
-    """Everything is learnt from `table`, which is all of the study's rows unless given."""
-    table = study.table if table is None else table
-    options, expansion = study.options, study.expansion
-    cleaning = Cleaning.learn(table, study.variables, study.gap_rule, options.min_level)
-    table = cleaning.apply(table)
-    evaluator = Evaluator(options.functions)
-    sample = _sample(study, table, evaluator).with_summary(summarised)
-    problem, encoding = sample.least_squares, sample.design.encoding
-    found = search_sample(study, sample, study.codes("cluster", table))
+def run(study: Study) -> Run:
+    return run_coded(Coded.of(study))
 
-    chosen = np.flatnonzero(found.end.terms).tolist()
-    columns = estimable(problem, encoding.regressors_of(chosen), study.space.forced)
+
+def run_coded(coded: Coded) -> Run:
+    study, population = coded.study, coded.population
+    empty = empty_fit(population, study.outcome.family)
+    folds = _folds(coded) if study.plan.directive.score == "cv" else []
+    found = search(empty, study.space, study.plan.directive, folds)
+    columns = columns_of(population.least_squares, coded, found.end.terms)
     kept = study.space.forced.copy()
-    for term in np.unique(encoding.owners[columns]):  # so a wholly aliased term is set aside
+    for term in np.unique(population.encoding.owners[columns]):  # a wholly aliased one is set aside
         kept[[term, *study.space.margins[term]]] = True
-    fitted = final_fit(sample, found.end, columns)
+    fitted = final_fit(found.end, columns)
+    return Run(coded, found, kept, columns, _model(coded, kept, columns, fitted), fitted)
 
-    final = encoding.only(np.flatnonzero(kept).tolist(), columns)
-    needed = names_in(*(each.node for each in (*final.factors.values(), *expansion.offsets)))
-    scale = ResponseScale.of(study.response, table, evaluator, undo=fitted.family.is_linear)
+
+def columns_of(problem: LeastSquares, coded: Coded, terms: Mask) -> Ints:
+    """Those that a model of these terms estimates."""
+    columns = coded.coder.encoding.regressors_of(np.flatnonzero(terms).tolist())
+    return estimable(problem, columns, coded.study.space.forced)
+
+
+def folds_of_rows(study: Study, sample: Sample, groups: Ints | None = None) -> list[HeldOutFit]:
+    family, options = study.outcome.family, study.options
+    strata = sample.y if family.is_binomial else None
+    numbers = fold_numbers(len(sample), options.folds, options.seed, strata, groups)
+    if numbers.max() == 0:
+        raise FitError('score="cv" needs two or more rows or clusters. Use another score.')
+    return [HeldOutFit.of(sample, family, *split) for split in by_fold(numbers)]
+
+
+def _folds(coded: Coded) -> list[HeldOutFit]:
+    """A long table's are sums of blocks: for other families than the linear, at the full model."""
+    study = coded.study
+    if not study.rows.is_long:
+        table = study.rows.drawn
+        return folds_of_rows(study, coded.coder(table), study.codes("cluster", table))
+    every = np.ones(len(study.terms), dtype=bool)
+    columns = columns_of(coded.population.least_squares, coded, every)
+    full = final_fit(empty_fit(coded.population, study.outcome.family).with_terms(every), columns)
+    blocks = coded.blocks(full, columns)
+    return blocks.folds(np.ones(blocks.numbering.blocks), study.options.folds)
+
+
+def _model(coded: Coded, kept: Mask, columns: Ints, fitted: Fitted) -> Model:
+    study, coder, rows = coded.study, coded.coder, coded.study.rows
+    final = coder.encoding.only(np.flatnonzero(kept).tolist(), columns)
+    needed = names_in(*(each.node for each in (*final.factors.values(), *coder.offsets)))
+    variables = list(dict.fromkeys(name for term in final.terms for name in term.variables))
+    scale = ResponseScale.as_it_is(study.response)
+    if fitted.family.is_linear:
+        scale = ResponseScale.of(study.response, rows.chunks, rows.pilot, final.evaluator)
     if scale.steps:
-        linear = fitted.estimates.linear(sample.design.matrix(regressors=columns))
-        linear += 0 if sample.offset is None else sample.offset
-        scale = scale.smeared(sample.y - linear, sample.weights)
-    model = Model(
+        misses = partial(_misses, fitted.estimates, columns)
+        slices = coded.population.reading(columns).split(lambda each: each.slices(SLICE_CELLS))
+        scale = scale.smeared(slices.map(misses), misses(coder(rows.drawn)).values)
+    cleaning = coder.cleaning
+    if study.gap_rule == "fill":
+        cleaning = cleaning.completed(rows.drawn, variables)
+    extents = coded.extents
+    if extents is None:
+        extents = rows.chunks.gather(partial(_extents, variables))
+    return Model(
         study.response,
         scale,
         fitted.family,
         study.outcome.event,
         final,
-        expansion.offsets,
-        {name: table[name].kind for name in needed},
+        coder.offsets,
+        {name: rows.pilot[name].kind for name in needed},
         study.gap_rule,
         cleaning.only(needed),
         fitted.estimates,
-        {
-            name: extent(table[name].values)
-            for term in final.terms
-            for name in term.variables
-            if table[name].kind is Kind.NUMERIC
-        },
+        {name: rounded_outwards(extents[name]) for name in variables if name in extents},
     )
-    return Run(study, table, cleaning, sample, found, kept, columns, model, fitted)
 
 
-def search_sample(study: Study, sample: Sample, groups: Ints | None = None) -> Search:
-    family, directive, options = study.outcome.family, study.plan.directive, study.options
-    folds = []
-    if directive.score == "cv":
-        strata = sample.y if family.is_binomial else None
-        numbers = fold_numbers(len(sample.y), options.folds, options.seed, strata, groups)
-        if numbers.max() == 0:
-            raise FitError('score="cv" needs two or more rows or clusters. Use another score.')
-        folds = [HeldOutFit.of(sample, family, *split) for split in by_fold(numbers)]
-    return search(empty_fit(sample, family), study.space, directive, folds)
+def linear_of(estimates: Estimates, columns: Ints, sample: Sample) -> Floats:
+    linear = estimates.linear(sample.design.matrix(columns))
+    return linear if sample.offset is None else linear + sample.offset
 
 
-def _sample(study: Study, table: Table, evaluator: Evaluator) -> Sample:
-    y, trials = study.outcome.values(table, evaluator)
-    precisions, frequencies = (
-        table[study.roles[role]].values if role in study.roles else None
-        for role in ("weights", "frequencies")
-    )
-    design = learn_design(study.terms, study.expansion.intercept, table, evaluator)
-    offset = total_offset(study.expansion.offsets, table, evaluator)
-    return Sample(design, y, precisions, frequencies, offset, trials)
+def _misses(estimates: Estimates, columns: Ints, sample: Sample) -> Misses:
+    return Misses(sample.y - linear_of(estimates, columns, sample), sample.weights)
+
+
+def _working(fitted: Fitted, columns: Ints, sample: Sample) -> Sample:
+    if fitted.family.is_linear:
+        return sample
+    return sample.working(fitted.family, linear_of(fitted.estimates, columns, sample))
+
+
+def _extents(names: Sequence[str], table: Table) -> dict[str, Extent]:
+    found = {}
+    for name in (name for name in names if table[name].kind is Kind.NUMERIC):
+        column = table[name]
+        if not column.has_gaps:
+            found[name] = Extent(column.lowest, float(column.values.max()))
+        elif len(present := column.values[~column.gaps()]):
+            found[name] = Extent.of(present)
+    return found

@@ -5,36 +5,40 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 from formsel.arrays import Ints
+from formsel.chunks.passes import Chunks
 from formsel.design.terms import Expansion, Term, bind, expand, is_offset, margins
 from formsel.errors import DataError, FormulaError, counted, suggestion
 from formsel.formula.directive import Directive
 from formsel.formula.parser import parse_expression
 from formsel.formula.plan import Plan
-from formsel.formula.syntax import Dot, Node, names_in, spell, walk
+from formsel.formula.syntax import Dot, Name, Node, names_in, spell, walk
 from formsel.options import Options
 from formsel.procedure.outcome import Outcome, read_outcome, without_blank_answers
-from formsel.procedure.weights import role_columns, with_positive_weights
+from formsel.procedure.rows import Rows
+from formsel.procedure.weights import role_columns, role_names, with_positive_weights
 from formsel.search.space import Space
 from formsel.tables.column import Column, Kind
+from formsel.tables.doubts import Doubt, doubts
 from formsel.tables.gaps import Gap, GapRule, fix_rows
 from formsel.tables.identifiers import are_codes
 from formsel.tables.kinds.cells import MixedColumn
 from formsel.tables.screen import Unusable, screen
-from formsel.tables.source import Source
+from formsel.tables.stream import Data
 from formsel.tables.table import Names, Table
+from formsel.tables.tallies import too_many_labels
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
     plan: Plan
     options: Options
-    source: Source
+    source: Data
     outcome: Outcome
     expansion: Expansion
     space: Space
-    table: Table
-    """The rows in use, with their gaps still open."""
-    rows_read: Table
+    rows: Rows
+    """Those in use."""
+    rows_read: Chunks[Table]
     gap_rule: GapRule
     gaps: tuple[Gap, ...]
     roles: dict[str, str]
@@ -63,6 +67,12 @@ class Study:
             name: role for role, name in self.roles.items() if name not in self.variables
         }
 
+    @cached_property
+    def doubts(self) -> list[Doubt]:
+        nodes = [factor.node for term in self.terms for factor in term.factors]
+        bare = {node.name for node in nodes if isinstance(node, Name)}
+        return doubts(self.rows.drawn, self.variables, bare, names_in(self.response)[0])
+
     def with_only(self, terms: Sequence[Term]) -> "Study":
         """The same rows, with an intercept and these terms all fitted."""
         return replace(
@@ -72,50 +82,66 @@ class Study:
             space=Space.of(margins(terms), (), None),
         )
 
-    def codes(self, role: str, table: Table | None = None) -> Ints | None:
+    def on(self, chunks: Chunks[Table], count: int) -> "Study":
+        return replace(self, rows=Rows(chunks, count, self.options.seed))
+
+    @property
+    def group(self) -> str | None:
+        """The column whose rows belong together, and so are held out or drawn together."""
+        return self.roles.get("group", self.roles.get("cluster"))
+
+    def codes(self, role: str, table: Table) -> Ints | None:
         """Each row's cluster or group, if the option was given."""
-        if role not in self.roles:
-            return None
-        return (self.table if table is None else table)[self.roles[role]].as_categorical().values
+        return table[self.roles[role]].as_categorical().values if role in self.roles else None
 
 
-def prepare(plan: Plan, source: Source, options: Options) -> Study:
-    if not len(source):
-        raise DataError("The table has no rows. Check the file, or the filter that made the frame.")
+def prepare(plan: Plan, source: Data, options: Options) -> Study:
     names = Names(source.names)
     response, predictors = bind(plan.response, names), bind(plan.predictors, names)
     targets = names_in(response)
     if not targets:
         raise response.place.error("The response must use a column of the table.")
-    roles, role_values = role_columns(source, names, options)
+    roles = role_names(names, options)
     exposure = names_in(*filter(is_offset, walk(predictors)))
     reserved = {*targets, *exposure, *(name for role, name in roles.items() if role != "time")}
     has_dot = any(isinstance(node, Dot) for node in walk(predictors))
     dot = [name for name in source.names if has_dot and name not in reserved]
     codes = {names.require(name, "categorical=") for name in options.categorical}
+    named = {*names_in(predictors), *codes, *map(names.find, plan.directive.keep)}
+    screened = [name for name in dot if options.screen and name not in named]
+    named_alone = () if has_dot else names_in(predictors)
+    source.survey([*targets, *filter(names.__contains__, roles.values()), *screened, *named_alone])
+    if not len(source):
+        raise DataError("The table has no rows. Check the file, or the filter that made the frame.")
 
     @cache
     def typed(name: str) -> Column:
         return typed_column(source, name, name in codes)
 
+    role_values = role_columns(source, roles, options)
     answers = {name: without_blank_answers(typed(name)) for name in targets}
-    held_out = {}
-    if options.screen and dot:
-        named = {*names_in(predictors), *codes, *map(names.find, plan.directive.keep)}
-        unnamed = {name: typed(name) for name in dot if name not in named}
+    held_out: dict[str, Unusable] = {}
+    complete: set[str] = set()
+    if screened:
         may_fill = options.missing in ("auto", "fill")
-        held_out = screen(unnamed, answers, may_fill)
+        held_out, complete = screen(source, {n: typed(n) for n in screened}, answers, may_fill)
     expansion = expand(predictors, [name for name in dot if name not in held_out])
     expansion = _without_response(expansion, response)
 
     used = [*targets, *exposure, *(name for term in expansion.terms for name in term.variables)]
-    table = source.table(role_values | {name: typed(name) for name in used} | answers)
-    table, zero_weight_rows = with_positive_weights(table, roles)
-    rows_read = table
-    table, rule, gaps = fix_rows(table, targets, [*exposure, *roles.values()], options.missing)
-    outcome, empty = read_outcome(response, table, options)
-    if empty is not None:
-        table, zero_weight_rows = table.take(~empty), zero_weight_rows + int(empty.sum())
+    source.survey(used)
+    columns = {name: typed(name) for name in used} | answers
+    for name, column in columns.items():
+        if source.crowded(name, column) is not None:
+            raise too_many_labels(f"Column '{name}'")
+    columns = role_values | columns
+    rows_read, zero_weight_rows = with_positive_weights(source.rows(columns), len(source), roles)
+    stages = [
+        [name for name in dict.fromkeys(stage) if name not in complete]
+        for stage in (targets, [*exposure, *roles.values()], columns)
+    ]
+    fixed = fix_rows(rows_read, len(source) - zero_weight_rows, stages, options.missing)
+    outcome, rows = read_outcome(response, fixed.rows, fixed.kept, options)
     return Study(
         replace(plan, directive=plan.directive.with_test(options.test)),
         options,
@@ -123,17 +149,17 @@ def prepare(plan: Plan, source: Source, options: Options) -> Study:
         outcome,
         expansion,
         _space(expansion.terms, plan.directive, names),
-        table,
+        rows,
         rows_read,
-        rule,
-        gaps,
+        fixed.rule,
+        fixed.gaps,
         roles,
-        zero_weight_rows,
+        zero_weight_rows + fixed.kept - len(rows),
         held_out,
     )
 
 
-def typed_column(source: Source, name: str, is_code: bool) -> Column:
+def typed_column(source: Data, name: str, is_code: bool) -> Column:
     try:
         return source.column(name, Kind.CATEGORICAL if is_code else None)
     except MixedColumn:

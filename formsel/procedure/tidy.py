@@ -72,7 +72,7 @@ def metrics(run: Run) -> dict[str, Any]:
         "event": run.model.event,
         "rows": int(rows) if rows == int(rows) else rows,
         "rows_read": len(run.study.source),
-        "rows_dropped": len(run.study.source) - len(run.table),
+        "rows_dropped": len(run.study.source) - len(run.study.rows),
         "candidates": len(run.kept),
         "terms": size,
         "parameters": rank,

@@ -1,52 +1,52 @@
 """The options that name a column, or give a value for each row."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from formsel.arrays import Mask
+from formsel.chunks.passes import Chunks
+from formsel.chunks.summaries import Extent
 from formsel.errors import DataError, OptionError, counted
 from formsel.options import Options
 from formsel.tables.column import Column, Kind
-from formsel.tables.source import Source
+from formsel.tables.stream import Data
 from formsel.tables.table import Names, Table
 
 _WEIGHTS = ("weights", "frequencies")
 
 
-def role_columns(
-    source: Source, names: Names, options: Options
-) -> tuple[dict[str, str], dict[str, Column]]:
-    """Each such option's column name, and those columns."""
-    roles, columns = {}, {}
-    for role in _WEIGHTS:
-        value = getattr(options, role)
-        if isinstance(value, str):
-            name = roles[role] = names.require(value, f"{role}=")
-            columns[name] = source.column(name, Kind.NUMERIC)
-        elif value is not None:
-            name = roles[role] = f"({role})"
+def role_names(names: Names, options: Options) -> dict[str, str]:
+    """Each such option's column. Values that a script gives get a name that no formula can use."""
+    given = {role: getattr(options, role) for role in (*_WEIGHTS, "cluster", "group", "time")}
+    return {
+        role: names.require(value, f"{role}=") if isinstance(value, str) else f"({role})"
+        for role, value in given.items()
+        if value is not None
+    }
+
+
+def role_columns(source: Data, roles: dict[str, str], options: Options) -> dict[str, Column]:
+    columns = {}
+    for role, name in roles.items():
+        if not isinstance(value := getattr(options, role), str):
             columns[name] = _given_numbers(value, role, source)
-    for role in ("cluster", "group", "time"):
-        if (value := getattr(options, role)) is not None:
-            name = roles[role] = names.require(value, f"{role}=")
-            columns.setdefault(
-                name, source.column(name, None if role == "time" else Kind.CATEGORICAL)
+        elif name not in columns:
+            kind = (
+                Kind.NUMERIC if role in _WEIGHTS else None if role == "time" else Kind.CATEGORICAL
             )
-            if role == "time" and columns[name].kind is Kind.CATEGORICAL:
-                raise OptionError(
-                    f"time= needs dates or numbers, and '{name}' holds labels. Convert it."
-                )
-            if columns[name].values.min() == columns[name].values.max():
-                raise OptionError(
-                    f"{role}= needs two or more values, and '{name}' has one. Choose another "
-                    "column."
-                )
-    return roles, columns
+            columns[name] = source.column(name, kind)
+        if role == "time" and columns[name].kind is Kind.CATEGORICAL:
+            raise OptionError(
+                f"time= needs dates or numbers, and '{name}' holds labels. Convert it."
+            )
+    return columns
 
 
-def _given_numbers(value: Any, role: str, source: Source) -> Column:
-    index = source.frame.index
+def _given_numbers(value: Any, role: str, source: Data) -> Column:
+    index = source.index
     try:
         if isinstance(value, pd.Series) and not value.index.equals(index):
             value = value.loc[index]
@@ -61,7 +61,38 @@ def _given_numbers(value: Any, role: str, source: Source) -> Column:
     return Column(Kind.NUMERIC, values)
 
 
-def with_positive_weights(table: Table, roles: dict[str, str]) -> tuple[Table, int]:
+def with_positive_weights(
+    rows: Chunks[Table], count: int, roles: dict[str, str]
+) -> tuple[Chunks[Table], int]:
+    """Also gives how many rows had a weight of zero."""
+    if not roles:
+        return rows, 0
+    zeros, extents = rows.only(roles.values()).gather(partial(_look, roles))
+    for role, extent in extents.items():
+        if extent.low == extent.high:
+            raise OptionError(
+                f"{role}= needs two or more values, and '{roles[role]}' has one. Choose another "
+                "column."
+            )
+    if zeros == count:
+        raise DataError("No row has a weight above zero. Give some rows a positive weight.")
+    if zeros:
+        weights = [name for role, name in roles.items() if role in _WEIGHTS]
+        rows = rows.map(lambda table: table.take(~_weightless(roles, table)), weights)
+    return rows, zeros
+
+
+def _look(roles: dict[str, str], table: Table) -> tuple[int, dict[str, Extent]]:
+    present = {
+        role: table[name].values[~table[name].gaps()]
+        for role, name in roles.items()
+        if role not in _WEIGHTS
+    }
+    extents = {role: Extent.of(values) for role, values in present.items() if len(values)}
+    return int(_weightless(roles, table).sum()), extents
+
+
+def _weightless(roles: dict[str, str], table: Table) -> Mask:
     zero = np.zeros(len(table), dtype=bool)
     for role in filter(roles.__contains__, _WEIGHTS):
         values = table[roles[role]].values
@@ -71,6 +102,4 @@ def with_positive_weights(table: Table, roles: dict[str, str]) -> tuple[Table, i
                 "Use 0 to leave a row out."
             )
         zero |= values == 0
-    if zero.all():
-        raise DataError("No row has a weight above zero. Give some rows a positive weight.")
-    return (table.take(~zero) if zero.any() else table), int(zero.sum())
+    return zero

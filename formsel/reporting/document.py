@@ -55,7 +55,8 @@ def first_page(account: Account) -> dict[str, Any]:
         or capitalised(tidy(path.name.split(".")[0]) if path else words.label(words.response)),
         **branding.look(style),
         "footer": (
-            f"Based on {words.count(len(run.table))}. These are patterns in past data; they do "
+            f"Based on {words.count(len(run.study.rows))}. These are patterns in past data; they "
+            "do "
             "not show what a change would do."
         ),
         "notes": [note for note in style.notes.split("\n\n") if note.strip()],
@@ -68,7 +69,7 @@ def full_report(account: Account) -> dict[str, Any]:
     page, run, words = first_page(account), account.run, account.words
     top = zip(account.effects[:MOST_CARDS], account.findings, strict=False)
     others = page["summary"].factors[MOST_CARDS:]
-    coefficients = tables.coefficients(run.model, account.evidence.ranges.of_coefficients())
+    coefficients = tables.coefficients(run.model, account.evidence.coefficient_ranges)
     return {
         **page,
         "full": True,
@@ -82,7 +83,7 @@ def full_report(account: Account) -> dict[str, Any]:
         "method": _method(account),
         "facts": list(appendix.facts(account)),
         "coefficients": grids.coefficients_grid(coefficients, words),
-        "diagnostics": model_charts.residual_charts(account.evidence.residuals, words)
+        "diagnostics": model_charts.residual_charts(account.evidence.influence.residuals, words)
         if account.effects
         else [],
     }
@@ -154,7 +155,7 @@ def _data_notes(account: Account) -> list[str]:
     study, words = account.run.study, account.words
     found = [
         f"The table has {words.whole(len(study.source))} rows, and we used "
-        f"{words.whole(len(study.table))}.",
+        f"{words.whole(len(study.rows))}.",
         *study.source.notes,
     ]
     forms = {

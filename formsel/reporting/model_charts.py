@@ -94,12 +94,12 @@ def score_chart(
 
 
 def residual_charts(residuals: Residuals, words: Vocabulary) -> list[Plot]:
-    run, errors = residuals.run, residuals.standard
+    errors, repeats = residuals.standard, residuals.repeats
 
     def label(value: float) -> str:
         return words.number(value, 6)
 
-    fitted, mean, low, high = _grouped(run.linear, errors, residuals.repeats, _MOST_GROUPS)
+    fitted, mean, low, high = _grouped(residuals.linear, errors, repeats, _MOST_GROUPS)
     caption = "Pearson residuals by group of fitted values: the mean, and the middle eight in ten."
     spread = _frame(
         caption,
@@ -114,9 +114,14 @@ def residual_charts(residuals: Residuals, words: Vocabulary) -> list[Plot]:
     charts = [
         replace(spread, lines=[Line(points(x(fitted), y(mean)), band)], dots=dots, zero=y.at(0))
     ]
-    if run.model.family.is_linear:
+    if residuals.model.family.is_linear:
         normal = np.linspace(-1, 1, 41) * -special.ndtri(min(2 / len(errors), 0.25))
-        seen = np.quantile(errors, special.ndtr(normal))
+        shares = special.ndtr(normal)
+        seen = (
+            np.quantile(errors, shares)
+            if repeats.max() == 1
+            else weighted_quantile(errors, repeats, shares)
+        )
         caption = "Quantiles of the residuals against those of a normal distribution (dashed)."
         chart = _frame(caption, normal, np.append(seen, normal), "Normal quantile", label)
         xs = chart.x(normal)

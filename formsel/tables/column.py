@@ -66,9 +66,9 @@ class Column:
         gaps: Mask = self.values < 0 if self.kind.has_levels else np.isnan(self.values)
         return gaps
 
-    def counts(self) -> Ints:
-        """Rows per level."""
-        return np.bincount(self.values + 1, minlength=len(self.levels) + 1)[1:]
+    def counts(self, repeats: Ints | None = None) -> Ints:
+        """Rows per level, where each value may stand for several."""
+        return np.bincount(self.values + 1, repeats, len(self.levels) + 1)[1:].astype(np.intp)
 
     def numbers(self) -> Floats:
         """The values as floats; a level gives its position, so a flag gives 0 or 1."""
@@ -83,7 +83,7 @@ class Column:
 
     def take(self, rows: Ints | Mask | slice) -> Self:
         filled = None if self.filled is None else self.filled[rows]
-        return replace(self, values=self.values[rows], filled=filled)
+        return type(self)(self.kind, self.values[rows], self.levels, filled)
 
     def with_levels(self, levels: Sequence[str]) -> Self:
         """The same rows, coded by other levels. A label that is not among them becomes a gap."""

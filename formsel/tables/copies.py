@@ -23,6 +23,14 @@ def forms(y: Floats) -> Floats:
         return np.where(np.abs(stack) < 1e100, stack, np.nan)
 
 
+def correlations(left: Floats, right: Floats) -> Floats:
+    """Between the rows of two matrices, with 0 where one is constant or undefined."""
+    with np.errstate(all="ignore"):
+        left, right = (each - each.mean(axis=1, keepdims=True) for each in (left, right))
+        left, right = (each / np.linalg.norm(each, axis=1, keepdims=True) for each in (left, right))
+        return np.asarray(np.nan_to_num(left @ right.T, posinf=0, neginf=0))
+
+
 def is_copy(column: Column, response: Column) -> bool:
     both = ~(column.gaps() | response.gaps())
     x, y = column.numbers()[both], response.numbers()[both]

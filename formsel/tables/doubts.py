@@ -8,10 +8,9 @@ import numpy as np
 
 from formsel.arrays import Floats
 from formsel.tables.column import Column, Kind
-from formsel.tables.copies import forms
+from formsel.tables.copies import correlations, forms
 from formsel.tables.naming import names_a_code
-from formsel.tables.screen import correlations, spaced
-from formsel.tables.table import Table
+from formsel.tables.table import Table, spaced
 
 NEAR_COPY = 0.99
 """The correlation from which one column is nearly another."""

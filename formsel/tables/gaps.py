@@ -1,15 +1,20 @@
 """Gaps and rare levels: which rows go, what is filled in, and what is pooled."""
 
-from collections.abc import Collection, Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from functools import partial
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from formsel.arrays import Mask
+from formsel.arrays import Floats, Mask
+from formsel.chunks.passes import Chunks
+from formsel.chunks.quantiles import quantiles
 from formsel.errors import DataError, counted
 from formsel.tables.column import Column, Kind
 from formsel.tables.table import Table
+from formsel.tables.tallies import Levels
 
 GapRule = Literal["drop", "fill", "error"]
 
@@ -43,37 +48,66 @@ def refuse_gaps(table: Table, names: Collection[str]) -> None:
             )
 
 
+class FixedRows(NamedTuple):
+    rows: Chunks[Table]
+    kept: int
+    rule: GapRule
+    gaps: tuple[Gap, ...]
+
+
 def fix_rows(
-    table: Table, response: Collection[str], unfillable: Collection[str], missing: str
-) -> tuple[Table, GapRule, tuple[Gap, ...]]:
-    """Settle the rows once, so that every model in a search has the same ones.
+    rows: Chunks[Table], total: int, stages: Sequence[Collection[str]], missing: str
+) -> FixedRows:
+    """Settles the rows once, so that every model in a search has the same ones.
 
-    `unfillable` are weights and offsets, for which a median would be an invention.
+    The stages are the columns that may have gaps: of the response; of weights and offsets, for
+    which a median would be an invention; and of the candidates.
     """
-    gaps: list[Gap] = []
-
-    def record(names: Collection[str], action: Literal["dropped", "filled"]) -> Table:
-        gappy = [name for name in names if table[name].has_gaps]
-        gaps.extend(Gap(name, int(table[name].gaps().sum()), action) for name in gappy)
-        return table.take(~rows_with_gaps(table, gappy)) if gappy and action == "dropped" else table
-
-    table = record(response, "dropped")
-    if missing == "error":
-        refuse_gaps(table, table.columns)
-    table = record(unfillable, "dropped")
+    names = [name for stage in stages for name in stage]
+    nothing: dict[int, tuple[dict[str, int], int]] = dict.fromkeys(range(3), ({}, 0))
+    count = partial(_count_gaps, stages, missing == "error")
+    found = rows.only(names).gather(count) if names else nothing
+    usable = total - found[0][1] - found[1][1]
     if missing == "auto":
-        lost = rows_with_gaps(table, table.columns).sum()
-        missing = "drop" if lost <= MOST_DROPPED * len(table) else "fill"
+        missing = "drop" if found[2][1] <= MOST_DROPPED * usable else "fill"
     rule: GapRule = "fill" if missing == "fill" else "error" if missing == "error" else "drop"
-    table = record(table.columns, "filled" if rule == "fill" else "dropped")
-    if not len(table):
+    gaps = tuple(
+        Gap(name, found[at][0][name], "filled" if at == 2 and rule == "fill" else "dropped")
+        for at, stage in enumerate(stages)
+        for name in stage
+        if name in found[at][0]
+    )
+    kept = usable - found[2][1] * (rule != "fill")
+    if not kept:
         worst = max(gaps, key=lambda gap: gap.rows)
-        fix = "" if worst.column in (*response, *unfillable) else ' or use missing="fill"'
+        fix = "" if worst.column in (*stages[0], *stages[1]) else ' or use missing="fill"'
         raise DataError(
             f"No row is complete: '{worst.column}' has no value in {counted(worst.rows, 'row')}. "
             f"Choose other columns{fix}."
         )
-    return table, rule, tuple(gaps)
+    if needed := [gap.column for gap in gaps if gap.action == "dropped"]:
+        rows = rows.map(partial(without_gaps, names=needed), needed)
+    return FixedRows(rows, kept, rule, gaps)
+
+
+def without_gaps(table: Table, names: Collection[str]) -> Table:
+    lost = rows_with_gaps(table, names)
+    return table.take(~lost) if lost.any() else table
+
+
+def _count_gaps(
+    stages: Sequence[Collection[str]], refuses: bool, table: Table
+) -> dict[int, tuple[dict[str, int], int]]:
+    """At each stage, among the rows still left: the gaps by column, and the rows with any."""
+    left, found = np.ones(len(table), dtype=bool), {}
+    for at, stage in enumerate(stages):
+        gaps = {name: table[name].gaps() & left for name in stage if table[name].has_gaps}
+        counts = {name: count for name, each in gaps.items() if (count := int(each.sum()))}
+        if refuses and at and counts:
+            refuse_gaps(table.take(left), counts)
+        lost = np.any([np.zeros_like(left), *gaps.values()], axis=0)
+        found[at], left = (counts, int(lost.sum())), left & ~lost
+    return found
 
 
 @dataclass(frozen=True)
@@ -86,16 +120,38 @@ class Cleaning:
     """The levels that are too rare to stand alone."""
 
     @classmethod
-    def learn(cls, table: Table, names: Collection[str], rule: GapRule, min_level: int) -> Self:
-        fills = {name: _fill_value(table[name]) for name in names} if rule == "fill" else {}
+    def learn(
+        cls, rows: Chunks[Table], kinds: Mapping[str, Kind], filled: Collection[str], min_level: int
+    ) -> Self:
+        """For those of the columns in `filled` that do have gaps in these rows."""
+        pools = [n for n, kind in kinds.items() if min_level > 1 and kind is Kind.CATEGORICAL]
+        works = {name: partial(_presence, name) for name in (*filled, *pools)}
+        found = rows.only(works).gather_each(works) if works else {}
+        gappy = [name for name in filled if found[name].gaps]
+        numeric = [name for name in gappy if not kinds[name].has_levels and found[name].present]
+        wanted = [(partial(_present, name), found[name].present) for name in numeric]
+        medians = dict(zip(numeric, quantiles(rows.only(numeric), wanted, [0.5]), strict=True))
+        fills: dict[str, float | str] = {}
+        for name in gappy:
+            if kinds[name] is Kind.CATEGORICAL:
+                fills[name] = MISSING_LEVEL
+            elif levels := found[name].levels:
+                fills[name] = levels.labels[int(levels.counts.argmax())]
+            else:
+                fills[name] = medians.get(name, [0.0])[0]
         pooled = {}
-        for name in names if min_level > 1 else ():
-            if table[name].kind is Kind.CATEGORICAL:
-                column = _filled(table[name], fills.get(name))
-                sizes = zip(column.levels, column.counts(), strict=True)
-                if rare := tuple(level for level, rows in sizes if 0 < rows < min_level):
-                    pooled[name] = rare
+        for name in pools:
+            sizes = Counter(found[name].levels.used) + Counter({MISSING_LEVEL: found[name].gaps})
+            if rare := tuple(level for level, count in sizes.items() if count < min_level):
+                pooled[name] = rare
         return cls(fills, pooled)
+
+    def completed(self, table: Table, names: Collection[str]) -> "Cleaning":
+        """With fills for the columns that had no gaps too, since new rows may have some."""
+        fills = {
+            name: self.fills[name] if name in self.fills else _usual(table[name]) for name in names
+        }
+        return replace(self, fills=fills)
 
     def only(self, names: Collection[str]) -> "Cleaning":
         return Cleaning(
@@ -112,22 +168,38 @@ class Cleaning:
         return table.with_columns(changed)
 
 
-def _fill_value(column: Column) -> float | str:
-    if column.kind is Kind.CATEGORICAL and column.has_gaps:
-        return MISSING_LEVEL
+class _Presence(NamedTuple):
+    present: int
+    gaps: int
+    levels: Levels | None
+
+
+def _presence(name: str, table: Table) -> _Presence:
+    column = table[name]
+    gaps = int(column.gaps().sum())
+    return _Presence(
+        len(column) - gaps, gaps, Levels.of(column) if column.kind.has_levels else None
+    )
+
+
+def _present(name: str, table: Table) -> Floats:
+    return table[name].values[~table[name].gaps()]
+
+
+def _usual(column: Column) -> float | str:
     if column.kind.has_levels:
         return column.levels[int(column.counts().argmax())]
-    present = column.values[~column.gaps()] if column.has_gaps else column.values
-    return float(np.median(present)) if len(present) else 0.0
+    return float(np.median(column.values))
 
 
 def _filled(column: Column, value: float | str | None) -> Column:
+    if isinstance(value, str):  # whether or not these rows need it, so that all chunks agree
+        if value not in column.levels:
+            column = replace(column, levels=(*column.levels, value))
+        value = column.levels.index(value)
     if value is None or not column.has_gaps:
         return column
     gaps = column.gaps()
-    if isinstance(value, str):
-        column = column.with_levels(list(dict.fromkeys([*column.levels, value])))
-        value = column.levels.index(value)
     # A category's gap is a level of its own, so it needs no flag.
     flag = None if column.kind is Kind.CATEGORICAL else gaps
     return replace(column, values=np.where(gaps, value, column.values), filled=flag)

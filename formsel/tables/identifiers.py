@@ -1,8 +1,10 @@
 """Recognises the columns that label a record rather than describe it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from formsel.arrays import Floats
+from formsel.arrays import Floats, Ints
 from formsel.tables.column import Column
 from formsel.tables.naming import names_a_code, names_a_key, names_a_number, names_a_sequence
 
@@ -11,21 +13,19 @@ _HEAD = 1_000
 _NEARLY_ALL = 0.9
 
 
-def is_free_text(column: Column) -> bool:
-    counts = column.counts()
+def is_free_text(levels: Sequence[str], counts: Ints) -> bool:
     used = np.flatnonzero(counts)
     if len(used) < _FEWEST_ROWS or len(used) <= counts.sum() / 2:
         return False
-    texts = [column.levels[index] for index in used[:_HEAD]]
+    texts = [levels[index] for index in used[:_HEAD]]
     return float(np.mean([len(text.split()) for text in texts])) >= 4
 
 
-def is_unique_text(column: Column) -> bool:
-    counts = column.counts()
+def is_unique_text(counts: Ints, rows: int) -> bool:
     distinct, present = int(np.count_nonzero(counts)), int(counts.sum())
     if distinct >= 20:  # a paired design has two rows a level, and is no identifier
         return distinct > 0.6 * present
-    return present >= max(_FEWEST_ROWS, len(column) / 2) and distinct >= _NEARLY_ALL * present
+    return present >= max(_FEWEST_ROWS, rows / 2) and distinct >= _NEARLY_ALL * present
 
 
 def are_codes(name: str, labels: Column) -> bool:
@@ -34,9 +34,13 @@ def are_codes(name: str, labels: Column) -> bool:
     return names_a_code(name) or (names_a_number(name) and are_long)
 
 
+def may_be_identifier(values: Floats) -> bool:
+    """Settles most columns without a full sort. A short chunk's few repeats prove little."""
+    head = values[:_HEAD][np.isfinite(values[:_HEAD])]
+    return not (head % 1).any() and len(np.unique(head)) >= _NEARLY_ALL * len(head) - 10
+
+
 def is_numeric_identifier(name: str, values: Floats) -> bool:
-    if not _are_distinct_integers(values[:_HEAD]):  # settles most columns without a full sort
-        return False
     values = values[np.isfinite(values)]
     if len(values) < _FEWEST_ROWS or not _are_distinct_integers(values):
         return False

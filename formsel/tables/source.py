@@ -1,21 +1,22 @@
 """A table as it was read. Columns are typed one by one, so an unused one cannot fail a run."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from formsel.arrays import Ints
+from formsel.chunks.passes import Chunks, Held
 from formsel.errors import DataError
 from formsel.options import ReadOptions
 from formsel.tables.column import Column, Kind
 from formsel.tables.kinds.cells import Cells, unusable
 from formsel.tables.kinds.dtypes import from_arrow, typed_by_dtype
-from formsel.tables.kinds.letter_case import with_one_spelling
 from formsel.tables.kinds.notation import Notation
 from formsel.tables.kinds.spelling import tidy
 from formsel.tables.table import Names, RowNamer, Table
@@ -36,59 +37,96 @@ class Source:
     options: ReadOptions = field(default_factory=ReadOptions)
     decimal_mark: str | None = None
     """The one that a text file's head shows."""
+    place: tuple[int, int] = (0, 0)
+    """Which piece of a larger table it comes from, and which of that piece's chunks it is."""
 
     @property
     def names(self) -> list[str]:
         return list(self._positions)
 
+    @property
+    def files(self) -> list[Path]:
+        return [self.path] if self.path else []
+
+    @property
+    def index(self) -> "pd.Index[Any]":
+        return self.frame.index
+
+    @property
+    def chunks(self) -> Chunks["Source"]:
+        return Held([self])
+
     def __len__(self) -> int:
         return len(self.frame)
 
+    def survey(self, names: Iterable[str]) -> None:
+        """All its rows are at hand, so typing a column needs no look ahead."""
+
+    def crowded(self, name: str, column: Column) -> None:
+        """It holds any number of labels."""
+
+    def rows(self, columns: Mapping[str, Column]) -> Chunks[Table]:
+        return Held([self.table(columns)])
+
     def column(self, name: str, kind: Kind | None = None) -> Column:
         """The column as the given kind, or as the kind that its values show."""
+        with _as_data_errors(name):
+            column = self.by_dtype(name, kind)
+            return self.cells(name).column(kind) if column is None else column
+
+    def by_dtype(self, name: str, kind: Kind | None = None) -> Column | None:
         if name not in self._positions:
             raise DataError(Names(self._positions).not_found(name))
+        with _as_data_errors(name):
+            return typed_by_dtype(self._array(name), kind)
+
+    def cells(self, name: str) -> Cells:
+        array = self._array(name)
+        if isinstance(array, pd.Categorical):
+            codes = array.codes.astype(np.int32)
+            return Cells(name, codes, list(array.categories), self.row_name, self.notation, True)
         try:
-            array = self._array(name)
-            column = typed_by_dtype(array, kind)
-            return self._typed_by_value(name, array, kind) if column is None else column
-        except (ArithmeticError, NotImplementedError, TypeError, ValueError) as error:
-            raise DataError(
-                f"Column '{name}' cannot be used ({error}). Convert it to numbers, text or dates, "
-                "or leave it out of the formula."
-            ) from error
+            codes, distinct = pd.factorize(array)
+        except TypeError:
+            row = next(row for row, cell in enumerate(array) if not pd.api.types.is_hashable(cell))
+            raise unusable(name, array[row], self.row_name(row)) from None
+        return Cells(name, codes, distinct.tolist(), self.row_name, self.notation)
 
     def has_percent_signs(self, name: str) -> bool:
         if name not in self._positions or self.frame[name].dtype.kind not in "OU":
             return False
-        cells = self.frame[name].dropna().head(_SAMPLE_ROWS)
-        return 2 * sum(str(cell).rstrip().endswith("%") for cell in cells) > len(cells)
+        return are_percentages(self.frame[name].dropna())
 
-    def take(self, rows: Ints) -> "Source":
-        """Some rows, which keep their names and the notation that the whole table shows."""
+    def where(self, name: str, column: Column, code: int) -> "Source":
+        """The rows at one level, which keep their names and the whole table's notation."""
+        rows = np.flatnonzero(column.values == code)
+        name_of = self.row_name
         part = replace(
-            self, frame=self.frame.iloc[rows], row_name=lambda at: self.row_name(int(rows[at]))
+            self, frame=self.frame.iloc[rows], row_name=lambda at: name_of(int(rows[at]))
         )
-        vars(part)["_notation"] = self._notation
+        vars(part)["notation"] = self.notation
         return part
 
-    def table(self, columns: Mapping[str, Column]) -> Table:
-        return Table(columns, np.arange(len(self)), self.row_name)
+    def table(self, columns: Mapping[str, Column], start: int = 0) -> Table:
+        """`start` is its first row's position in a larger table."""
+        name_of = self.row_name
+        positions = np.arange(start, start + len(self))
+        return Table(columns, positions, lambda position: name_of(position - start))
+
+    def texts(self) -> Iterator[str]:
+        """Those of the first rows."""
+        for _, series in self.frame.head(_SAMPLE_ROWS).items():
+            if series.dtype.kind in "OU":
+                yield from (tidy(cell) for cell in series if isinstance(cell, str))
+
+    @cached_property
+    def notation(self) -> Notation:
+        # A copy, since a cycle back to this one would keep a chunk alive until it was collected.
+        return Notation(self.options, replace(self).texts, self.decimal_mark)
 
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.frame.columns.tolist())}
-
-    @cached_property
-    def _notation(self) -> Notation:
-        frame = self.frame
-
-        def texts() -> Iterator[str]:
-            for _, series in frame.head(_SAMPLE_ROWS).items():
-                if series.dtype.kind in "OU":
-                    yield from (tidy(cell) for cell in series if isinstance(cell, str))
-
-        return Notation(self.options, texts, self.decimal_mark)
 
     def _array(self, name: str) -> Any:
         # The public ways build a Series, which costs many times what typing a float column does.
@@ -99,16 +137,18 @@ class Source:
             return np.asarray(array)
         return from_arrow(array) if isinstance(array.dtype, pd.ArrowDtype) else array
 
-    def _typed_by_value(self, name: str, array: Any, kind: Kind | None) -> Column:
-        if isinstance(array, pd.Categorical):
-            codes = array.codes.astype(np.int32)
-            cells = Cells(name, codes, list(array.categories), self.row_name, self._notation)
-            is_factor = kind in (None, Kind.CATEGORICAL)
-            return cells.in_given_order() if is_factor else cells.column(kind)
-        try:
-            codes, distinct = pd.factorize(array)
-        except TypeError:
-            row = next(row for row, cell in enumerate(array) if not pd.api.types.is_hashable(cell))
-            raise unusable(name, array[row], self.row_name(row)) from None
-        column = Cells(name, codes, distinct.tolist(), self.row_name, self._notation).column(kind)
-        return with_one_spelling(column)
+
+def are_percentages(cells: Iterable[object]) -> bool:
+    first = list(islice(cells, _SAMPLE_ROWS))
+    return 2 * sum(str(cell).rstrip().endswith("%") for cell in first) > len(first)
+
+
+@contextmanager
+def _as_data_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (ArithmeticError, NotImplementedError, TypeError, ValueError) as error:
+        raise DataError(
+            f"Column '{name}' cannot be used ({error}). Convert it to numbers, text or dates, "
+            "or leave it out of the formula."
+        ) from error

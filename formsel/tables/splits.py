@@ -27,12 +27,9 @@ def by_fold(folds: Ints) -> list[Split]:
     return [(folds != fold, folds == fold) for fold in np.unique(folds)]
 
 
-def by_time(times: Floats, count: int) -> list[Split]:
-    """The later half in slices, each predicted from all that came before it."""
+def time_edges(times: Floats, count: int) -> Floats:
+    """Where each slice of the later half starts."""
     edges = np.unique(np.quantile(times, np.linspace(0.5, 1, count + 1)[:-1], method="higher"))
-    edges = edges[edges > times.min()] if edges[-1] > times.min() else np.unique(times)[1:2]
-    ends = np.append(edges[1:], np.inf)[: len(edges)]
-    return [
-        (times < start, (times >= start) & (times < end))
-        for start, end in zip(edges, ends, strict=True)
-    ]
+    return np.asarray(
+        edges[edges > times.min()] if edges[-1] > times.min() else np.unique(times)[1:2]
+    )

@@ -1,6 +1,6 @@
 """Typed columns of one length, which remember where each row came from."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -38,11 +38,38 @@ class Table:
     def with_columns(self, columns: Mapping[str, Column]) -> Self:
         return replace(self, columns={**self.columns, **columns})
 
+    def slices(self, cells: int) -> Iterator[Self]:
+        """Views of about this size, which keep a pass's temporary arrays small."""
+        step = max(cells // max(len(self.columns), 1), 1)
+        if len(self) <= step:
+            return iter([self])
+        return (self.take(slice(at, at + step)) for at in range(0, len(self), step))
+
+    def detached(self) -> "Table":
+        """Without its link to the source, so that it can leave the chunk that it came from."""
+        return Table(self.columns, self.positions)
+
     def name_rows(self, rows: Mask) -> str:
         """'row 7', or 'rows 7, 9 and 12', for a message."""
         positions = self.positions[np.flatnonzero(rows)].tolist()
         names = [self.row_name(position) for position in positions[:6]] + positions[6:]
         return f"{'row' if len(names) == 1 else 'rows'} {listing(names)}"
+
+
+def spaced(rows: Ints, count: int) -> Ints:
+    return rows[:: -(-len(rows) // count)]
+
+
+def joined(tables: Sequence[Table]) -> Table:
+    """The columns that all of them have. Their gaps are open, and their levels the same."""
+    if len(tables) == 1:
+        return tables[0]
+    columns = {
+        name: replace(column, values=np.concatenate([each[name].values for each in tables]))
+        for name, column in tables[0].columns.items()
+        if all(name in each.columns for each in tables)
+    }
+    return Table(columns, np.concatenate([each.positions for each in tables]))
 
 
 class Names:

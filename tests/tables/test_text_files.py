@@ -18,6 +18,7 @@ from formsel.options import ReadOptions
 from formsel.tables.column import Kind
 from formsel.tables.kinds.cells import MixedColumn
 from formsel.tables.reading import bulk, files, read
+from formsel.tables.reading.dialect import dialect_of
 
 CLEAN = "town,units,sales\nZürich,1200,10.5\nNone,7,2345.25\nNA,30,-4.75\n"
 EXPECTED = {
@@ -257,7 +258,6 @@ def test_bad_files_are_refused_with_the_cause(load, content, message):
 def test_bad_paths(tmp_path):
     (tmp_path / "sales.csv").write_text("x\n1\n")
     cases = {
-        tmp_path: "is a folder",
         tmp_path / "sale.csv": "Did you mean 'sales.csv'",
         (tmp_path / "sales.csv").as_uri(): "is a URL",
     }
@@ -318,4 +318,5 @@ def test_the_shortcut_for_large_files_changes_nothing(load, monkeypatch, ending,
     general = outcome()
     monkeypatch.setattr(bulk, "SMALLEST", 0)
     assert outcome() == general
-    assert (bulk.read_bulk(load(content).path, ReadOptions()) is None) == bool(ending)
+    if not ending:
+        assert bulk.parse(content, dialect_of(content, ReadOptions())).num_rows == 250

@@ -3,16 +3,19 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from formsel.arrays import Floats, Ints
 from formsel.errors import DataError
+from formsel.options import ReadOptions
 from formsel.tables.column import BOOLEAN_LEVELS, Column, Kind, date_label, label_of
 from formsel.tables.kinds.dates import ORDERS, customary_orders
+from formsel.tables.kinds.letter_case import with_one_spelling
 from formsel.tables.kinds.notation import Notation
 from formsel.tables.kinds.numerals import Numeral, is_plain
 from formsel.tables.kinds.spelling import FLAGS, is_gap_word, quoted
@@ -21,6 +24,8 @@ from formsel.tables.table import RowNamer
 
 Readings = Mapping[int, Mapping[str, float]]
 """For the position of a distinct value, its meaning under each notation that fits it."""
+Settled = tuple[Floats, dict[str, Any]]
+"""Each distinct value's meaning, and the option that names the notation, if only one fits."""
 
 _MOST_CODES = 12
 _BAND = re.compile(
@@ -44,19 +49,29 @@ class Cells:
     distinct: Sequence[object]
     row_name: RowNamer
     notation: Notation
+    is_factor: bool = False
+    """Whether the values are categories already, in an order of their own."""
+    repeats: Ints | None = None
+    """How many rows each of `codes` stands for, if not one."""
 
     def column(self, kind: Kind | None) -> Column:
+        if self.is_factor and kind in (None, Kind.CATEGORICAL):
+            labels = [as_label(value) for value in self._values]
+            return self._with_levels(labels, list(dict.fromkeys(labels)))
         kind = kind or self._kind()
         if kind is Kind.CATEGORICAL:
-            return self._categories()
+            return with_one_spelling(self._categories(), self.repeats)
         if kind is Kind.BOOLEAN:
             return self._flags()
-        found = self._numbers() if kind is Kind.NUMERIC else self._dates()
+        found, _ = self._numbers if kind is Kind.NUMERIC else self._dates
         return Column(kind, found[self.codes])
 
-    def in_given_order(self) -> Column:
-        labels = [as_label(value) for value in self._values]
-        return self._with_levels(labels, list(dict.fromkeys(labels)))
+    def options_for(self, kind: Kind) -> ReadOptions:
+        """With the notation that these cells settled, for reading more of the same column."""
+        if kind.has_levels:
+            return self.notation.options
+        _, choice = self._numbers if kind is Kind.NUMERIC else self._dates
+        return replace(self.notation.options, **choice)
 
     @cached_property
     def _values(self) -> list[Value]:
@@ -69,8 +84,8 @@ class Cells:
 
     @cached_property
     def _counts(self) -> list[int]:
-        counts: list[int] = np.bincount(self.codes + 1, minlength=len(self.distinct) + 1).tolist()
-        return counts[1:]
+        counts = np.bincount(self.codes + 1, self.repeats, len(self.distinct) + 1)
+        return list(counts[1:].astype(int).tolist())
 
     @cached_property
     def _present(self) -> dict[int, Value]:
@@ -149,10 +164,12 @@ class Cells:
         recode[list(flags)] = [_ANSWERS[text] for text in flags.values()]
         return Column(Kind.BOOLEAN, recode[self.codes], BOOLEAN_LEVELS)
 
-    def _numbers(self) -> Floats:
+    @cached_property
+    def _numbers(self) -> Settled:
         numerals = self._numerals
         if self._are_flags():
-            return np.array([FLAGS.get(str(each).lower(), np.nan) for each in (*self._values, "")])
+            flags = [FLAGS.get(str(each).lower(), np.nan) for each in (*self._values, "")]
+            return np.array(flags), {}
         self._require(numerals, "a number")
         # Zero is the same in every unit, and a currency is often written on some rows only.
         units = {i: each.unit for i, each in numerals.items() if any(each.readings.values())}
@@ -169,7 +186,8 @@ class Cells:
         readings = {index: each.readings for index, each in numerals.items()}
         return self._settled(readings, "decimal", (".", ","), lambda _: self.notation.marks)
 
-    def _dates(self) -> Floats:
+    @cached_property
+    def _dates(self) -> Settled:
         def likely(index: int) -> Collection[str]:
             customary = customary_orders(str(self._values[index]))
             return self.notation.orders.intersection(customary) or customary
@@ -183,7 +201,7 @@ class Cells:
         option: str,
         choices: Sequence[str],
         likely: Callable[[int], Collection[str]],
-    ) -> Floats:
+    ) -> Settled:
         """One notation for the whole column: the option's, the column's own, or the table's."""
         given = getattr(self.notation.options, option)
         fitting, witness = [given] if given else list(choices), None
@@ -213,7 +231,7 @@ class Cells:
             )
         values = np.full(len(self.distinct) + 1, np.nan)
         values[list(readings)] = [each[fitting[0]] for each in readings.values()]
-        return values
+        return values, {option: fitting[0]} if len(fitting) == 1 else {}
 
     def _require(self, found: Collection[int], noun: str) -> None:
         if strays := self._present.keys() - found:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from formsel.arrays import Ints
 from formsel.tables.column import Column
 
 
@@ -10,11 +11,11 @@ def _is_word(label: str) -> bool:
     return len(label) > 2 or label.casefold() in ("no", "y", "n")
 
 
-def with_one_spelling(column: Column) -> Column:
+def with_one_spelling(column: Column, repeats: Ints | None) -> Column:
     """'north' and 'North' become whichever is the more common."""
     if len({level.casefold() for level in column.levels}) == len(column.levels):
         return column
-    ranked = sorted(zip(-column.counts(), column.levels, strict=True))
+    ranked = sorted(zip(-column.counts(repeats), column.levels, strict=True))
     return spelt_as(column, (level for _, level in ranked), exact_first=False)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,19 +22,34 @@ _FOOTNOTE = re.compile(r"(sources?|notes?|quelle)\s*:|\*|# |```|©|\(\d+ rows", 
 _PANDAS_INDEX = "Unnamed: 0"
 
 
+class Portion(NamedTuple):
+    """Which part of a file some rows are."""
+
+    names: list[str] | None
+    """The file's columns, if its head has settled them already."""
+    is_last: bool
+    is_whole: bool
+
+
+WHOLE = Portion(None, True, True)
+
+
 def source_of(
     frame: pd.DataFrame,
     numbers: Ints,
     header: Header,
     options: ReadOptions,
     decimal_mark: str | None = None,
+    portion: Portion = WHOLE,
 ) -> tuple[Source, Ints]:
     """The table proper, and the numbers in the file of the rows that it kept."""
     given = [*header.names, *[""] * (frame.shape[1] - len(header.names))]
     names = [name or _unused(f"column {i}", given) for i, name in enumerate(given, 1)]
     frame.columns = pd.Index(names, dtype=object)
     unnamed = [name for name, text in zip(names, given, strict=True) if not text]
-    if unused := [name for name in unnamed if _blanks(frame[name]).all()]:
+    settled = portion.names
+    unused = [name for name in unnamed if _blanks(frame[name]).all()]
+    if unused := [name for name in names if name not in settled] if settled else unused:
         frame = frame.drop(columns=unused)
     source = Source(frame, str, notes=header.notes, options=options, decimal_mark=decimal_mark)
 
@@ -49,10 +64,11 @@ def source_of(
         )
 
     leave_out(empty_rows(frame), [])
-    leave_out(*_footnotes(source, numbers))
-    leave_out(*find_totals(source))
+    if portion.is_last:
+        leave_out(*_footnotes(source, numbers))
+    leave_out(*find_totals(source, portion.is_whole, portion.is_last))
     first, *others = source.names
-    if others and first in (*unnamed, _PANDAS_INDEX) and _names_rows(source, first):
+    if others and not settled and first in (*unnamed, _PANDAS_INDEX) and _names_rows(source, first):
         note = "The first column was left out: it has no name and only labels the rows."
         source = replace(source, frame=source.frame[others], notes=(*source.notes, note))
     return source, numbers

@@ -8,12 +8,12 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from formsel.arrays import Ints
 from formsel.errors import DataError, counted
 from formsel.options import ReadOptions
 from formsel.tables.kinds.spelling import quoted
-from formsel.tables.reading.body import empty_rows, source_of
-from formsel.tables.reading.dialect import Dialect, dialect_of, lines_of, records
+from formsel.tables.reading import bulk
+from formsel.tables.reading.body import WHOLE, Portion, empty_rows, source_of
+from formsel.tables.reading.dialect import Dialect, lines_of, records
 from formsel.tables.reading.frames import frame_of
 from formsel.tables.source import Source
 
@@ -22,15 +22,19 @@ _NO_MARK = "\x01"
 """As the decimal mark, it leaves 1.234 as text, to be settled when the column is typed."""
 
 
-def read_delimited(content: bytes, options: ReadOptions) -> Source:
-    dialect = dialect_of(content, options)
+def read_body(
+    content: bytes, dialect: Dialect, options: ReadOptions, portion: Portion = WHOLE
+) -> Source:
     table = _regular_body(content, dialect)
     short: list[int] = []
     if table is None:
         content, short = _regularised(content, dialect)
         dialect = replace(dialect, offset=0)
         table = _parse(content, dialect, ())
-    source, kept = source_of_table(table, dialect, options)
+    numbers = np.arange(table.num_rows) + dialect.first_line
+    source, kept = source_of(
+        frame_of(table), numbers, dialect.header, options, dialect.decimal_mark, portion
+    )
     if short and len(padded := np.intersect1d(short, kept)):
         note = (
             f"Fields are missing from the end of {counted(len(padded), 'row')}, starting with row "
@@ -40,13 +44,7 @@ def read_delimited(content: bytes, options: ReadOptions) -> Source:
     return source
 
 
-def source_of_table(table: pa.Table, dialect: Dialect, options: ReadOptions) -> tuple[Source, Ints]:
-    """`table` has a row for each line of the body."""
-    numbers = np.arange(table.num_rows) + dialect.first_line
-    return source_of(frame_of(table), numbers, dialect.header, options, dialect.decimal_mark)
-
-
-def has_line_breaks(table: pa.Table) -> bool:
+def _has_line_breaks(table: pa.Table) -> bool:
     texts = (column for column in table.columns if column.type in (pa.string(), pa.large_string()))
     buffers = (chunk.buffers()[-1] for column in texts for chunk in column.chunks)
     return any(b"\n" in text or b"\r" in text for text in map(bytes, filter(None, buffers)))
@@ -56,13 +54,15 @@ def _regular_body(content: bytes, dialect: Dialect) -> pa.Table | None:
     """None unless each line is one row of the full width, which Arrow needs to number them."""
     if not dialect.is_regular:
         return None
+    if (table := bulk.parse(content, dialect)) is not None and not _has_line_breaks(table):
+        return table
     try:
         table = _parse(content, dialect, dialect.gap_words)
         if dialect.gap_words - {""} and empty_rows(frame_of(table)).any():
             table = _parse(content, dialect, ())  # A row of NA is a row, unlike an empty one.
     except pa.ArrowInvalid:
         return None
-    return None if has_line_breaks(table) else table
+    return None if _has_line_breaks(table) else table
 
 
 def _parse(content: bytes, dialect: Dialect, gap_words: Collection[str]) -> pa.Table:

@@ -12,6 +12,7 @@ from formsel.options import ReadOptions
 from formsel.tables.kinds.numerals import marks_shown, numeral
 from formsel.tables.kinds.spelling import is_gap_word, tidy
 from formsel.tables.kinds.values import is_value
+from formsel.tables.reading.files import unknown_format
 from formsel.tables.reading.header import HEAD_ROWS, Header, Row, find_header
 
 _HEAD_BYTES = 2**17
@@ -21,6 +22,9 @@ _SEPARATORS = "\t;|,"
 _NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 _NO_SEPARATOR = "\x1f"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
+_NO_TABLE = re.compile(
+    rb'\s*(%PDF-|\{\\rtf|\{\s*"|\[\s*[{\[]|<(\?xml|!doctype|html|table))', re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ class Dialect:
 
 def dialect_of(content: bytes, options: ReadOptions) -> Dialect:
     """`content` is UTF-8, and only its head is looked at."""
+    if _NO_TABLE.match(content):
+        raise unknown_format()
     lines = _head(content)
     declared = _SEPARATOR_LINE.fullmatch(lines[0]) if lines else None
     visible = ["\n", *lines[1:]] if declared else lines

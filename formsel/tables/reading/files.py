@@ -14,6 +14,7 @@ from typing import Any
 import pyarrow as pa
 
 from formsel.errors import DataError, OptionError, listing, suggestion
+from formsel.tables.reading import labelled
 
 ALWAYS_UNPACKED = 2**28
 """Bytes that any file may unpack to."""
@@ -21,7 +22,18 @@ MOST_INFLATION = 100
 """Beyond that, how many times its own size. Real tables reach 5 to 30."""
 
 _BLOCK = 2**22
-_OPENERS: dict[bytes, Callable[[io.BytesIO], Any]] = {
+_SIGNATURES = {
+    b"PAR1\x15": ".parquet",
+    b"ARROW1\0": ".feather",
+    b"PK\x03\x04": ".xlsx",
+    b"\xd0\xcf\x11\xe0": ".xlsx",
+    b"<stata_dta>": ".dta",
+    b"$FL2": ".sav",
+    b"$FL3": ".sav",
+    b"HEADER RECORD*******LIB": ".xpt",
+    bytes(12) + b"\xc2\xea\x81\x60": ".sas7bdat",
+}
+_OPENERS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
     **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ\0": lzma.open,
@@ -38,16 +50,40 @@ def load(name: str) -> bytes:
         if sys.stdin is None or sys.stdin.isatty():
             raise DataError("Nothing is piped to standard input. Pipe a table, or give its path.")
         return sys.stdin.buffer.read()
+    return existing(name).read_bytes()
+
+
+def existing(name: str) -> Path:
     if re.match(r"[a-zA-Z][a-zA-Z0-9+]+://", name):
         raise DataError(f"'{name}' is a URL, and formsel fetches nothing. Download the file first.")
     path = Path(name).expanduser()
-    if path.is_dir():
-        raise DataError(f"'{name}' is a folder. Give the path of a file in it.")
     if not path.exists():
         near = suggestion(path.name, (each.name for each in path.parent.glob("*.*")))
         hint = near if near.startswith("Did you") else "Check the path."
         raise DataError(f"The file '{name}' does not exist. {hint}")
-    return path.read_bytes()
+    return path
+
+
+def format_of(content: bytes, name: str) -> str | None:
+    """None for text. Content decides first: exports named .xls are often text."""
+    signed = (kind for magic, kind in _SIGNATURES.items() if content.startswith(magic))
+    suffix = PurePath(name).suffix.lower()
+    return next(signed, suffix if suffix in labelled.SUFFIXES else None)
+
+
+def is_parquet(path: Path) -> bool:
+    return format_of(_first_bytes(path), "") == ".parquet"
+
+
+def opener_of(path: Path) -> Callable[[Any], Any] | None:
+    """What unpacks the file as it is read, if it is compressed."""
+    head = _first_bytes(path)
+    return next((opener for magic, opener in _OPENERS.items() if head.startswith(magic)), None)
+
+
+def _first_bytes(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(32)
 
 
 def unpacked(content: bytes, name: str) -> tuple[bytes, str]:
@@ -73,9 +109,11 @@ def unpacking_limit(packed_size: int) -> int:
     return max(ALWAYS_UNPACKED, MOST_INFLATION * packed_size)
 
 
-def as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, tuple[str, ...]]:
+def as_utf8(
+    content: bytes, encoding: str | None, lines_before: int = 0
+) -> tuple[bytes, tuple[str, ...]]:
     """The text without a byte-order mark, and a note if its code page had to be guessed."""
-    codec = encoding or _detected(content)
+    codec = encoding or detected(content)
     if codec == "ascii" and not encoding:
         return content, ()
     try:
@@ -83,7 +121,7 @@ def as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, tuple[str, ...
     except LookupError:
         raise OptionError(f"encoding={codec!r} is not known. Try utf-8 or cp1252.") from None
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
+        line = content.count(b"\n", 0, error.start) + 1 + lines_before
         raise DataError(
             f"Line {line} is not valid {codec}. Give the file's real encoding, as in "
             'encoding="cp1250", or save it as UTF-8.'
@@ -93,7 +131,7 @@ def as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, tuple[str, ...
     return text, (f"The text was read as {codec}. If letters look wrong, set encoding=.",)
 
 
-def _detected(content: bytes) -> str:
+def detected(content: bytes) -> str:
     import chardet
 
     # The rest of a pure ASCII file has nothing to add, and scanning it would double the read time.
@@ -111,14 +149,18 @@ def unknown_format() -> DataError:
     )
 
 
+def too_large(limit: int) -> DataError:
+    return DataError(
+        f"The file unpacks to more than {limit // 2**20:,} MB, the limit for one of its size. If "
+        "it really is a table, unpack it first."
+    )
+
+
 def _within_limit(stream: Any, packed_size: int) -> bytes:
     limit, content = unpacking_limit(packed_size), io.BytesIO()
     with stream:
         while block := stream.read(_BLOCK):
             content.write(block)
             if content.tell() > limit:
-                raise DataError(
-                    f"The file unpacks to more than {limit // 2**20:,} MB, the limit for one of "
-                    "its size. If it really is a table, unpack it first."
-                )
+                raise too_large(limit)
     return content.getvalue()

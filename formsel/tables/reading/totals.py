@@ -1,7 +1,7 @@
 """Finding rows of totals. A label is never enough: the numbers must add up."""
 
 import re
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -27,8 +27,11 @@ _MOST_SUBTOTALS = 1_000
 _FEWEST_UNLABELLED = 6
 
 
-def find_totals(source: Source) -> tuple[list[int], list[str]]:
-    """The positions of the rows that sum up others, and what to tell the user."""
+def find_totals(source: Source, is_whole: bool, is_last: bool) -> tuple[list[int], list[str]]:
+    """The positions of the rows that sum up others, and what to tell the user.
+
+    One block of a long file cannot add up the rest, so there a total need only tower over it.
+    """
     if len(source) < 3:
         return [], []
     labels, last = _labelled_rows(source), len(source) - 1
@@ -55,9 +58,12 @@ def find_totals(source: Source) -> tuple[list[int], list[str]]:
         is_at_end = not is_data[row:].any()
         if _AVERAGE.fullmatch(tidy(labels[row])):
             agrees = bool(columns) and all(_is_mean(x[row], x[is_data]) for x in columns)
+            agrees |= is_last and not is_whole
         else:
             parts = (slice(previous + 1, row), is_data)
             votes = max(sum(_is_sum(x[row], x[part]) for x in columns) for part in parts)
+            if not is_whole:
+                votes = max(votes, sum(_towers(x[row], x[is_data]) for x in columns))
             needed = 1 if is_at_end else max(1, len(columns) / 2)
             # The subtotal of a group of one repeats it.
             is_copy = row - previous == 2 and all(x[row] == x[row - 1] for x in columns)
@@ -65,16 +71,17 @@ def find_totals(source: Source) -> tuple[list[int], list[str]]:
         if agrees:
             found.append(row)
         previous = row
-    if not labels and last >= _FEWEST_UNLABELLED:
+    if is_last and not labels and last >= _FEWEST_UNLABELLED:
         cells = zip(source.names, source.frame.iloc[last], strict=True)
         sums = (numbers(name) for name, cell in cells if numeral(tidy(str(cell))))
         votes = 0
         for x in sums:
-            if x is None or not _is_sum(x[last], x[:last], strictly=True):
+            adds_up = partial(_is_sum, strictly=True) if is_whole else _towers
+            if x is None or not adds_up(x[last], x[:last]):
                 return [], []
             votes += 1
         found = [last] if votes > 1 else []
-    return found, _notes(source, found, labels)
+    return found, _notes(source, found, labels if is_last else {})
 
 
 def texts_in(series: "pd.Series[Any]") -> list[str]:
@@ -107,6 +114,10 @@ def _is_sum(total: float, parts: Floats, strictly: bool = False) -> bool:
     slack = 1e-6 if strictly else 1e-3
     with np.errstate(over="ignore", invalid="ignore"):
         return bool(abs(parts.sum() - total) <= slack * abs(total) < np.inf)
+
+
+def _towers(total: float, others: Floats) -> bool:
+    return bool(abs(total) > 2 * np.nanmax(np.abs(others), initial=0))
 
 
 def _is_mean(mean: float, parts: Floats) -> bool:

@@ -1,0 +1,1 @@
+"""Rows in chunks, wherever they are, and passes that add up small summaries of them."""

@@ -1,0 +1,82 @@
+"""The two places where a pass can run: this machine's threads, and a Dask cluster."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+from formsel import progress
+from formsel.chunks.passes import Job
+from formsel.chunks.summaries import merged
+from formsel.cores import as_worker, in_parallel, one_blas_thread
+from formsel.errors import DataError
+
+Piece = Callable[[frozenset[str] | None], Iterable[Any]]
+"""Reads the chunks of one part of a table, with at least the named columns."""
+
+_MOST_THREADS = 8  # each holds a chunk, and more only queue for the interpreter's lock
+_FAN_IN = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Threads:
+    pieces: Sequence[Piece]
+
+    def __len__(self) -> int:
+        return len(self.pieces)
+
+    def total(self, job: Job, names: frozenset[str] | None, pieces: range) -> Any:
+        total = None
+        results = in_parallel(lambda at: job(self.pieces[at](names)), pieces, _MOST_THREADS)
+        with progress.task("Reading") as report:
+            for done, result in enumerate(results, 1):
+                total = merged(total, result)
+                report(done / len(pieces))
+        return total
+
+
+@dataclass(frozen=True, eq=False)
+class Cluster:
+    """A pass is a Dask graph, so that Dask places, retries and recomputes its tasks."""
+
+    count: int
+    pieces_with: Callable[[frozenset[str] | None], Sequence[Any]]
+    """Gives each `Piece`, or a Dask task that makes it."""
+    client: Any = None
+    """None for whichever scheduler the user has made Dask's default."""
+
+    def __len__(self) -> int:
+        return self.count
+
+    def total(self, job: Job, names: frozenset[str] | None, pieces: range) -> Any:
+        from dask.delayed import delayed
+
+        shared = delayed(_Work(job, names), traverse=False)  # so that it is sent only once
+        inputs = self.pieces_with(names)
+        tasks = [delayed(_Work.__call__)(shared, inputs[at]) for at in pieces]
+        while len(tasks) > 1:
+            groups = (tasks[at : at + _FAN_IN] for at in range(0, len(tasks), _FAN_IN))
+            tasks = [delayed(_merged_all)(*group) for group in groups]
+        try:
+            return tasks[0].compute(scheduler=self.client)
+        except Exception as error:
+            if type(error).__name__ != "KilledWorker":  # `distributed` need not be installed
+                raise
+            raise DataError(
+                "Every worker that took one partition died, most likely for lack of memory. "
+                "Use smaller partitions, or give the workers more memory."
+            ) from error
+
+
+@dataclass(frozen=True, eq=False)
+class _Work:
+    job: Job
+    names: frozenset[str] | None
+
+    def __call__(self, piece: Piece) -> Any:
+        with one_blas_thread(), as_worker():
+            return self.job(piece(self.names))
+
+
+def _merged_all(*summaries: Any) -> Any:
+    return reduce(merged, summaries)

@@ -1,0 +1,30 @@
+"""What the formula's functions learn of a column's numbers, exactly, from all its chunks."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from formsel.arrays import Floats
+from formsel.chunks import quantiles as exact
+from formsel.chunks.passes import Chunks
+from formsel.chunks.summaries import Average, Extent
+
+
+def mean(numbers: Chunks[Floats]) -> float:
+    return numbers.gather(Average.of).value
+
+
+def extent(numbers: Chunks[Floats]) -> Extent:
+    return numbers.gather(Extent.of)
+
+
+def spread(numbers: Chunks[Floats], centre: float, lost: int = 1) -> float:
+    """The root mean square about the centre, with `lost` degrees of freedom fewer than rows."""
+    squares = numbers.gather(lambda values: Average.of(np.square(values - centre)))
+    return float(np.sqrt(squares.total / max(squares.weight - lost, 1)))
+
+
+def quantiles(numbers: Chunks[Floats], shares: Sequence[float]) -> list[float]:
+    """Empty if the numbers are."""
+    count = numbers.gather(len)
+    return exact.quantiles(numbers, [(np.asarray, count)], shares)[0] if count else []

@@ -1,0 +1,107 @@
+"""What the screen needs to know of all the rows, from one pass."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from formsel.arrays import Floats, Ints, Mask
+from formsel.chunks.draws import uniform
+from formsel.chunks.summaries import merged
+from formsel.tables.column import Kind
+from formsel.tables.copies import MOST_BANDS, correlations, forms
+from formsel.tables.gaps import rows_with_gaps
+from formsel.tables.identifiers import may_be_identifier
+from formsel.tables.table import Table, joined, spaced
+
+CENSUS_ROWS = 20_000
+"""What the screen sees of a longer table in chunks, beside each column's extreme rows."""
+_GLANCE = 64
+_RUN = 64  # neighbouring whole numbers are drawn together, so that a counter still looks like one
+
+
+@dataclass(frozen=True, eq=False)
+class Census:
+    """Of the rows with a response, and the columns that a glance could not clear."""
+
+    response: Sequence[str]
+    rows: int
+    drawn: list[Table]
+    extremes: Table
+    """So that a rare value, or a rare exception to a pattern, is never missed."""
+    counts: dict[str, Ints]
+    """Rows per level."""
+    whole_numbers: dict[str, list[Floats]]
+    """Of the columns that may be identifiers: every occurrence of a share of their values."""
+
+    @classmethod
+    def of(cls, table: Table, response: Sequence[str], share: float) -> Self | None:
+        unanswered = rows_with_gaps(table, response)
+        if unanswered.all():
+            return None
+        glance = spaced(np.flatnonzero(~unanswered), _GLANCE)
+        ordinary = _plainly_ordinary(table, response, glance)
+        every = table.only(name for name in table.columns if name not in ordinary).detached()
+        table = every.take(~unanswered) if unanswered.any() else every
+        columns = table.columns.items()
+        is_drawn = None if share == 1 else uniform(table.positions, 5) < share
+        return cls(
+            response,
+            len(table),
+            [table if is_drawn is None else table.take(is_drawn)],
+            table.take(np.arange(0)) if is_drawn is None else _extremes(table, response, ~is_drawn),
+            {name: each.counts() for name, each in columns if each.kind is Kind.CATEGORICAL},
+            {
+                name: [_runs(each.values, share)]
+                for name, each in every.columns.items()
+                if each.kind is Kind.NUMERIC and may_be_identifier(each.values)
+            },
+        )
+
+    def __add__(self, other: Self) -> "Census":
+        extremes = joined([self.extremes, other.extremes])
+        ours, theirs = self.whole_numbers, other.whole_numbers
+        return Census(
+            self.response,
+            self.rows + other.rows,
+            self.drawn + other.drawn,
+            _extremes(extremes, self.response, np.ones(len(extremes), dtype=bool)),
+            merged(self.counts, other.counts),
+            {name: ours[name] + theirs[name] for name in ours if name in theirs},
+        )
+
+    @property
+    def table(self) -> Table:
+        return joined([*self.drawn, self.extremes] if len(self.extremes) else self.drawn)
+
+
+def _runs(values: Floats, share: float) -> Floats:
+    return values if share == 1 else values[uniform(values // _RUN, 6) < share]
+
+
+def _extremes(table: Table, response: Sequence[str], among: Mask) -> Table:
+    """Each column's lowest and highest: in all rows, and where the response is at either end."""
+    y, found = table[response[0]].values, [np.arange(0)]
+    ends = (y[among].min(), y[among].max()) if among.any() else ()
+    for rows in map(np.flatnonzero, [among, *(among & (y == end) for end in ends)]):
+        for column in table.columns.values():
+            present = rows[~column.gaps()[rows]] if column.has_gaps else rows
+            if len(values := column.values[present]):
+                found.append(present[[values.argmin(), values.argmax()]])
+    return table.take(np.unique(np.concatenate(found)))
+
+
+def _plainly_ordinary(table: Table, response: Collection[str], rows: Ints) -> set[str]:
+    """Clears varied fractional numbers in one batch, which keeps a wide table's screen cheap."""
+    columns = table.columns
+    names = [n for n, each in columns.items() if each.kind is Kind.NUMERIC and n not in response]
+    values = np.array([columns[name].values[rows] for name in names]).reshape(len(names), len(rows))
+    transforms = np.vstack([forms(columns[name].numbers()[rows]) for name in response])
+    with np.errstate(invalid="ignore"):
+        fractional = np.isfinite(values).all(axis=1) & (values % 1).any(axis=1)
+        varied = np.count_nonzero(np.diff(np.sort(values)), axis=1) >= MOST_BANDS
+    unrelated = (np.abs(correlations(values, transforms)) < 0.9).all(axis=1)
+    return {
+        name for name, clear in zip(names, fractional & varied & unrelated, strict=True) if clear
+    }

@@ -1,0 +1,196 @@
+"""Lays out files as one table of pieces, which threads or a cluster's workers read."""
+
+import weakref
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pyarrow as pa
+
+from formsel.chunks.passes import Store, Streamed
+from formsel.chunks.stores import Cluster, Threads
+from formsel.cores import in_parallel
+from formsel.errors import DataError, OptionError, listing
+from formsel.extras import optional
+from formsel.options import ReadOptions
+from formsel.tables.reading import files, long_text
+from formsel.tables.reading.long_text import LongText
+from formsel.tables.reading.parquet import Footer, common_type, source_of_batch
+from formsel.tables.reading.paths import folder_columns
+from formsel.tables.reading.spool import Part, Spooled
+from formsel.tables.reading.whole import explained, read_file
+from formsel.tables.source import Source
+from formsel.tables.stream import MOST_HELD_CELLS, Stream
+from formsel.tables.table import Names, RowNamer
+
+MOST_WHOLE_BYTES = 2**27
+_USUAL_INFLATION = 4
+
+
+@dataclass(frozen=True, eq=False)
+class _File:
+    path: Path
+    label: str
+    """Its path within the folder. Empty if it is the only file."""
+    stamp: tuple[int, int]
+    constants: dict[str, str]
+    parts: Sequence[Part]
+    footer: Footer | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class _Piece:
+    number: int
+    file: _File
+    part: Part
+    own_names: dict[str, str]
+    """This file's spelling of each of the table's columns that it holds."""
+
+    def __call__(self, names: frozenset[str] | None) -> Iterator[Source]:
+        file = self.file
+        wanted = {k: own for k, own in self.own_names.items() if names is None or k in names}
+        wanted = wanted or dict([next(iter(self.own_names.items()))])  # for the number of rows
+        with explained(str(file.path), file.label):
+            if _stamp(file.path) != file.stamp:
+                raise DataError(
+                    f"The file '{file.path}' has changed since it was first read. Run again when "
+                    "nothing is writing to it."
+                )
+            for at, source in enumerate(self.part(list(wanted.values()))):
+                frame = source.frame
+                if source.names != list(wanted):
+                    frame = frame[list(wanted.values())].set_axis(list(wanted), axis=1)
+                constants = {k: v for k, v in file.constants.items() if names is None or k in names}
+                yield replace(
+                    source,
+                    frame=frame.assign(**constants) if constants else frame,
+                    row_name=partial(_row_name, source.row_name, file.label),
+                    path=Path(file.label or file.path),
+                    notes=tuple(f"{file.label}: " * bool(file.label) + n for n in source.notes),
+                    place=(self.number, at),
+                )
+
+
+def is_large(path: Path, options: ReadOptions) -> bool:
+    """Whether a lone file is read in chunks. Only Parquet and text can be."""
+    if files.is_parquet(path):
+        return Footer.of(path).cells > MOST_HELD_CELLS
+    return _text_size(path) > MOST_WHOLE_BYTES and LongText.of(path, options) is not None
+
+
+def stream_of(root: Path, paths: list[Path], options: ReadOptions) -> Stream:
+    """`root` is the folder that holds the files, or the one file itself."""
+
+    def laid_out(path: Path) -> tuple[_File, list[str]] | None:
+        label = "" if path == root else path.relative_to(root).as_posix()
+        with explained(str(path), label):
+            return _laid_out(path, label, folder_columns(path, root) if label else {}, options)
+
+    found = list(filter(None, in_parallel(laid_out, paths)))
+    if not found:
+        raise DataError(f"The files in '{root}' have no rows. Export the table again.")
+    first, names = found[0][0], [*found[0][1], *found[0][0].constants]
+    spellings = [_own_names(file, own, first, names) for file, own in found]
+    folder = None if options.scheduler else TemporaryDirectory(prefix="formsel-")
+    pieces: list[_Piece] = []
+    for (file, _), own_names in zip(found, spellings, strict=True):
+        bare = replace(file, parts=(), footer=None)
+        for part in file.parts:
+            kept = part if file.footer or folder is None else Spooled(part, folder)
+            pieces.append(_Piece(len(pieces), bare, kept, own_names))
+    store: Store = _on_cluster(pieces, options.scheduler) if options.scheduler else Threads(pieces)
+    dtypes = _dtypes([file for file, _ in found], spellings, names, options)
+    return Stream(
+        Streamed(store), names, options, dtypes, root, paths, is_local=not options.scheduler
+    )
+
+
+def _laid_out(
+    path: Path, label: str, constants: dict[str, str], options: ReadOptions
+) -> tuple[_File, list[str]] | None:
+    """With the names of its columns. None if it has no rows."""
+    file = partial(_File, path, label, _stamp(path))
+    if files.is_parquet(path):
+        footer = Footer.of(path)
+        parts: Sequence[Part] = list(footer.parts(options))
+        names: list[str] = list(footer.types)
+    elif _text_size(path) > 2 * long_text.HEAD_BYTES and (text := LongText.of(path, options)):
+        footer, parts, names = None, text.parts(), text.names
+    else:
+        source = read_file(str(path), options, may_be_empty=True)
+        footer, names = None, source.names
+        parts = [partial(_whole, path, options)] * bool(len(source))
+    constants = {name: value for name, value in constants.items() if name not in names}
+    return (file(constants, parts, footer), names) if parts else None
+
+
+def _whole(path: Path, options: ReadOptions, names: list[str]) -> list[Source]:
+    return [read_file(str(path), options)]
+
+
+def _own_names(file: _File, own: list[str], first: _File, names: list[str]) -> dict[str, str]:
+    """Files may differ in the order and the letter case of their columns, and in nothing else."""
+    present = Names([*own, *file.constants])
+    found = {name: present.find(name) for name in names}
+    lacking = [f"'{name}'" for name in names if found[name] is None]
+    extra = [f"'{name}'" for name in (*own, *file.constants) if name not in found.values()]
+    if lacking or extra:
+        differences = [f"lacks {listing(lacking)}"] * bool(lacking)
+        differences += [f"also has {listing(extra)}"] * bool(extra)
+        raise DataError(
+            f"The files disagree: beside '{first.label}', the file '{file.label}' "
+            f"{', and '.join(differences)}. Give them the same columns, or leave it out with a "
+            "pattern such as 'sales/*.parquet'."
+        )
+    return {name: str(each) for name, each in found.items() if each not in file.constants}
+
+
+def _dtypes(
+    found: list[_File], spellings: list[dict[str, str]], names: list[str], options: ReadOptions
+) -> Source | None:
+    typed: dict[str, list[tuple[object, str]]] = {name: [] for name in names}
+    for file, own_names in zip(found, spellings, strict=True):
+        for name, own in own_names.items() if file.footer else ():
+            assert file.footer is not None
+            typed[name].append((file.footer.types[own], file.label))
+    types = {name: common_type(name, each) if each else pa.string() for name, each in typed.items()}
+    if not all(file.footer for file in found):
+        return None
+    return source_of_batch(
+        pa.table({n: pa.nulls(0, kind) for n, kind in types.items()}), 1, options
+    )
+
+
+def _on_cluster(pieces: list[_Piece], address: str) -> Cluster:
+    distributed = optional("distributed", "scheduler=", "'formsel[dask]'")
+    try:
+        client = distributed.Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise OptionError(
+            f"scheduler={address!r} cannot be reached ({error}). Give the address that "
+            "'dask scheduler' prints, such as tcp://10.0.0.5:8786."
+        ) from error
+    if not client.nthreads():
+        client.close()
+        raise OptionError(f"scheduler={address!r} has no workers. Start some with 'dask worker'.")
+    from dask.delayed import delayed
+
+    tasks = [delayed(piece, traverse=False) for piece in pieces]
+    cluster = Cluster(len(pieces), lambda names: tasks, client)
+    weakref.finalize(cluster, client.close)
+    return cluster
+
+
+def _text_size(path: Path) -> int:
+    return path.stat().st_size * (1 if files.opener_of(path) is None else _USUAL_INFLATION)
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, int(status.st_mtime)  # network drives round the time
+
+
+def _row_name(own: RowNamer, label: str, row: int) -> str:
+    return f"{own(row)} of '{label}'" if label else own(row)

@@ -1,0 +1,77 @@
+"""Reads one file of any format into memory, and explains a failure to."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from formsel.errors import DataError, FormselError
+from formsel.options import ReadOptions
+from formsel.tables.reading import files, labelled
+from formsel.tables.reading.delimited import read_body
+from formsel.tables.reading.dialect import dialect_of
+from formsel.tables.reading.frames import read_columnar
+from formsel.tables.reading.workbooks import read_workbook
+from formsel.tables.source import Source
+
+
+def read_file(name: str, options: ReadOptions, may_be_empty: bool = False) -> Source:
+    path = None if name == "-" else Path(name).expanduser()
+    content, inner_name = files.unpacked(files.load(name), name)
+    if may_be_empty and not content.strip():
+        return Source(pd.DataFrame(), str)
+    if not content:
+        raise DataError(f"{_subject(name)} is empty. Export the table again.")
+    kind = files.format_of(content, inner_name)
+    if kind in (".parquet", ".feather"):
+        source = read_columnar(content, kind == ".parquet", options)
+    elif kind == ".xlsx":
+        source = read_workbook(content, options)
+    elif kind is not None:
+        source = labelled.read_labelled(content, kind, path, options)
+    else:
+        content, notes = files.as_utf8(content, options.encoding)
+        source = read_body(content, dialect_of(content, options), options)
+        source = replace(source, notes=notes + source.notes)
+    if not len(source) and not may_be_empty:
+        raise DataError(f"{_subject(name)} has column names but no rows. Export the table again.")
+    return replace(source, path=path)
+
+
+@contextmanager
+def explained(name: str | None, label: str = "") -> Iterator[None]:
+    """`name` is the file being read, and `label` tells it from the others if it is one of many."""
+    try:
+        yield
+    except FormselError as error:
+        if not label or label in str(error):
+            raise
+        raise type(error)(f"In '{label}': {error}") from error
+    except (GeneratorExit, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:
+        # Each format's library has errors of its own, and a Rust panic is not even an Exception.
+        raise _failure(name, error) from error
+
+
+def _subject(name: str) -> str:
+    return "Standard input" if name == "-" else f"The file '{name[:200]}'"
+
+
+def _failure(name: str | None, error: BaseException) -> DataError:
+    cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__
+    if name is None:
+        return DataError(f"data is not a table ({cause}). Pass named columns of equal length.")
+    if isinstance(error, MemoryError):
+        return DataError(f"{_subject(name)} does not fit in memory. Save it as Parquet or CSV.")
+    if isinstance(error, OSError) and error.filename:
+        return DataError(
+            f"{_subject(name)} cannot be opened ({error.strerror}). Check its path and "
+            "permissions, and close any program that has it open."
+        )
+    return DataError(
+        f"{_subject(name)} cannot be read ({cause}). It may be damaged, cut short or protected "
+        "by a password: save or export it again."
+    )

@@ -1,0 +1,267 @@
+"""A table that is read in chunks. It answers as a `Source` does, with types settled over all."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from formsel.arrays import Ints
+from formsel.chunks.passes import Chunks, Held
+from formsel.chunks.summaries import First
+from formsel.errors import DataError
+from formsel.options import ReadOptions
+from formsel.tables.column import BOOLEAN_LEVELS, Column, Kind
+from formsel.tables.kinds.cells import Cells, MixedColumn
+from formsel.tables.kinds.notation import Notation
+from formsel.tables.source import Source, are_percentages
+from formsel.tables.table import Names, Table
+from formsel.tables.tallies import Tally, value_draws
+
+MOST_HELD_CELLS = 2**24
+"""Up to this size, 128 MB, the columns in use stay in memory once they are typed."""
+_MOST_NOTES = 5
+
+Place = tuple[int, int]
+Reader = Callable[[Source], Column]
+
+
+class _Seen(NamedTuple):
+    """One column, in the chunks so far."""
+
+    kinds: dict[Kind, None] | None = None
+    """Those that dtypes showed."""
+    tally: Tally | None = None
+    """Of the other chunks."""
+    with_fractions: First[Path | None] | None = None
+    with_text: First[Path | None] | None = None
+
+
+class _Layout(NamedTuple):
+    lengths: dict[Place, int]
+    notes: dict[str, None]
+    decimal_mark: First[str | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Stream:
+    chunks: Chunks[Source]
+    names: list[str]
+    options: ReadOptions
+    dtypes: Source | None = None
+    """No rows, but every chunk's dtypes, where the format states them."""
+    path: Path | None = None
+    files: Sequence[Path] = ()
+    labels: Mapping[str, str] = field(default_factory=dict)
+    is_local: bool = False
+    """Whether its rows may be brought into this process."""
+    _layouts: list[_Layout] = field(default_factory=list, init=False)
+    _seen: dict[str, _Seen] = field(default_factory=dict, init=False)
+    _texts: list[str] = field(default_factory=list, init=False)
+
+    def __len__(self) -> int:
+        return sum(self._layout.lengths.values())
+
+    @property
+    def index(self) -> "pd.Index[int]":
+        return pd.RangeIndex(len(self))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        notes = tuple(self._layout.notes)
+        more = f"There are {len(notes) - _MOST_NOTES:,} more such remarks on the files."
+        return notes if len(notes) <= _MOST_NOTES + 1 else (*notes[:_MOST_NOTES], more)
+
+    def survey(self, names: Iterable[str]) -> None:
+        """One pass settles the types of all these columns, and counts the rows."""
+        unknown = []
+        for name in (name for name in dict.fromkeys(names) if name not in self._seen):
+            if self.dtypes is not None and (column := self.dtypes.by_dtype(name)) is not None:
+                self._seen[name] = _Seen({column.kind: None})
+            else:
+                unknown.append(name)
+        if self._layouts and not unknown:
+            return
+        found = self.chunks.only(unknown or self.names[:1]).gather(partial(_survey, unknown))
+        if found is None:
+            raise DataError("The table has no rows. Check the files, or the filter that made it.")
+        self._layouts[:] = [found[0]]
+        self._texts.extend(found[1].value)
+        self._seen.update(found[2])
+        # A column that is not of one dtype throughout is judged by all its cells.
+        self._count_cells([name for name in unknown if _is_uneven(self._seen[name])])
+
+    def column(self, name: str, kind: Kind | None = None) -> Column:
+        """With its kind and levels, and in place of its rows, each distinct cell once."""
+        if name not in self.names:
+            raise DataError(Names(self.names).not_found(name))
+        self.survey([name])
+        seen = self._seen[name]
+        if (plain := _plain_kind(seen)) is not None and kind in (None, plain):
+            return Column(plain, np.empty(0), BOOLEAN_LEVELS if plain is Kind.BOOLEAN else ())
+        if plain is not None and seen.tally is None:
+            self._count_cells([name])
+        numbers, words = seen.with_fractions, seen.with_text
+        numbers = numbers if words and words != numbers else None
+        try:
+            column = self._cells(name).column(kind)
+        except MixedColumn as error:
+            others = f" In '{numbers.value}' it holds numbers." if numbers else ""
+            raise MixedColumn(f"{error}{others}") from None
+        if kind is None and column.kind is Kind.CATEGORICAL and numbers:
+            raise DataError(
+                f"Column '{name}' holds numbers in '{numbers.value}' but labels in "
+                f"'{words and words.value}'. Make the files agree, or leave the column out."
+            )
+        return column
+
+    def crowded(self, name: str, column: Column) -> Ints | None:
+        """For labels too many to track, the rows of each level in the share that `column` has."""
+        tally = self._seen[name].tally
+        if column.kind is not Kind.CATEGORICAL or tally is None or tally.share == 1:
+            return None
+        return column.counts(self._cells(name).repeats)
+
+    def rows(self, columns: Mapping[str, Column]) -> Chunks[Table]:
+        """`columns` are as `column` gave them, or else have a value for every row."""
+        given = {name: each for name, each in columns.items() if name not in self._seen}
+        readers = {name: self._reader(name, columns[name]) for name in columns if name not in given}
+        lengths = self._layout.lengths
+        ends = zip(lengths.items(), np.cumsum(list(lengths.values())).tolist(), strict=True)
+        spans = {place: range(end - length, end) for (place, length), end in ends}
+        rows = self.chunks.only(readers).map(partial(_table, readers, given, spans))
+        if self.is_local and len(self) * len(columns) <= MOST_HELD_CELLS:
+            return Held(rows.gather(lambda table: [table]))
+        return rows
+
+    def where(self, name: str, column: Column, code: int) -> "Stream":
+        read = self._reader(name, column)
+        chunks = self.chunks.map(lambda each: each.where(name, read(each), code), [name])
+        return replace(self, chunks=chunks)
+
+    def has_percent_signs(self, name: str) -> bool:
+        tally = self._seen[name].tally if name in self._seen else None
+        return tally is not None and are_percentages(tally.counts)
+
+    @property
+    def _layout(self) -> _Layout:
+        self.survey([])
+        return self._layouts[0]
+
+    def _count_cells(self, names: list[str]) -> None:
+        if names:
+            works = {name: partial(_tally, name) for name in names}
+            for name, tally in self.chunks.only(names).gather_each(works).items():
+                seen = self._seen[name]
+                kinds = None if _is_uneven(seen) else seen.kinds
+                self._seen[name] = seen._replace(kinds=kinds, tally=tally)
+
+    def _cells(self, name: str) -> Cells:
+        tally = self._seen[name].tally
+        assert tally is not None
+        distinct = list(tally.counts)
+        repeats = np.array([*tally.counts.values(), len(self) - sum(tally.counts.values())])
+        codes = np.append(np.arange(len(distinct)), -1)[repeats > 0]
+
+        def row_name(at: int) -> str:
+            found = self.chunks.only([name]).gather(partial(_row_of, name, distinct[codes[at]]))
+            return "?" if found is None else found.value
+
+        notation = Notation(self.options, self._texts.copy, self._layout.decimal_mark.value)
+        return Cells(
+            name, codes, distinct, row_name, notation, tally.is_factor, repeats[repeats > 0]
+        )
+
+    def _reader(self, name: str, column: Column) -> Reader:
+        seen = self._seen[name]
+        if seen.tally is None or not len(column):
+            return partial(Source.column, name=name, kind=column.kind)
+        cells = self._cells(name)
+        if seen.tally.share == 1:
+            pairs = zip(cells.codes.tolist(), column.values.tolist(), strict=True)
+            meanings = {cells.distinct[code]: value for code, value in pairs if code >= 0}
+            return partial(_looked_up, name, meanings, column.take(slice(0)))
+        if column.kind is Kind.CATEGORICAL:
+            return partial(_as_keys, name)
+        return partial(_by_notation, name, column.kind, cells.options_for(column.kind))
+
+
+Data: TypeAlias = Source | Stream
+
+
+def _plain_kind(seen: _Seen) -> Kind | None:
+    return next(iter(seen.kinds)) if seen.kinds else None
+
+
+def _is_uneven(seen: _Seen) -> bool:
+    return len(seen.kinds or ()) + bool(seen.with_text) > 1
+
+
+def _survey(names: list[str], chunk: Source) -> tuple[_Layout, First[list[str]], dict[str, _Seen]]:
+    seen = {}
+    for name in names:
+        if (column := chunk.by_dtype(name)) is None:
+            tally = _tally(name, chunk)
+            seen[name] = _Seen(tally=tally, with_text=First(chunk.path) if tally.counts else None)
+        elif column.has_gaps and column.gaps().all():  # its dtype says nothing
+            seen[name] = _Seen(tally=Tally({}, False))
+        else:
+            has_fractions = (np.nan_to_num(column.values[:100]) % 1).any()
+            seen[name] = _Seen(
+                {column.kind: None}, None, First(chunk.path) if has_fractions else None
+            )
+    notes = dict.fromkeys(chunk.notes)
+    texts = [] if chunk.place[1] else list(chunk.texts())
+    return _Layout({chunk.place: len(chunk)}, notes, First(chunk.decimal_mark)), First(texts), seen
+
+
+def _tally(name: str, chunk: Source) -> Tally:
+    return Tally.of(chunk.cells(name))
+
+
+def _row_of(name: str, value: object, chunk: Source) -> First[str] | None:
+    cells = chunk.cells(name)
+    if value not in cells.distinct:
+        return None
+    rows = np.flatnonzero(cells.codes == cells.distinct.index(value))
+    return First(chunk.row_name(int(rows[0]))) if len(rows) else None
+
+
+def _table(
+    readers: Mapping[str, Reader],
+    given: Mapping[str, Column],
+    spans: Mapping[Place, range],
+    chunk: Source,
+) -> Table:
+    span = spans.get(chunk.place, range(0))
+    if len(span) != len(chunk):
+        raise DataError(
+            "The table's rows changed between two passes over it. Run again when nothing is "
+            "writing to it. If it is a Dask frame with a random step, persist() it first."
+        )
+    present = set(chunk.names)
+    columns = {name: read(chunk) for name, read in readers.items() if name in present}
+    columns |= {name: each.take(slice(span.start, span.stop)) for name, each in given.items()}
+    return chunk.table(columns, span.start)
+
+
+def _looked_up(name: str, meanings: Mapping[object, Any], like: Column, chunk: Source) -> Column:
+    cells, gap = chunk.cells(name), -1 if like.kind.has_levels else np.nan
+    values = np.array(
+        [*(meanings.get(cell, gap) for cell in cells.distinct), gap], like.values.dtype
+    )
+    return replace(like, values=values[cells.codes])
+
+
+def _as_keys(name: str, chunk: Source) -> Column:
+    """Numbers that tell labels apart, which is all that clusters and groups need."""
+    column = chunk.column(name, Kind.CATEGORICAL)
+    keys = np.floor(value_draws([label.casefold() for label in column.levels]) * 1e15)
+    return Column(Kind.NUMERIC, np.append(keys, np.nan)[column.values])
+
+
+def _by_notation(name: str, kind: Kind, options: ReadOptions, chunk: Source) -> Column:
+    return replace(chunk, options=options).column(name, kind)

@@ -1,0 +1,216 @@
+"""Folders, globs and files too long to read at once."""
+
+import gc
+import gzip
+import os
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import formsel
+from formsel.errors import DataError
+from formsel.options import ReadOptions
+from formsel.tables import stream, tallies
+from formsel.tables.reading import long_text, parquet, pieces, read, spool
+from formsel.tables.stream import Stream
+from tests.chunked import assert_same_selection, awkward, saved
+from tests.samples import mixed
+
+FORMULA = "y ~ . | all_in()"
+
+
+@pytest.fixture(autouse=True)
+def small_limits(monkeypatch):
+    monkeypatch.setattr(stream, "MOST_HELD_CELLS", 0)
+    monkeypatch.setattr(pieces, "MOST_HELD_CELLS", 1_000)
+    monkeypatch.setattr(pieces, "MOST_WHOLE_BYTES", 10_000)
+    monkeypatch.setattr(long_text, "BLOCK_BYTES", 20_000)
+    monkeypatch.setattr(long_text, "HEAD_BYTES", 4_000)
+    monkeypatch.setattr(parquet, "CHUNK_CELLS", 2_000)
+
+
+def assert_reads_as(data, frame, **options):
+    assert isinstance(read(data, ReadOptions()), Stream)
+    found = formsel.select(FORMULA, data, **options)
+    assert_same_selection(found, formsel.select(FORMULA, frame, **options))
+    return found
+
+
+def test_folders_globs_and_lists_name_the_same_table(tmp_path):
+    frame = awkward(500)
+    folder = saved(frame, tmp_path / "t")
+    for name in ("_SUCCESS", ".part-8.parquet.crc", "README.txt", "report.html"):
+        (folder / name).write_text("not a table")
+    files = sorted(folder.glob("*.parquet"), key=lambda path: int(path.stem[5:]))
+    for data in (folder, f"{folder}/part-*.parquet", f"{tmp_path}/**/*.parquet", files):
+        assert_reads_as(data, frame)
+
+
+@pytest.mark.parametrize("group_rows", [7, 150, 10_000])
+def test_one_large_parquet_file_streams_whatever_its_row_groups(group_rows, tmp_path):
+    frame = awkward(700).assign(
+        g=lambda f: pd.Categorical(f.g, ["r", "late", "unused", "q", "p"]),
+        day=pd.date_range("2020-01-01", periods=700)
+        .to_series()
+        .sample(frac=1, random_state=0)
+        .values,
+        tick=pd.array([True, False, False, True] * 174 + [None] * 4, "boolean"),
+        cost=[Decimal(n * 37 % 101) / 100 for n in range(700)],
+    )
+    frame.set_axis(np.arange(700)[::-1] * 2).to_parquet(
+        tmp_path / "a.parquet", row_group_size=group_rows
+    )
+    assert_reads_as(tmp_path / "a.parquet", frame)
+
+
+def test_folders_named_like_columns_are_columns(tmp_path):
+    frame = mixed(0, 300).assign(year=np.repeat([2020, 2021, 2023], 100))
+    frame["g"] = frame.pop("g").replace("p", "p/q")
+    frame = frame.sort_values(["year", "g"], ignore_index=True)
+    frame.to_parquet(tmp_path, partition_cols=["year", "g"])
+    assert_reads_as(tmp_path, frame)
+
+
+def test_files_may_differ_in_order_case_separator_and_width_of_numbers(tmp_path):
+    frame = mixed(0, 300).assign(n=np.arange(300) % 7 + (np.arange(300) >= 100) / 2)
+    frame[:100].astype({"n": "int8"}).to_parquet(tmp_path / "1.parquet")
+    frame[100:200].iloc[:, ::-1].rename(columns=str.upper).to_parquet(tmp_path / "2.parquet")
+
+    (tmp_path / "3.csv").write_text(
+        "Export\n\n" + frame[200:].to_csv(index=False, sep=";", decimal=",")
+    )
+    (tmp_path / "4.csv").write_text("")
+    assert "3.csv: The column names are in row 3" in str(assert_reads_as(tmp_path, frame))
+
+
+@pytest.mark.parametrize("kind", ["parquet", "csv"])
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda f: f.drop(columns="b"), "lacks 'b'"),
+        (lambda f: f.assign(more=1), "also has 'more'"),
+        (lambda f: f.assign(b="word"), "'b'"),
+        (lambda f: f.assign(b=pd.Timestamp("2020-01-01")), "'b'"),
+        (lambda f: f.assign(g=f.a), "'g'"),
+        (lambda f: f.assign(b=np.inf), "not a finite number"),
+    ],
+)
+def test_a_file_that_disagrees_is_named(kind, change, message, tmp_path):
+    saved(mixed(0, 400), tmp_path, kind)
+    getattr(change(mixed(1, 50)), f"to_{kind}")(tmp_path / f"zodd.{kind}", index=False)
+    with pytest.raises(DataError, match=message) as caught:
+        formsel.select(FORMULA, tmp_path)
+    assert f"zodd.{kind}" in str(caught.value)
+
+
+def test_a_damaged_changed_or_absent_file_is_named(tmp_path):
+    with pytest.raises(DataError, match="holds no Parquet"):
+        formsel.select(FORMULA, tmp_path)
+    with pytest.raises(DataError, match="No file matches"):
+        formsel.select(FORMULA, f"{tmp_path}/*.csv")
+    fit, last = (
+        formsel.select(FORMULA, saved(mixed(0, 400), tmp_path)),
+        tmp_path / "part-12.parquet",
+    )
+    last.write_bytes(last.read_bytes()[:-50])
+    with pytest.raises(DataError, match=r"part-12\.parquet' has changed"):
+        _ = fit.audit
+    with pytest.raises(DataError, match=r"part-12\.parquet' cannot be read"):
+        formsel.select(FORMULA, tmp_path)
+
+
+def test_a_column_of_only_gaps_in_one_file_agrees_with_any_type(tmp_path):
+    frame = mixed(0, 300)
+    frame.loc[:99, ["a", "g"]] = None
+    first = pa.Table.from_pandas(frame[:100])
+    for name in "ag":
+        first = first.set_column(first.column_names.index(name), name, pa.nulls(100))
+    pq.write_table(first, tmp_path / "1.parquet")
+    frame[100:].to_parquet(tmp_path / "2.parquet")
+    assert_reads_as(tmp_path, frame)
+
+
+def long_table():
+    rng, frame = np.random.default_rng(0), mixed(0, 900).round(6)
+    days = pd.Timestamp("2021-01-01") + pd.to_timedelta(np.arange(900) // 25, "D")
+    return frame.assign(
+        town=rng.choice(["Zürich, CH", 'the "old" town', "Köln"], 900),
+        cost=rng.integers(1_000, 9_000, 900) + 0.5,
+        day=days,
+        size=["1", "2"] * 440 + ["3+"] * 20,
+        c=frame.c.mask(np.arange(900) > 870),
+    )
+
+
+def totalled(text, frame):
+    sums = [str(each.sum()) if each.dtype == float else "" for _, each in frame.items()]
+    sums[list(frame).index("g")] = "Total"
+    return f"Sales by town\n\n{text}{','.join(sums)}\n\nSource: our ledger\n"
+
+
+SPELLINGS = {
+    "plain": lambda f: f.to_csv(index=False).encode(),
+    "row names": lambda f: f.to_csv().encode(),
+    "Windows": lambda f: f.to_csv(index=False, lineterminator="\r\n").encode("cp1252"),
+    "old Mac": lambda f: f.to_csv(index=False, lineterminator="\r").encode("utf-8-sig"),
+    "UTF-16": lambda f: f.to_csv(index=False, sep="\t").encode("utf-16"),
+    "German": lambda f: f.to_csv(
+        index=False, sep=";", decimal=",", date_format="%d.%m.%Y"
+    ).encode(),
+    "late NA, day first": lambda f: f.to_csv(
+        index=False, na_rep="NA", date_format="%d/%m/%Y"
+    ).encode(),
+    "money": lambda f: f.assign(cost=f.cost.map("${:,.2f}".format)).to_csv(index=False).encode(),
+    "line breaks": lambda f: f.to_csv(index=False).replace(", CH", ",\nCH").encode(),
+    "late capitals": lambda f: (
+        pd.concat([f[:800], f[800:].assign(town=f.town.str.upper())]).to_csv(index=False).encode()
+    ),
+    "title, total and footnote": lambda f: totalled(f.to_csv(index=False), f).encode(),
+    "gzip": lambda f: gzip.compress(f.to_csv(index=False).encode()),
+}
+
+
+@pytest.mark.parametrize("most_labels", [50_000, 300])
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_a_long_text_file_as_people_save_it(spelling, most_labels, tmp_path, monkeypatch):
+    monkeypatch.setattr(tallies, "MOST_LABELS", most_labels)
+    frame, path = long_table(), tmp_path / "long.csv"
+    path.write_bytes(SPELLINGS[spelling](frame))
+    assert_reads_as(path, frame)
+
+
+def test_a_fault_deep_in_a_long_file_names_its_line(tmp_path):
+    frame = long_table().astype({"b": object})
+    frame.loc[777, "b"] = "oops"
+    frame.to_csv(tmp_path / "long.csv", index=False)
+    with pytest.raises(DataError, match="'oops' in row 779"):
+        formsel.select(FORMULA, tmp_path / "long.csv")
+
+
+def test_text_is_parsed_once_and_its_spool_is_private_and_removed(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    parsed, parse = [], long_text.LongText.source_of
+    monkeypatch.setattr(
+        long_text.LongText, "source_of", lambda *given: parsed.append(given[1]) or parse(*given)
+    )
+    long_table().to_csv(tmp_path / "long.csv", index=False)
+    fit = formsel.select(FORMULA, tmp_path / "long.csv")
+    assert len(parsed) == len(set(parsed)) > 3
+    (folder,) = tmp_path.glob("formsel-*")
+    assert os.name == "nt" or folder.stat().st_mode & 0o077 == 0
+    del fit
+    gc.collect()
+    assert not folder.exists()
+
+
+def test_a_full_disk_only_costs_time(tmp_path, monkeypatch):
+    def full(*given):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(spool.pa.ipc, "new_file", full)
+    long_table().to_csv(tmp_path / "long.csv", index=False)
+    assert_reads_as(tmp_path / "long.csv", long_table())
