@@ -11,7 +11,7 @@ from formsel.formula.directive import METHODS
 from formsel.formula.plan import parse
 from formsel.layout import figure, grid, paragraph
 from formsel.options import Options
-from formsel.procedure.run import run
+from formsel.procedure.run import Coded, run_coded
 from formsel.procedure.study import prepare
 from formsel.search.space import Space
 from formsel.selection import Selection
@@ -44,7 +44,7 @@ def compare(formula: str, data: Any, **options: Any) -> Comparison:
     if plan.directive.is_default:
         plan = replace(plan, directive=plan.directive.for_method("bidirectional"))
     study = prepare(plan, read(data, settings), settings)
-    fits, rows = {}, []
+    coded, fits, rows = Coded.of(study), {}, []
     for method in METHODS:
         directive = study.plan.directive.for_method(method)
         space = (
@@ -54,9 +54,8 @@ def compare(formula: str, data: Any, **options: Any) -> Comparison:
         )
         row: dict[str, Any] = {"method": method, "directive": str(directive), "note": ""}
         try:
-            fit = Selection(
-                run(replace(study, plan=replace(plan, directive=directive), space=space))
-            )
+            own = replace(study, plan=replace(plan, directive=directive), space=space)
+            fit = Selection(run_coded(replace(coded, study=own)))
         except (FitError, FormulaError) as error:
             if method == "forward":  # what stops this one stops them all
                 raise

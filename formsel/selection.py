@@ -24,6 +24,7 @@ from formsel.procedure.run import Run, run
 from formsel.procedure.study import prepare
 from formsel.saved import Predictor, SavedModel, load, record_of
 from formsel.tables.column import label_of
+from formsel.tables.gaps import LateGaps
 from formsel.tables.reading import read
 from formsel.tables.stream import Data
 from formsel.tables.table import Names
@@ -60,7 +61,10 @@ def select(
 
 @one_blas_thread()
 def select_from(plan: Plan, source: Data, options: Options) -> "Selection":
-    return Selection(run(prepare(plan, source, options)))
+    try:
+        return Selection(run(prepare(plan, source, options, may_presume=source.is_local)))
+    except LateGaps:
+        return Selection(run(prepare(plan, source, options)))
 
 
 def refit(model: "PathLike | SavedModel | Selection", data: Any, **options: Any) -> "Selection":

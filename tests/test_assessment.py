@@ -1,6 +1,5 @@
 """Ranges, validation, stability, chance, shares and checks."""
 
-import math
 from itertools import permutations
 
 import numpy as np
@@ -10,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import optimize, stats
 
 import formsel
-from formsel.assessment import reruns, shares, validation
+from formsel.assessment import shares, validation
 from formsel.tables.splits import fold_numbers
 from tests import brute_force
 from tests.benchmarks import coverage

@@ -240,14 +240,22 @@ def test_the_screen_settles_over_all_chunks(tmp_path, monkeypatch):
     assert grouped.validation["scheme"] == "group"
 
 
-def test_a_linear_model_takes_one_pass_after_the_screen_and_reruns_take_none(tmp_path, passes):
+def test_a_linear_model_reads_plain_columns_once_and_its_reruns_never(tmp_path, passes):
     frame = noise(25_000, 6).assign(y=lambda f: f.y + f.x1, unused="text")
     fit = formsel.select("y ~ . - unused", saved(frame, tmp_path))
-    assert sum("x2" in names for names in passes) == 2
+    assert sum("x2" in names for names in passes) == 1
     assert all(names is not None and "unused" not in names for names in passes)
     passes.clear()
     assert fit.stability.term[0] == "x1" and fit.validation["r2"] > 0.4 and fit.chance
     assert not any("x1" in names for names in passes)
+
+
+@pytest.mark.parametrize("missing", ["drop", "fill"])
+def test_a_gap_in_only_the_last_row_is_found(missing, tmp_path):
+    frame = noise(2_000, 3)
+    frame.loc[1_999, "x2"] = np.nan
+    select = partial(formsel.select, "y ~ . | all_in()", missing=missing)
+    assert_same_selection(select(saved(frame, tmp_path)), select(frame))
 
 
 def test_candidates_share_their_passes(tmp_path, passes):

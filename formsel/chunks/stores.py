@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
+import pyarrow as pa
+
 from formsel import progress
 from formsel.chunks.passes import Job
 from formsel.chunks.summaries import merged
@@ -14,7 +16,7 @@ from formsel.errors import DataError
 Piece = Callable[[frozenset[str] | None], Iterable[Any]]
 """Reads the chunks of one part of a table, with at least the named columns."""
 
-_MOST_THREADS = 8  # each holds a chunk, and more only queue for the interpreter's lock
+_MOST_THREADS = 4  # each holds a chunk, and more only queue for the interpreter's lock
 _FAN_IN = 8
 
 
@@ -32,6 +34,7 @@ class Threads:
             for done, result in enumerate(results, 1):
                 total = merged(total, result)
                 report(done / len(pieces))
+        pa.default_memory_pool().release_unused()  # or it would add to the next step's peak
         return total
 
 

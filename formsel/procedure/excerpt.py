@@ -12,6 +12,7 @@ from formsel.models.sample import Sample
 from formsel.procedure.coder import Coder
 from formsel.procedure.model import Model
 from formsel.procedure.rows import Chances, Draw, Rows
+from formsel.tables.fingerprints import checksums
 from formsel.tables.table import Table
 
 SLICE_CELLS = 2**20
@@ -28,17 +29,21 @@ class Excerpt:
     linear: Floats
     actual: Floats
     """The response in its own units."""
+    checksums: dict[str, int]
+    """Of all the rows, where a pass has had to look at them."""
 
     @classmethod
-    def of(cls, draw: Draw, coder: Coder, model: Model) -> Self:
+    def of(cls, draw: Draw, coder: Coder, model: Model, sums: dict[str, int]) -> Self:
         raw, chances = draw.compacted()
         table, sample = coder.cleaning.apply(raw), coder(raw)
         if chances.min() < 1:
             sample = replace(sample, frequencies=sample.repeats / chances)
-        return cls(table, sample, chances, model.linear(table), model.scale.restore(sample.y))
+        return cls(table, sample, chances, model.linear(table), model.scale.restore(sample.y), sums)
 
 
-def with_rare_rows(rows: Rows, coder: Coder, population: Population, seed: int) -> Draw:
+def with_rare_rows(
+    rows: Rows, coder: Coder, population: Population, seed: int
+) -> tuple[Draw, dict[str, int]]:
     """The usual draw and, by one more pass, enough of every rare level, flag and far-out value."""
     summary, count = population.least_squares.summary, len(rows)
     quota = min(max(_MOST_ADDED // len(summary.means), _FEWEST_RARE_ROWS), _RARE_ROWS)
@@ -46,7 +51,7 @@ def with_rare_rows(rows: Rows, coder: Coder, population: Population, seed: int) 
     scales = summary.scales / np.sqrt(quota * summary.weight / count)
     chances = partial(_rare_chances, rows.chances, coder, summary.means, scales, quota / count)
     slices = rows.chunks.split(lambda table: table.slices(SLICE_CELLS))
-    return slices.gather(partial(Draw.of, chances, seed))
+    return slices.gather(lambda table: (Draw.of(chances, seed, table), checksums(table)))
 
 
 def _rare_chances(

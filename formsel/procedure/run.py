@@ -53,7 +53,8 @@ class Coded:
         if rows.chunks.is_held:
             return cls(study, coder, Population.of(samples, coder.encoding), None, None)
         numbering = usual_numbering(study, len(coder.encoding.regressors))
-        has_blocks = study.outcome.family.is_linear and len(rows) >= FEWEST_ROWS
+        is_first_run = rows.drawing.found is None  # later ones only serve its report
+        has_blocks = is_first_run and study.outcome.family.is_linear and len(rows) >= FEWEST_ROWS
         if not has_blocks:
             numbering = Numbering(lambda table: np.zeros(len(table), dtype=np.intp), 1)
         sums = Deferred(chunks, partial(BlockSums.of, coder, numbering))
@@ -110,7 +111,7 @@ class Run:
 
     @cached_property
     def drawn(self) -> Excerpt:
-        return Excerpt.of(self.study.rows.drawing.get(), self.coded.coder, self.model)
+        return Excerpt.of(self.study.rows.drawing.get(), self.coded.coder, self.model, {})
 
     @cached_property
     def excerpt(self) -> Excerpt:
@@ -118,8 +119,8 @@ class Run:
         rows, coder = self.study.rows, self.coded.coder
         if not rows.is_long:
             return self.drawn
-        draw = with_rare_rows(rows, coder, self.population, self.study.options.seed)
-        return Excerpt.of(draw, coder, self.model)
+        draw, sums = with_rare_rows(rows, coder, self.population, self.study.options.seed)
+        return Excerpt.of(draw, coder, self.model, sums)
 
     @cached_property
     def quadratic(self) -> LeastSquares:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 from formsel.arrays import Ints
 from formsel.chunks.passes import Chunks
@@ -19,10 +19,10 @@ from formsel.procedure.weights import role_columns, role_names, with_positive_we
 from formsel.search.space import Space
 from formsel.tables.column import Column, Kind
 from formsel.tables.doubts import Doubt, doubts
-from formsel.tables.gaps import Gap, GapRule, fix_rows
+from formsel.tables.gaps import Gap, GapRule, confirmed_complete, fix_rows
 from formsel.tables.identifiers import are_codes
 from formsel.tables.kinds.cells import MixedColumn
-from formsel.tables.screen import Unusable, screen
+from formsel.tables.screen import Screened, Unusable, screen
 from formsel.tables.stream import Data
 from formsel.tables.table import Names, Table
 from formsel.tables.tallies import too_many_labels
@@ -95,7 +95,8 @@ class Study:
         return table[self.roles[role]].as_categorical().values if role in self.roles else None
 
 
-def prepare(plan: Plan, source: Data, options: Options) -> Study:
+def prepare(plan: Plan, source: Data, options: Options, may_presume: bool = False) -> Study:
+    """`may_presume` spares reading plain columns twice, but a later pass may raise `LateGaps`."""
     names = Names(source.names)
     response, predictors = bind(plan.response, names), bind(plan.predictors, names)
     targets = names_in(response)
@@ -120,11 +121,10 @@ def prepare(plan: Plan, source: Data, options: Options) -> Study:
 
     role_values = role_columns(source, roles, options)
     answers = {name: without_blank_answers(typed(name)) for name in targets}
-    held_out: dict[str, Unusable] = {}
-    complete: set[str] = set()
+    held_out, complete, presumed = Screened({}, set(), set())
     if screened:
-        may_fill = options.missing in ("auto", "fill")
-        held_out, complete = screen(source, {n: typed(n) for n in screened}, answers, may_fill)
+        unnamed, may_fill = {n: typed(n) for n in screened}, options.missing in ("auto", "fill")
+        held_out, complete, presumed = screen(source, unnamed, answers, may_fill, may_presume)
     expansion = expand(predictors, [name for name in dot if name not in held_out])
     expansion = _without_response(expansion, response)
 
@@ -135,7 +135,9 @@ def prepare(plan: Plan, source: Data, options: Options) -> Study:
         if source.crowded(name, column) is not None:
             raise too_many_labels(f"Column '{name}'")
     columns = role_values | columns
-    rows_read, zero_weight_rows = with_positive_weights(source.rows(columns), len(source), roles)
+    chunks = source.rows(columns)
+    chunks = chunks.map(partial(confirmed_complete, presumed)) if presumed else chunks
+    rows_read, zero_weight_rows = with_positive_weights(chunks, len(source), roles)
     stages = [
         [name for name in dict.fromkeys(stage) if name not in complete]
         for stage in (targets, [*exposure, *roles.values()], columns)

@@ -1,22 +1,17 @@
 """What a statistician needs in order to check and repeat the work."""
 
-import hashlib
 from collections.abc import Iterator
 from importlib.metadata import version
 
 import numpy as np
-from numpy.typing import NDArray
 
-from formsel.chunks.draws import uniform
 from formsel.errors import listing
 from formsel.explanation.account import Account
 from formsel.explanation.probe import MOST_ROWS
 from formsel.procedure import tidy
-from formsel.procedure.rows import Rows
 from formsel.reporting.grids import figure
 from formsel.tables.census import CENSUS_ROWS
-from formsel.tables.column import Column
-from formsel.tables.table import Table
+from formsel.tables.fingerprints import fingerprint
 
 _PACKAGES = ("formsel", "formulaic", "numpy", "pandas", "scipy")
 _SCHEMES = {
@@ -25,32 +20,6 @@ _SCHEMES = {
     "group": "folds of whole groups",
     "time": "later periods, each predicted from all earlier rows",
 }
-
-
-def data_hash(rows: Rows) -> str:
-    """Of the values that were used, so it does not change with the file's format or its chunks."""
-    digest = hashlib.sha256()
-    for name, column in sorted(rows.drawn.columns.items()):
-        digest.update(repr((name, column.kind.value, column.levels)).encode())
-        digest.update(_bits(column).tobytes())
-    if rows.is_long:
-        sums = rows.chunks.gather(_checksums)
-        digest.update(repr([sums[name] % 2**64 for name in sorted(sums)]).encode())
-    return digest.hexdigest()
-
-
-def _bits(column: Column) -> NDArray[np.uint64]:
-    values = np.where(column.gaps(), np.inf, column.values) if column.has_gaps else column.values
-    return values.astype("<f8", copy=False).view("<u8")
-
-
-def _checksums(table: Table) -> dict[str, int]:
-    odd = (uniform(table.positions, 8) * 2.0**52).astype(np.uint64) * np.uint64(2) + np.uint64(1)
-    found = {}
-    for name, column in table.columns.items():
-        bits = _bits(column)  # whole numbers differ only in their high bits, so those fold down
-        found[name] = int((bits ^ (bits >> np.uint64(32))) @ odd)
-    return found
 
 
 def facts(account: Account) -> Iterator[tuple[str, str]]:
@@ -98,7 +67,7 @@ def facts(account: Account) -> Iterator[tuple[str, str]]:
         )
     if approximations := list(_approximations(account)):
         yield "Sampled", ". ".join(approximations) + "."
-    yield "Data hash", f"SHA-256 {data_hash(study.rows)}"
+    yield "Data hash", f"SHA-256 {fingerprint(study.rows.drawn, run.excerpt.checksums)}"
     yield "Seed", str(study.options.seed)
     yield "Versions", ", ".join(f"{name} {version(name)}" for name in _PACKAGES)
 
@@ -114,7 +83,7 @@ def _approximations(account: Account) -> Iterator[str]:
             "drawn at random, and weighted to stand for the rest"
         )
     if len(rows) > CENSUS_ROWS and not rows.chunks.is_held and run.study.options.screen:
-        yield f"The screen looked for copies and counters in {words.whole(CENSUS_ROWS)} rows"
+        yield f"The screen judged {words.whole(CENSUS_ROWS)} rows and each column's extremes"
     if len(rows) > MOST_ROWS:
         yield f"Comparisons are averaged over {words.whole(MOST_ROWS)} rows drawn at random"
     if evidence.shares.orders:

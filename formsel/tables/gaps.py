@@ -48,6 +48,16 @@ def refuse_gaps(table: Table, names: Collection[str]) -> None:
             )
 
 
+class LateGaps(Exception):
+    """A column that was presumed to have no gaps has some after all."""
+
+
+def confirmed_complete(presumed: Collection[str], table: Table) -> Table:
+    if any(column.has_gaps for name, column in table.columns.items() if name in presumed):
+        raise LateGaps
+    return table
+
+
 class FixedRows(NamedTuple):
     rows: Chunks[Table]
     kept: int

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,25 +27,42 @@ class Unusable(StrEnum):
     RESPONSE = "response in another form"
 
 
+class Screened(NamedTuple):
+    held_out: dict[str, Unusable]
+    complete: set[str]
+    """The columns that have no gap."""
+    presumed: set[str]
+    """Those of them of which only the first chunk was read."""
+
+
 def screen(
-    data: Data, columns: Mapping[str, Column], response: Mapping[str, Column], may_fill: bool
-) -> tuple[dict[str, Unusable], set[str]]:
-    """`response` holds the columns that it is computed from. Also gives those without a gap."""
+    data: Data,
+    columns: Mapping[str, Column],
+    response: Mapping[str, Column],
+    may_fill: bool,
+    may_presume: bool,
+) -> Screened:
+    """`response` holds the columns that it is computed from."""
     crowded = {
         name: _of_labels(column, counts, len(data))
         for name, column in columns.items()
         if (counts := data.crowded(name, column)) is not None
     }
-    rows = data.rows({n: each for n, each in columns.items() if n not in crowded} | dict(response))
-    share = 1 if rows.is_held else min(CENSUS_ROWS / len(data), 1)
-    census, gappy = rows.gather(partial(_look, list(response), share))
+    read = {name: each for name, each in columns.items() if name not in crowded} | dict(response)
+    rows, presumed = data.rows(read), set()
+    look = partial(_look, list(response), 1 if rows.is_held else min(CENSUS_ROWS / len(data), 1))
+    if may_presume and not rows.is_held:
+        first, gappy = rows.first(look)
+        if first is not None:
+            presumed = read.keys() - first.table.columns.keys() - gappy.keys()
+    census, gappy = rows.only(read.keys() - presumed).gather(look)
     if census is None:
-        return {}, set()
+        return Screened({}, set(), set())
     table = census.table
     judged = (name for name in table.columns if name not in response)
     verdicts = crowded | {name: _verdict(name, table, census, may_fill) for name in judged}
     held_out = {name: verdict for name in columns if (verdict := verdicts.get(name))}
-    return held_out, (columns.keys() | response.keys()) - crowded.keys() - gappy.keys()
+    return Screened(held_out, read.keys() - gappy.keys(), presumed)
 
 
 def _look(

@@ -39,6 +39,7 @@ class Source:
     """The one that a text file's head shows."""
     place: tuple[int, int] = (0, 0)
     """Which piece of a larger table it comes from, and which of that piece's chunks it is."""
+    is_local = True
 
     @property
     def names(self) -> list[str]:

@@ -14,7 +14,7 @@ from formsel.options import ReadOptions
 from formsel.tables.reading.frames import frame_of, require_distinct
 from formsel.tables.source import Source
 
-CHUNK_CELLS = 2**22
+CHUNK_CELLS = 2**21
 _MOST_CHUNK_ROWS = 2**18
 _BUFFER = 2**16  # per column; without one, Arrow reads a whole row group into memory
 _UNNAMED_INDEX = re.compile(r"__(index_level_\d+|null_dask_index)__")
