@@ -1,59 +1,70 @@
-"""formsel beside its peers: python -m tests.benchmarks [RACE ...]"""
+"""Times formsel beside its peers and checks their answers against its own.
 
-from typing import NamedTuple
+NAMES are groups or single races. With none, the default groups run.
+"""
+
+import tempfile
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
 
 import click
 
-import formsel
-from tests.benchmarks.timing import agrees, best_time, r_peer
-from tests.benchmarks.workloads import WORKLOADS, generate
+from tests.benchmarks import targets
+from tests.benchmarks.bench import Bench
+from tests.benchmarks.markdown import print_tables
 
-
-class Race(NamedTuple):
-    workload: str
-    method: str
-    score: str
-    peer: str
-
-
-RACES = {
-    "backward-step": Race("step-100", "backward", "aic", "step_backward"),
-    "backward-leaps": Race("step-100", "backward", "aic", "leaps_backward"),
-    "logistic-step": Race("logistic-50", "bidirectional", "bic", "step_logistic"),
-    "backward-leaps-large": Race("step-300", "backward", "aic", "leaps_backward"),
-    "subsets-60-weak": Race("subsets-60-weak", "all_possible", "aic", "lmSelect"),
-    "subsets-70-collinear": Race("subsets-70-collinear", "all_possible", "bic", "lmSelect"),
-    "subsets-80": Race("subsets-80", "all_possible", "aic", "lmSelect"),
-    "subsets-100": Race("subsets-100", "all_possible", "bic", "lmSelect"),
-    "subsets-leaps-40": Race("subsets-40", "all_possible", "aic", "leaps_exhaustive"),
-    "subsets-leaps-60": Race("subsets-60-weak", "all_possible", "aic", "leaps_exhaustive"),
+# A group is a module with a one-line docstring and RACES, which maps each name to a function
+# from a Bench to rows. A row maps headings to cells.
+DEFAULT_GROUPS = (
+    "formulas",
+    "reading",
+    "methods",
+    "subsets",
+    "families",
+    "designs",
+    "assessment",
+    "prediction",
+    "reports",
+    "estimators",
+    "commands",
+    "growth",
+)
+GROUPS_ON_REQUEST = ("hard_subsets", "coverage")
+GROUPS = {
+    name: import_module(f"tests.benchmarks.{name}") for name in DEFAULT_GROUPS + GROUPS_ON_REQUEST
 }
 
 
 @click.command(help=__doc__)
-@click.argument("races", nargs=-1, type=click.Choice(list(RACES)))
+@click.argument("names", nargs=-1)
 @click.option("--seed", "seeds", multiple=True, default=[101], help="Repeatable.")
 @click.option("--rscript", "builds", multiple=True, default=["Rscript"], help="Repeatable.")
-@click.option("--patience", default=300, help="Seconds after which a peer is stopped.")
-def main(races, seeds, builds, patience):
-    print("| Race | Seed | formsel (s) | R | Peer (s) | Ratio | Answer |\n" + "|---" * 7 + "|")
-    differences = 0
-    for name in races or RACES:
-        race = RACES[name]
-        formula = f"y ~ . | {race.method}(score='{race.score}')"
-        for seed in seeds:
-            frame = generate(WORKLOADS[race.workload], seed)
-            ours, fit = best_time(lambda: formsel.select(formula, frame))  # noqa: B023
-            for rscript in builds:
-                answer = r_peer(rscript, race.peer, frame, race.score, patience)
-                over, verdict = "> " * ("unfinished" in answer), agrees(fit, answer)
-                differences += verdict == "DIFFERENT"
-                times = f"{over}{answer['seconds']:.3g} | {over}{answer['seconds'] / ours:,.1f}"
-                print(
-                    f"| {name} | {seed} | {ours:.3g} | {rscript} | {times} | {verdict} |",
-                    flush=True,
-                )
-    raise SystemExit(differences > 0)
+@click.option("--patience", default=20.0, show_default=True, help="Seconds that a peer may take.")
+@click.option("--list", "only_list", is_flag=True, help="Name the groups and their races.")
+def main(names, seeds, builds, patience, only_list):
+    if only_list:
+        for name, group in GROUPS.items():
+            print(f"{name}{' (on request)' * (name in GROUPS_ON_REQUEST)}: {' '.join(group.RACES)}")
+        return
+    if unknown := set(names).difference(GROUPS, *(group.RACES for group in GROUPS.values())):
+        raise click.UsageError(f"No group or race is called {min(unknown)}. See --list.")
+    bench = Bench(seeds, builds, patience)
+    for name, group in GROUPS.items():
+        is_wanted = name in (names or DEFAULT_GROUPS)
+        if races := {race: run for race, run in group.RACES.items() if is_wanted or race in names}:
+            print_tables(f"{name}: {group.__doc__.splitlines()[0]}", rows_of(races, bench))
+    print_tables("Targets", targets.rows(bench.ratios))
+    if bench.differences:
+        raise click.ClickException("Answers differ: " + "; ".join(bench.differences))
 
 
-main()
+def rows_of(races, bench):
+    for name, run in races.items():
+        with tempfile.TemporaryDirectory() as folder:
+            for row in run(replace(bench, race=name, folder=Path(folder))):
+                yield {"Race": name, **row}
+
+
+if __name__ == "__main__":
+    main(prog_name="python -m tests.benchmarks")

@@ -1,9 +1,9 @@
-"""Coverage of the ranges, and verdicts on noise: python -m tests.benchmarks.coverage"""
+"""How often the ranges hold the truth, and how often pure noise is stopped."""
 
 from concurrent.futures import ProcessPoolExecutor
+from itertools import product
 from typing import NamedTuple
 
-import click
 import numpy as np
 import pandas as pd
 from scipy import special, stats
@@ -11,6 +11,8 @@ from scipy import special, stats
 import formsel
 
 CANDIDATES = 20
+SEEDS = range(10_000, 10_400)
+MODELS = {"linear": False, "logistic": True}
 RULES = {"p-value": "backward(stay=0.05)", "BIC": "bidirectional(score='bic')"}
 
 
@@ -75,34 +77,33 @@ def each_seed(pool, work, seeds, *arguments):
     return list(pool.map(work, *([each] * len(seeds) for each in arguments), seeds, chunksize=20))
 
 
-@click.command(help=__doc__)
-@click.option("--runs", default=400)
-@click.option("--first-seed", default=10_000)
-def main(runs, first_seed):
-    seeds, held = range(first_seed, first_seed + runs), []
-    print(
-        "| Model | Rule | Scenario | Ranges | Ours | Ordinary | Strong width |\n" + "|---" * 7 + "|"
-    )
+def ranges(bench):
+    held = []
     with ProcessPoolExecutor() as pool:
-        for model, logistic in (("linear", False), ("logistic", True)):
-            for name, rule in RULES.items():
-                for label, scenario in SCENARIOS.items():
-                    if not (logistic and scenario.uneven):
-                        found = pd.concat(each_seed(pool, trial, seeds, scenario, logistic, rule))
-                        ours, ordinary, width = found.mean()
-                        held.append(ours)
-                        figures = f"{ours:.1%} | {ordinary:.1%} | " + f"{width:.3f}" * bool(
-                            width > 0
-                        )
-                        print(
-                            f"| {model} | {name} | {label} | {len(found)} | {figures} |", flush=True
-                        )
-        print(f"\nCoverage: lowest {min(held):.1%}, mean {np.mean(held):.1%}")
-        for model, logistic in (("linear", False), ("logistic", True)):
-            for name, rule in RULES.items():
-                stopped = np.mean(each_seed(pool, is_stopped, seeds[: runs // 4], logistic, rule))
-                print(f"Pure noise stopped, {model}, {name}: {stopped:.0%}")
+        for model, rule, label in product(MODELS, RULES, SCENARIOS):
+            scenario, logistic = SCENARIOS[label], MODELS[model]
+            if logistic and scenario.uneven:
+                continue
+            found = pd.concat(each_seed(pool, trial, SEEDS, scenario, logistic, RULES[rule]))
+            ours, ordinary, width = found.mean()
+            held.append(ours)
+            yield {
+                "Model": model,
+                "Rule": rule,
+                "Scenario": label,
+                "Ranges": len(found),
+                "Ours": f"{ours:.1%}",
+                "Ordinary": f"{ordinary:.1%}",
+                "Strong width": "" if np.isnan(width) else f"{width:.3f}",
+            }
+    yield {"Lowest": f"{min(held):.1%}", "Mean": f"{np.mean(held):.1%}"}
 
 
-if __name__ == "__main__":
-    main()
+def noise(bench):
+    with ProcessPoolExecutor() as pool:
+        for model, rule in product(MODELS, RULES):
+            stopped = each_seed(pool, is_stopped, SEEDS[:100], MODELS[model], RULES[rule])
+            yield {"Model": model, "Rule": rule, "Stopped": f"{np.mean(stopped):.0%}"}
+
+
+RACES = {"coverage-ranges": ranges, "coverage-noise": noise}

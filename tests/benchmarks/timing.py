@@ -1,40 +1,57 @@
-"""Times formsel and its peers in the same way: the best of the runs that fit in a second."""
+"""Times formsel and its Python peers in the same way. peers/peers.R follows the same rule."""
 
-import json
-import math
+import _thread
+import os
 import subprocess
-import tempfile
+import sys
+import threading
 import time
-from pathlib import Path
+from contextlib import contextmanager
 
 
-def best_time(work):
-    work()  # untimed, so that imports and compiled code are loaded
+def best_time(work, fewest=2):
+    """The best of up to ten runs that fit in a second, and the last result.
+
+    With two runs at the least, imports and compiling do not count.
+    """
     times = []
-    while sum(times) < 1 and len(times) < 10:
+    while len(times) < fewest or (sum(times) < 1 and len(times) < 10):
         start = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - start)
     return min(times), result
 
 
-def r_peer(rscript, peer, frame, score, patience):
-    """The peer's answer, or only `seconds` and `unfinished` if it outlasts our patience."""
-    with tempfile.TemporaryDirectory() as folder:
-        table = Path(folder, "table.csv")
-        frame.to_csv(table, index=False)
-        command = [rscript, Path(__file__).with_name("peers.R"), peer, table, score]
-        try:
-            done = subprocess.run(command, capture_output=True, timeout=patience, check=True)
-        except subprocess.TimeoutExpired:
-            return {"seconds": patience, "unfinished": True}
-    return json.loads(done.stdout)
+@contextmanager
+def time_limit(seconds):
+    """Raises TimeoutError. It interrupts as Ctrl-C does, since scikit-learn swallows errors."""
+    expired = threading.Event()
+    timer = threading.Timer(seconds, lambda: (expired.set(), _thread.interrupt_main()))
+    timer.start()
+    try:
+        yield
+    except KeyboardInterrupt:
+        if expired.is_set():
+            raise TimeoutError from None
+        raise
+    finally:
+        timer.cancel()
 
 
-def agrees(fit, answer):
-    if "deviance" not in answer:
-        return "not compared"
-    signs = {"enter": "+", "remove": "-"}
-    steps = [f"{signs[step.action]} {step.term}" for step in fit.steps.itertuples()]
-    same = math.isclose(fit.metrics["deviance"], answer["deviance"], rel_tol=1e-8)
-    return "same" if same and answer.get("steps", steps) == steps else "DIFFERENT"
+def start_python(*arguments, **environment):
+    """A new interpreter that caches bytecode, as an installed package does."""
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", **environment}
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, env=environment, text=True)
+
+
+def run_python(*arguments, **environment):
+    with start_python(*arguments, **environment) as process:
+        return output_of(process)
+
+
+def output_of(process):
+    output, _ = process.communicate()
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, process.args)
+    return output

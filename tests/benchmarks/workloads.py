@@ -1,4 +1,4 @@
-"""Made-up tables for timing. Neighbouring columns are correlated and a few carry the signal."""
+"""The tables that are timed. Each calls its response y, apart from raw Ames."""
 
 from typing import NamedTuple
 
@@ -6,26 +6,75 @@ import numpy as np
 import pandas as pd
 from scipy import signal, special
 
+from tests.samples import public
+
 
 class Workload(NamedTuple):
+    """A made-up table. Neighbouring columns are correlated and a few carry the signal."""
+
     rows: int
     candidates: int
     predictors: int
     correlation: float
     signal_to_noise: float | None
     """None for a yes/no response."""
+    levels: tuple[int, ...] = ()
+    """For each further column of text, how many labels it has. The first one carries signal."""
 
 
 WORKLOADS = {
+    "small": Workload(500, 12, 4, 0.5, 2.0),
+    "medium": Workload(5_000, 20, 6, 0.5, 2.0),
+    "counts": Workload(5_000, 12, 4, 0.5, 2.0),
+    "long": Workload(100_000, 20, 6, 0.5, 2.0),
+    "million": Workload(1_000_000, 50, 10, 0.5, 2.0),
+    "mixed-small": Workload(500, 10, 4, 0.5, 2.0, (5, 3)),
+    "mixed-long": Workload(500_000, 20, 6, 0.5, 2.0, (12, 5, 3)),
+    "pairs-100": Workload(1_000, 100, 8, 0.5, 2.0),
+    "wide-5000": Workload(500, 5_000, 20, 0.5, 2.0),
+    "levels-200": Workload(5_000, 5, 3, 0.5, 2.0, (200, 50, 20)),
+    "levels-500": Workload(20_000, 5, 3, 0.5, 2.0, (500, 20)),
     "step-100": Workload(5_000, 100, 15, 0.5, 2.0),
     "step-300": Workload(100_000, 300, 30, 0.5, 2.0),
     "logistic-50": Workload(20_000, 50, 10, 0.5, None),
-    "subsets-40": Workload(1_000, 40, 10, 0.5, 1.0),
+    "subsets-35": Workload(1_000, 35, 10, 0.5, 1.0),
     "subsets-60-weak": Workload(300, 60, 6, 0.3, 0.3),
     "subsets-70-collinear": Workload(1_000, 70, 15, 0.85, 1.0),
     "subsets-80": Workload(1_000, 80, 20, 0.5, 1.0),
     "subsets-100": Workload(1_000, 100, 25, 0.5, 1.0),
 }
+REAL = {
+    "absences": ("MASS/quine", "Days"),
+    "arrests": ("datasets/USArrests", "Murder"),
+    "boston": ("MASS/Boston", "medv"),
+    "cars": ("datasets/mtcars", "mpg"),
+    "doctors": ("AER/DoctorVisits", "visits"),
+    "hitters": ("ISLR/Hitters", "Salary"),
+    "pima": ("MASS/Pima.te", "type"),
+    "swiss": ("datasets/swiss", "Fertility"),
+    "wages": ("AER/CPS1988", "wage"),
+}
+
+
+def tables(name, seeds):
+    """Each seed's version of a made-up table, or a real table once, with a label."""
+    if name in WORKLOADS:
+        for seed in seeds:
+            frame = generate(WORKLOADS[name], seed)
+            yield f"{_size(frame)}, seed {seed}", frame
+    else:
+        frame = public("openintro/ames") if name == "ames" else _complete(*REAL[name])
+        yield f"{name}, {_size(frame)}", frame
+
+
+def split(frame):
+    return frame.drop(columns="y"), frame["y"]
+
+
+def filled_ames(ames):
+    """As R needs it to keep every row."""
+    filled = ames.fillna(ames.median(numeric_only=True)).fillna("none")
+    return filled.drop(columns=["Order", "PID", "price"]).assign(y=np.log(ames["price"]))
 
 
 def generate(workload, seed):
@@ -35,8 +84,20 @@ def generate(workload, seed):
     x = signal.lfilter([1], [1, -workload.correlation], shocks, axis=1)
     active = rng.choice(workload.candidates, workload.predictors, replace=False)
     truth = x[:, active] @ (rng.choice([-1, 1], len(active)) * rng.uniform(0.3, 1, len(active)))
+    codes = [rng.integers(count, size=len(x)) for count in workload.levels]
+    if codes:
+        truth += rng.standard_normal(workload.levels[0])[codes[0]]
     if workload.signal_to_noise is None:
         y = 1 * (rng.random(len(x)) < special.expit(1.5 * truth / truth.std()))
     else:
         y = truth + truth.std() / np.sqrt(workload.signal_to_noise) * rng.standard_normal(len(x))
-    return pd.DataFrame(x).rename(columns=lambda index: f"x{index + 1}").assign(y=y)
+    labels = {f"g{at + 1}": "level " + pd.Series(each).astype(str) for at, each in enumerate(codes)}
+    return pd.DataFrame(x).rename(columns=lambda index: f"x{index + 1}").assign(**labels, y=y)
+
+
+def _complete(source, response):
+    return public(source).dropna().reset_index(drop=True).rename(columns={response: "y"})
+
+
+def _size(frame):
+    return f"{len(frame):,} × {frame.shape[1] - 1:,}"
