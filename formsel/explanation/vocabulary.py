@@ -9,7 +9,7 @@ import numpy as np
 
 from formsel.errors import listing
 from formsel.explanation.numbers import NumberFormat
-from formsel.explanation.probe import Unit
+from formsel.explanation.probe import Gap, Unit
 from formsel.explanation.settings import Shape, Variable
 from formsel.options import ColumnStyle
 from formsel.tables.column import Kind, date_label, label_of
@@ -121,25 +121,34 @@ class Vocabulary:
             return self.rates(value)[0]
         return self.amount(self.response, value, figures)
 
-    def size(self, value: float) -> str:
+    def size(self, value: float, figures: int = 2) -> str:
         """A gap in the outcome, without its direction."""
         if self.unit is Unit.RESPONSE:
-            return self.amount(self.response, abs(value), is_gap=True)
-        return self.number(abs(value)) + "%" * (self.unit is Unit.PERCENT)
+            return self.amount(self.response, abs(value), figures, is_gap=True)
+        return self.number(abs(value), figures) + "%" * (self.unit is Unit.PERCENT)
 
-    def signed(self, value: float) -> str:
-        return ("−" if value < 0 else "+" if value > 0 else "") + self.size(value)
+    def signed(self, value: float, figures: int = 2) -> str:
+        return ("−" if value < 0 else "+" if value > 0 else "") + self.size(value, figures)
 
-    def change(self, value: float, brief: bool = False) -> str:
-        size = self.size(value)
+    def change(self, value: float, brief: bool = False, figures: int = 2) -> str:
+        size = self.size(value, figures)
         if self.unit is Unit.POINTS:
             size += " percentage" * (not brief) + (" point" if size == "1" else " points")
         return f"{size} {'lower' if value < 0 else 'higher'}"
 
+    def figures_for(self, low: float, high: float) -> int:
+        """Two, or as many as it takes to tell the ends of a narrow range apart."""
+        return next((n for n in range(2, 7) if self.signed(low, n) != self.signed(high, n)), 2)
+
     def span(self, low: float, high: float) -> str:
         if low < 0 < high:
             return f"{self.change(low, brief=True)} to {self.change(high, brief=True)}"
-        return " to ".join(self.size(end) for end in sorted((low, high), key=abs))
+        figures = self.figures_for(low, high)
+        return " to ".join(self.size(end, figures) for end in sorted((low, high), key=abs))
+
+    def gap(self, gap: Gap) -> str:
+        """As precisely as its range is given, so that it never seems to lie outside it."""
+        return self.change(gap.estimate, figures=self.figures_for(gap.low, gap.high))
 
     def value(self, variable: Variable, value: float, figures: int = 4) -> str:
         name, column = variable.name, variable.column

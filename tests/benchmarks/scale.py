@@ -1,0 +1,119 @@
+"""Tables larger than memory. It writes 8 GB of Parquet and 2 GB of CSV to the temporary folder."""
+
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+from threadpoolctl import threadpool_limits
+
+import formsel
+from formsel.cores import core_count
+from tests.benchmarks.bench import Ratio
+from tests.benchmarks.markdown import figure
+from tests.benchmarks.memory import resident_peak
+from tests.benchmarks.timing import best_time
+
+FILE_ROWS, CANDIDATES = 1_000_000, 50
+FORMULA = "y ~ ."
+PEER = "reading and forming X'X"
+
+
+def parquet(bench):
+    """Time and memory by size, and then the same files on one and two workers."""
+    files = [bench.folder / f"part-{number}.parquet" for number in range(20)]
+    for number, path in enumerate(files):
+        pq.write_table(_million(bench.seeds[0], number), path)
+    for count in (2, 6, 20):
+        ours, fit = best_time(partial(formsel.select, FORMULA, files[:count]))
+        theirs, gram = best_time(partial(_gram_of_files, files[:count]))
+        _check(bench, fit, gram)
+        folder = bench.folder / str(count)
+        folder.mkdir()
+        for path in files[:count]:
+            (folder / path.name).hardlink_to(path)
+        arguments = ("-m", "formsel", "run", folder, FORMULA, "-q", "-o", bench.folder / "a.pdf")
+        whole, peak = best_time(partial(resident_peak, *arguments), fewest=1)
+        bench.ratios.append(Ratio(bench.race, PEER, "", theirs / ours))
+        yield {
+            "Million rows": count,
+            "select (s)": figure(ours),
+            "Reading and X'X (s)": figure(theirs),
+            "Cold, to PDF (s)": figure(whole),
+            "Peak (MB)": figure(peak / 1e6),
+        }
+    bench.ratios.append(Ratio(bench.race, "1 GB", "", 1e9 / peak))
+    yield from _on_workers(files)
+
+
+def other_jobs(bench):
+    """On two million rows."""
+    tables = [_million(bench.seeds[0], number) for number in range(2)]
+    frame = pl.from_arrow(pa.concat_tables(tables))
+    gappy = frame.with_columns(
+        pl.when(pl.col("x49") < 1).then(pl.col("x1")).alias("x1"),
+        (pl.col("x50") * 3).round().cast(pl.Int8).cast(pl.String).add(" area").alias("x50"),
+    )
+    jobs = {
+        "Gaps to fill and a factor, Parquet": (gappy, "parquet"),
+        "Logistic, Parquet": (frame.with_columns(pl.col("y") > 1), "parquet"),
+        "One CSV file": (frame, "csv"),
+    }
+    for name, (table, kind) in jobs.items():
+        getattr(table, f"write_{kind}")(path := bench.folder / f"table.{kind}")
+        seconds, _ = best_time(partial(formsel.select, FORMULA, path), fewest=1)
+        yield {"Work": name, "select (s)": figure(seconds)}
+
+
+def _on_workers(files):
+    import dask.dataframe as dd
+    from distributed import Client, LocalCluster
+
+    for workers in (1, 2):
+        settings = {
+            "host": "127.0.0.1",
+            "dashboard_address": "127.0.0.1:0",
+            "threads_per_worker": 1,
+        }
+        with LocalCluster(n_workers=workers, **settings) as cluster, Client(cluster):
+            jobs = {
+                "Files, by scheduler= (s)": partial(
+                    formsel.select, FORMULA, files, scheduler=cluster.scheduler_address
+                ),
+                "Dask frame (s)": partial(formsel.select, FORMULA, dd.read_parquet(files)),
+            }
+            yield {"Workers": workers} | {k: figure(best_time(job)[0]) for k, job in jobs.items()}
+
+
+def _million(seed, number):
+    rng = np.random.default_rng([seed, number])
+    x = rng.standard_normal((CANDIDATES, FILE_ROWS))
+    y = np.linspace(-1, 1, 10) @ x[:30:3] + 2 * rng.standard_normal(FILE_ROWS)
+    return pa.table({**{f"x{at + 1}": each for at, each in enumerate(x)}, "y": y})
+
+
+def _gram_of_files(files):
+    """The quickest way that we found: a thread per core, each on cache-sized batches."""
+
+    def of_file(path):
+        gram = 0
+        with pq.ParquetFile(path, buffer_size=2**16, pre_buffer=False) as file:
+            for batch in file.iter_batches(2**14, use_threads=False):
+                matrix = np.array([np.ones(len(batch)), *map(np.asarray, batch.columns)])
+                gram += matrix @ matrix.T
+        return gram
+
+    with threadpool_limits(1), ThreadPoolExecutor(core_count()) as pool:
+        return sum(pool.map(of_file, files))
+
+
+def _check(bench, fit, gram):
+    kept = [0, *(int(name[1:]) for name in fit.kept)]
+    slopes = np.linalg.solve(gram[np.ix_(kept, kept)], gram[kept, -1])
+    if not np.isclose(gram[-1, -1] - slopes @ gram[kept, -1], fit.metrics["deviance"], rtol=1e-9):
+        bench.differences.append(f"{bench.race}: {PEER}")
+
+
+RACES = {"scale-parquet": parquet, "scale-other": other_jobs}
