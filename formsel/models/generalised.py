@@ -185,7 +185,10 @@ class Generalised:
         return self._parts_with(np.arange(len(self.scales)))
 
     def _parts_with(self, regressors: Ints) -> Chunks[Part]:
-        samples = self.population.reading(regressors).split(lambda each: each.slices(_PART_CELLS))
+        samples = self.population.reading(regressors)
+        # A part that is built afresh for each pass should stay in cache.
+        cells = _PART_CELLS // (1 if samples.is_held else 4)
+        samples = samples.split(lambda each: each.slices(cells))
         means = self.population.least_squares.summary.means[:-1]
         return samples.map(partial(Part, means, self.scales, regressors))
 

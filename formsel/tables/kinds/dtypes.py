@@ -44,7 +44,7 @@ def typed_by_dtype(array: Any, kind: Kind | None) -> Column | None:
 
 def from_arrow(array: Any) -> Any:
     """An Arrow-backed pandas array as one of the plain ones."""
-    values = pa.array(array)
+    values = array.__arrow_array__()
     if isinstance(values.type, pa.BaseExtensionType):
         return values.to_pandas().array
     if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):

@@ -49,7 +49,7 @@ class LongText:
         encoding = options.encoding or files.detected(head)
         with _opened(path, encoding) as stream:
             head = stream.read(HEAD_BYTES)
-        head = head[: _row_end(head) or None]
+        head = head[: _row_end(head, len(head)) or None]
         text, notes = files.as_utf8(head, "utf-8" if _is_wide(encoding) else options.encoding)
         dialect = dialect_of(text, options)
         dialect = replace(
@@ -65,24 +65,26 @@ class LongText:
             return [TextPart(self, None)]
         return [TextPart(self, block) for block, _ in self.blocks()]
 
-    def blocks(self) -> Iterator[tuple[Block, bytes]]:
+    def blocks(self) -> Iterator[tuple[Block, memoryview]]:
+        """Each is a view of one buffer, which the next overwrites."""
         limit = files.unpacking_limit(self.path.stat().st_size)
+        # The extra room lets a short remainder join the last block, with its totals and footnotes.
+        buffer = bytearray(BLOCK_BYTES + BLOCK_BYTES // 4)
+        view, start, lines, filled = memoryview(buffer), 0, 0, 0
         with _opened(self.path, self.encoding) as stream:
-            start, lines, content = 0, 0, stream.read(BLOCK_BYTES)
-            while content:
-                more = stream.read(BLOCK_BYTES)
-                # A short remainder joins the last block, so that footnotes and totals have company.
-                is_last = len(more) < BLOCK_BYTES // 4
-                content = content + more if is_last else content
-                end = len(content) if is_last else _row_end(content)
+            while True:
+                while filled < len(buffer) and (count := stream.readinto(view[filled:])):
+                    filled += count
+                is_last = filled < len(buffer)
+                end = filled if is_last else _row_end(buffer, BLOCK_BYTES)
                 if not end or start + end > limit:
                     raise files.too_large(limit) if end else files.unknown_format()
-                yield Block(start, start + end, lines, is_last), content[:end]
+                yield Block(start, start + end, lines, is_last), view[:end]
                 if is_last:
                     return
-                ends = np.frombuffer(content, np.uint8, end) == content[end - 1]
+                ends = np.frombuffer(buffer, np.uint8, end) == buffer[end - 1]
                 start, lines = start + end, lines + int(np.count_nonzero(ends))
-                content = content[end:] + more
+                view[: filled - end], filled = view[end:filled], filled - end
 
     def source_of(self, block: Block, content: bytes) -> Source:
         encoding = "utf-8" if _is_wide(self.encoding) else self.encoding
@@ -102,7 +104,7 @@ class TextPart:
 
     def __call__(self, names: list[str]) -> Iterator[Source]:
         if self.block is None:
-            yield from (self.text.source_of(*each) for each in self.text.blocks())
+            yield from (self.text.source_of(at, bytes(view)) for at, view in self.text.blocks())
             return
         with self.text.path.open("rb") as stream:
             stream.seek(self.block.start)
@@ -123,10 +125,10 @@ def _opened(path: Path, encoding: str | None) -> Iterator[Any]:
         yield stream
 
 
-def _row_end(content: bytes) -> int:
-    """Just after the last line end that is not inside quotes, or 0 if there is none."""
+def _row_end(content: bytes | bytearray, stop: int) -> int:
+    """Just after the last line end before `stop` that is not inside quotes, or else 0."""
     mark = b"\n" if b"\n" in content else b"\r"
-    last = end = content.rfind(mark)
+    last = end = content.rfind(mark, 0, stop)
     quotes = content.count(b'"', 0, end) if b'"' in content else 0
     for _ in range(_MOST_QUOTED_LINES):
         if end <= 0 or quotes % 2 == 0:

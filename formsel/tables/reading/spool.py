@@ -39,7 +39,7 @@ class Spooled:
     def _keep(self, source: Source) -> tuple[Path, Source] | None:
         if not all(isinstance(dtype, pd.ArrowDtype) for dtype in source.frame.dtypes):
             return None
-        arrays = [pa.array(series.array) for _, series in source.frame.items()]
+        arrays = [series.array.__arrow_array__() for _, series in source.frame.items()]
         table = pa.table([*arrays, _row_numbers(source)], [*source.names, ""])
         path = Path(self._folder.name, uuid.uuid4().hex)
         with suppress(OSError), pa.ipc.new_file(str(path), table.schema) as file:
