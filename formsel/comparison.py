@@ -11,7 +11,8 @@ from formsel.formula.directive import METHODS
 from formsel.formula.plan import parse
 from formsel.layout import figure, grid, paragraph
 from formsel.options import Options
-from formsel.procedure.run import Coded, run_coded
+from formsel.procedure.coded import Coded
+from formsel.procedure.run import run_coded
 from formsel.procedure.study import prepare
 from formsel.search.space import Space
 from formsel.selection import Selection

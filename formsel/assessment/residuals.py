@@ -6,8 +6,8 @@ import numpy as np
 
 from formsel.arrays import Ints
 from formsel.models.sample import Sample
+from formsel.procedure.coded import linear_of
 from formsel.procedure.model import Model
-from formsel.procedure.run import linear_of
 
 ALONE = 1 - 1e-6
 """The leverage of a row that has a parameter to itself."""

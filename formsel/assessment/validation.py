@@ -12,7 +12,8 @@ from formsel.chunks.passes import Held
 from formsel.models.estimates import least_squares_estimates
 from formsel.models.linear import LinearFit
 from formsel.procedure.blocks import Numbering
-from formsel.procedure.run import Run, columns_of, linear_of, run
+from formsel.procedure.coded import linear_of
+from formsel.procedure.run import Run, columns_of, run
 from formsel.tables.splits import fold_numbers, time_edges
 
 

@@ -14,13 +14,11 @@ from formsel.explanation.settings import (
     Variable,
     grid,
     two_values,
-    variable_of,
 )
+from formsel.explanation.variables import kept_variables
 from formsel.options import ColumnStyle
-from formsel.procedure.run import Run
 from formsel.tables.column import label_of
 from formsel.tables.gaps import POOLED_LEVEL
-from formsel.tables.table import Table
 
 _MOST_MODERATORS = 6
 
@@ -66,47 +64,8 @@ class Effect:
         return next(level for level in self.levels if level.value == value)
 
 
-def kept_variables(probe: Probe) -> dict[str, Variable]:
-    run, encoding = probe.run, probe.run.model.encoding
-    factors = list(encoding.factors.values())
-    names = dict.fromkeys(name for term in encoding.terms for name in term.variables)
-    table, cases = run.excerpt.table, run.excerpt.sample.cases
-    variables = {name: variable_of(name, table[name], cases, factors) for name in names}
-    return _recounted(run, variables) if run.study.rows.is_long else variables
-
-
-def _recounted(run: Run, variables: dict[str, Variable]) -> dict[str, Variable]:
-    """Sentences quote the sizes of groups, so these are counted in all the rows, not the drawn."""
-    coder = run.coded.coder
-    grouped = {
-        name: each.shape is Shape.LEVELS
-        for name, each in variables.items()
-        if each.shape is Shape.LEVELS or each.filled_cases
-    }
-
-    def count(raw: Table) -> dict[str, tuple[float, dict[float, float]]]:
-        table, cases = coder.cleaning.apply(raw), coder(raw.only(coder.needs)).cases
-        found = {}
-        for name, has_levels in grouped.items():
-            each = Variable.of(name, Shape.LEVELS, table[name], cases)
-            values, _, sizes = each.levels() if has_levels else (np.empty(0),) * 3
-            found[name] = each.filled_cases, dict(zip(values.tolist(), sizes.tolist(), strict=True))
-        return found
-
-    chunks = run.study.rows.chunks.only([*grouped, *coder.needs])
-    for name, (filled, sizes) in chunks.gather(count).items() if grouped else ():
-        each = replace(variables[name], filled_cases=filled)
-        if sizes:
-            values, _, drawn = each.levels()
-            ratios = np.array([sizes[value] for value in values.tolist()]) / drawn
-            at = np.searchsorted(values, each.column.values).clip(max=len(values) - 1)
-            each = replace(each, weights=each.weights * ratios[at])
-        variables[name] = each
-    return variables
-
-
 def effects(probe: Probe, styles: Mapping[str, ColumnStyle]) -> list[Effect]:
-    variables = kept_variables(probe)
+    variables = kept_variables(probe.run)
     return [
         _effect(probe, each, variables, styles.get(name, ColumnStyle()))
         for name, each in variables.items()

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from formsel.chunks.passes import Chunks
-from formsel.design.encoding import Encoding, learn_encoding
+from formsel.design.encoding import Encoding
 from formsel.design.evaluation import Evaluator
+from formsel.design.learning import learn_encoding
 from formsel.design.terms import Factor
 from formsel.formula.syntax import names_in
 from formsel.models.sample import Sample

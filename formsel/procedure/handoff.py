@@ -12,7 +12,8 @@ import pandas as pd
 from formsel.arrays import Floats, Ints
 from formsel.errors import OptionError
 from formsel.models.sample import Sample
-from formsel.procedure.run import Run, linear_of
+from formsel.procedure.coded import linear_of
+from formsel.procedure.run import Run
 from formsel.tables.table import joined
 
 

@@ -13,7 +13,8 @@ from formsel.formula.parser import parse_expression
 from formsel.formula.plan import Plan
 from formsel.formula.syntax import Dot, Name, Node, names_in, spell, walk
 from formsel.options import Options
-from formsel.procedure.outcome import Outcome, read_outcome, without_blank_answers
+from formsel.procedure.outcome import Outcome
+from formsel.procedure.responses import read_outcome, without_blank_answers
 from formsel.procedure.rows import Rows
 from formsel.procedure.weights import role_columns, role_names, with_positive_weights
 from formsel.search.space import Space

@@ -4,46 +4,28 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from formsel.arrays import Ints
 from formsel.chunks.passes import Chunks, Held
-from formsel.chunks.summaries import First
 from formsel.errors import DataError
 from formsel.options import ReadOptions
 from formsel.tables.column import BOOLEAN_LEVELS, Column, Kind
 from formsel.tables.kinds.cells import Cells, MixedColumn
 from formsel.tables.kinds.notation import Notation
 from formsel.tables.source import Source, are_percentages
+from formsel.tables.survey import Layout, Place, Seen, row_of, surveyed, tally_of
 from formsel.tables.table import Names, Table
-from formsel.tables.tallies import Tally, value_draws
+from formsel.tables.tallies import value_draws
 
 MOST_HELD_CELLS = 2**24
 """Up to this size, 128 MB, the columns in use stay in memory once they are typed."""
 _MOST_NOTES = 5
 
-Place = tuple[int, int]
 Reader = Callable[[Source], Column]
-
-
-class _Seen(NamedTuple):
-    """One column, in the chunks so far."""
-
-    kinds: dict[Kind, None] | None = None
-    """Those that dtypes showed."""
-    tally: Tally | None = None
-    """Of the other chunks."""
-    with_fractions: First[Path | None] | None = None
-    with_text: First[Path | None] | None = None
-
-
-class _Layout(NamedTuple):
-    lengths: dict[Place, int]
-    notes: dict[str, None]
-    decimal_mark: First[str | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +40,8 @@ class Stream:
     labels: Mapping[str, str] = field(default_factory=dict)
     is_local: bool = False
     """Whether its rows may be brought into this process."""
-    _layouts: list[_Layout] = field(default_factory=list, init=False)
-    _seen: dict[str, _Seen] = field(default_factory=dict, init=False)
+    _layouts: list[Layout] = field(default_factory=list, init=False)
+    _seen: dict[str, Seen] = field(default_factory=dict, init=False)
     _texts: list[str] = field(default_factory=list, init=False)
 
     def __len__(self) -> int:
@@ -80,19 +62,19 @@ class Stream:
         unknown = []
         for name in (name for name in dict.fromkeys(names) if name not in self._seen):
             if self.dtypes is not None and (column := self.dtypes.by_dtype(name)) is not None:
-                self._seen[name] = _Seen({column.kind: None})
+                self._seen[name] = Seen({column.kind: None})
             else:
                 unknown.append(name)
         if self._layouts and not unknown:
             return
-        found = self.chunks.only(unknown or self.names[:1]).gather(partial(_survey, unknown))
+        found = self.chunks.only(unknown or self.names[:1]).gather(partial(surveyed, unknown))
         if found is None:
             raise DataError("The table has no rows. Check the files, or the filter that made it.")
         self._layouts[:] = [found[0]]
         self._texts.extend(found[1].value)
         self._seen.update(found[2])
         # A column that is not of one dtype throughout is judged by all its cells.
-        self._count_cells([name for name in unknown if _is_uneven(self._seen[name])])
+        self._count_cells([name for name in unknown if self._seen[name].is_uneven])
 
     def column(self, name: str, kind: Kind | None = None) -> Column:
         """With its kind and levels, and in place of its rows, each distinct cell once."""
@@ -100,7 +82,7 @@ class Stream:
             raise DataError(Names(self.names).not_found(name))
         self.survey([name])
         seen = self._seen[name]
-        if (plain := _plain_kind(seen)) is not None and kind in (None, plain):
+        if (plain := seen.plain_kind) is not None and kind in (None, plain):
             return Column(plain, np.empty(0), BOOLEAN_LEVELS if plain is Kind.BOOLEAN else ())
         if plain is not None and seen.tally is None:
             self._count_cells([name])
@@ -147,16 +129,16 @@ class Stream:
         return tally is not None and are_percentages(tally.counts)
 
     @property
-    def _layout(self) -> _Layout:
+    def _layout(self) -> Layout:
         self.survey([])
         return self._layouts[0]
 
     def _count_cells(self, names: list[str]) -> None:
         if names:
-            works = {name: partial(_tally, name) for name in names}
+            works = {name: partial(tally_of, name) for name in names}
             for name, tally in self.chunks.only(names).gather_each(works).items():
                 seen = self._seen[name]
-                kinds = None if _is_uneven(seen) else seen.kinds
+                kinds = None if seen.is_uneven else seen.kinds
                 self._seen[name] = seen._replace(kinds=kinds, tally=tally)
 
     def _cells(self, name: str) -> Cells:
@@ -167,7 +149,7 @@ class Stream:
         codes = np.append(np.arange(len(distinct)), -1)[repeats > 0]
 
         def row_name(at: int) -> str:
-            found = self.chunks.only([name]).gather(partial(_row_of, name, distinct[codes[at]]))
+            found = self.chunks.only([name]).gather(partial(row_of, name, distinct[codes[at]]))
             return "?" if found is None else found.value
 
         notation = Notation(self.options, self._texts.copy, self._layout.decimal_mark.value)
@@ -190,44 +172,6 @@ class Stream:
 
 
 Data: TypeAlias = Source | Stream
-
-
-def _plain_kind(seen: _Seen) -> Kind | None:
-    return next(iter(seen.kinds)) if seen.kinds else None
-
-
-def _is_uneven(seen: _Seen) -> bool:
-    return len(seen.kinds or ()) + bool(seen.with_text) > 1
-
-
-def _survey(names: list[str], chunk: Source) -> tuple[_Layout, First[list[str]], dict[str, _Seen]]:
-    seen = {}
-    for name in names:
-        if (column := chunk.by_dtype(name)) is None:
-            tally = _tally(name, chunk)
-            seen[name] = _Seen(tally=tally, with_text=First(chunk.path) if tally.counts else None)
-        elif column.has_gaps and column.gaps().all():  # its dtype says nothing
-            seen[name] = _Seen(tally=Tally({}, False))
-        else:
-            has_fractions = (np.nan_to_num(column.values[:100]) % 1).any()
-            seen[name] = _Seen(
-                {column.kind: None}, None, First(chunk.path) if has_fractions else None
-            )
-    notes = dict.fromkeys(chunk.notes)
-    texts = [] if chunk.place[1] else list(chunk.texts())
-    return _Layout({chunk.place: len(chunk)}, notes, First(chunk.decimal_mark)), First(texts), seen
-
-
-def _tally(name: str, chunk: Source) -> Tally:
-    return Tally.of(chunk.cells(name))
-
-
-def _row_of(name: str, value: object, chunk: Source) -> First[str] | None:
-    cells = chunk.cells(name)
-    if value not in cells.distinct:
-        return None
-    rows = np.flatnonzero(cells.codes == cells.distinct.index(value))
-    return First(chunk.row_name(int(rows[0]))) if len(rows) else None
 
 
 def _table(

@@ -1,0 +1,114 @@
+"""Works out each factor's levels or width, and from those each term's columns."""
+
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import product
+
+import numpy as np
+from formulaic.transforms.contrasts import TreatmentContrasts
+
+from formsel.chunks.passes import Chunks
+from formsel.design.encoding import Coding, Encoding, Regressor, factors_of
+from formsel.design.evaluation import Evaluator
+from formsel.design.terms import MAX_COLUMNS, Factor, Term
+from formsel.design.values import Basis
+from formsel.errors import DataError
+from formsel.formula.syntax import Name, Node
+from formsel.tables.column import Column
+from formsel.tables.table import Table
+from formsel.tables.tallies import Levels
+
+_ONE_NUMBER = Coding()
+
+
+def learn_encoding(
+    terms: Sequence[Term],
+    intercept: bool,
+    rows: Chunks[Table],
+    pilot: Table,
+    flagged: Collection[str],
+    evaluator: Evaluator,
+) -> Encoding:
+    """`pilot` is one of the rows, and `flagged` are the variables whose gaps got a number."""
+    factors, learner = factors_of(terms), evaluator.learning_from(rows)
+    codings, counting = {}, {}
+    for key, factor in factors.items():
+        node = factor.node
+        value = pilot[node.name] if isinstance(node, Name) else learner.column(node, pilot)
+        codings[key] = (
+            Coding(width=value.matrix.shape[1]) if isinstance(value, Basis) else _ONE_NUMBER
+        )
+        if isinstance(value, Column) and value.kind.has_levels:
+            counting[key] = partial(_levels, evaluator, node)
+    if counting:
+        read = rows.only(name for key in counting for name in factors[key].variables)
+        codings |= {key: _coding(found) for key, found in read.gather_each(counting).items()}
+    present = {term.key for term in terms}
+    if intercept:
+        present.add(frozenset())
+    choices = [
+        [_choices(codings[f.key], term.key - {f.key} in present) for f in term.factors]
+        for term in terms
+    ]
+    _check_width(terms, [math.prod(map(len, options)) for options in choices])
+    regressors: list[Regressor] = []
+    for index, (term, options) in enumerate(zip(terms, choices, strict=True)):
+        regressors.extend(_regressors(index, term, options, codings))
+        for name in term.variables:
+            if name in flagged and not _margin_has_flag(term, name, present):
+                regressors.append(Regressor(f"{name}[missing]", index, flag=name))
+    return Encoding(tuple(terms), intercept, codings, tuple(regressors), evaluator)
+
+
+def _levels(evaluator: Evaluator, node: Node, table: Table) -> Levels:
+    value = evaluator.column(node, table)
+    assert isinstance(value, Column)
+    return Levels.of(value)
+
+
+def _coding(levels: Levels) -> Coding:
+    used, total = levels.used, int(levels.counts.sum())
+    return Coding(tuple(used), tuple(count / total for count in used.values()))
+
+
+def _choices(coding: Coding, has_margin: bool) -> Sequence[int]:
+    """A factor loses its reference level only where hierarchy guarantees the margin."""
+    if not coding.levels:
+        return range(coding.width)
+    levels = list(range(len(coding.levels)))
+    return list(TreatmentContrasts().get_coding_column_names(levels, reduced_rank=has_margin))
+
+
+def _regressors(
+    index: int, term: Term, choices: list[Sequence[int]], codings: Mapping[str, Coding]
+) -> Iterator[Regressor]:
+    def name(factor: Factor, choice: int) -> str:
+        coding = codings[factor.key]
+        if coding.levels:
+            return f"{factor.label}[{coding.levels[choice]}]"
+        return factor.label if coding.width == 1 else f"{factor.label}[{choice + 1}]"
+
+    first = term.factors[0]
+    if len(choices) == 1 and codings[first.key] is _ONE_NUMBER:  # the usual case in a wide table
+        yield Regressor(first.label, index, ((first.key, 0),))
+        return
+    for backwards in product(*reversed(choices)):  # the first factor varies fastest, as in R
+        picked = list(zip(term.factors, reversed(backwards), strict=True))
+        parts = tuple((factor.key, choice) for factor, choice in picked)
+        yield Regressor(":".join(name(*pick) for pick in picked), index, parts)
+
+
+def _margin_has_flag(term: Term, name: str, present: Collection[frozenset[str]]) -> bool:
+    users = (factor for factor in term.factors if name in factor.variables)
+    return len(term.factors) > 1 and any(frozenset([factor.key]) in present for factor in users)
+
+
+def _check_width(terms: Sequence[Term], widths: list[int]) -> None:
+    if sum(widths) > MAX_COLUMNS:
+        widest = int(np.argmax(np.array(widths, dtype=float)))
+        raise DataError(
+            f"The terms expand to {sum(widths):,} columns and the limit is {MAX_COLUMNS:,}. "
+            f"'{terms[widest].label}' alone has {widths[widest]:,}. "
+            "Leave it out, or pool rare levels with min_level=."
+        )

@@ -1,0 +1,215 @@
+"""Reads the response for a family: which family `auto` means, and which value is the event."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from formsel.arrays import Floats
+from formsel.chunks.passes import Chunks
+from formsel.chunks.summaries import Extent
+from formsel.design.evaluation import Evaluator
+from formsel.design.values import Basis
+from formsel.errors import DataError, OptionError, counted, listing, suggestion
+from formsel.formula.syntax import Chain, Name, Node, names_in
+from formsel.models.families import FAMILY_LINKS, Family
+from formsel.options import Options
+from formsel.procedure.outcome import Outcome
+from formsel.procedure.rows import Rows
+from formsel.tables.column import Column, Kind, label_of
+from formsel.tables.table import Table
+from formsel.tables.tallies import Levels
+
+Result = TypeVar("Result")
+_DRAWN_PER_CLASS = 20_000  # so that a rare event is not rare among the rows drawn
+_YES = ("true", "1", "yes")
+_BLANKS = ("na", "n/a", "#n/a", "nan", "null")
+_INITIALS = ({"y", "n"}, {"t", "f"})
+
+
+class _Answers(NamedTuple):
+    extent: Extent
+    varied_chunks: int
+    """Those with three or more numbers."""
+    classes: Levels | None
+    """Of the other chunks."""
+
+    @classmethod
+    def of(cls, value: Column) -> "_Answers":
+        extent, values = Extent.of(value.values), value.values
+        if value.kind.has_levels or ((values == extent.low) | (values == extent.high)).all():
+            return cls(extent, 0, Levels.of(value.as_categorical()))
+        return cls(extent, 1, None)
+
+
+@dataclass(frozen=True, eq=False)
+class _Response:
+    node: Node
+    chunks: Chunks[Table]
+    evaluator: Evaluator
+
+    @property
+    def label(self) -> str:
+        return self.node.name if isinstance(self.node, Name) else self.node.place.text
+
+    def gather(self, work: Callable[[Any, Table], Result]) -> Result:
+        node, evaluator = self.node, self.evaluator
+        chunks = self.chunks.only(names_in(node))
+        return chunks.gather(lambda table: work(evaluator.column(node, table), table))
+
+    def require(self, holds: Callable[[Floats], Any], problem: str, fix: str) -> None:
+        subject = f"The response {self.label} {problem}"
+
+        def check(value: Column | Basis, table: Table) -> None:
+            valid = holds(value.matrix if isinstance(value, Basis) else value.numbers())
+            if not valid.all():
+                raise DataError(f"{subject} in {table.name_rows(~valid)}. {fix}")
+
+        self.gather(check)
+
+
+def read_outcome(
+    node: Node, chunks: Chunks[Table], count: int, options: Options
+) -> tuple[Outcome, Rows]:
+    """The rows are less those that hold no trials, if the response counts them."""
+    evaluator, rows = Evaluator(options.functions), Rows(chunks, count, options.seed)
+    first = evaluator.learning_from(chunks).column(node, rows.pilot)
+    response = _Response(node, chunks, evaluator)
+    if isinstance(first, Basis):
+        return _of_counts(response, first, rows, options)
+    if first.kind is Kind.DATE:
+        raise DataError(
+            f"The response {response.label} is a date. Model a duration, such as end - start."
+        )
+    outcome = _of_column(response, first.kind, count, options)
+    if outcome.class_sizes is not None and rows.is_long:
+        chances = _DRAWN_PER_CLASS / np.array(outcome.class_sizes)
+        rows = Rows(
+            chunks,
+            count,
+            options.seed,
+            lambda table: chances[outcome.values(table, evaluator)[0].astype(np.intp)],
+        )
+    return outcome, rows
+
+
+def _of_counts(
+    response: _Response, first: Basis, rows: Rows, options: Options
+) -> tuple[Outcome, Rows]:
+    node, evaluator = response.node, response.evaluator
+    if first.matrix.shape[1] != 2 or options.family not in ("auto", "binomial"):
+        raise node.place.error(
+            "A response of several columns must be cbind(events, others), for a binomial model."
+        )
+    response.require(lambda y: (y >= 0).all(axis=1), "is negative", "Counts start at 0.")
+    sums, tried = response.gather(lambda y, _: (y.matrix.sum(axis=0), y.matrix.any(axis=1).sum()))
+    if not sums.all():
+        raise DataError(
+            f"A column of {response.label} is zero in every row, so there is nothing to predict."
+        )
+
+    def with_trials(table: Table) -> Table:
+        counts: Any = evaluator.column(node, table)
+        return table.take(counts.matrix.any(axis=1))
+
+    if tried < len(rows):
+        rows = Rows(rows.chunks.map(with_trials, names_in(node)), int(tried), options.seed)
+    return Outcome(node, _family("binomial", options, False)), rows
+
+
+def _of_column(response: _Response, kind: Kind, count: int, options: Options) -> Outcome:
+    node, label, name = response.node, response.label, options.family
+    found = response.gather(lambda value, _: _Answers.of(value))
+    low, high = found.extent.low, found.extent.high
+    classes = {} if found.varied_chunks or found.classes is None else found.classes.used
+    if len(classes) == 1 if kind.has_levels else low == high:
+        raise DataError(
+            f"The response {label} is the same in the {counted(count, 'row')} in use, so "
+            "there is nothing to predict. Check the column, or add rows."
+        )
+    two_valued = kind.has_levels or len(classes) == 2
+    if name == "auto":
+        is_class = kind.has_levels or (low, high) == (0, 1) or options.event is not None
+        name = "binomial" if two_valued and is_class else "gaussian"
+    is_share = not kind.has_levels and low >= 0 and high <= 1 and (low, high) != (0, 1)
+    if name == "binomial" and two_valued and not (is_share and options.event is None):
+        event = _event(label, classes, options.event)
+        events = sum(
+            rows for level, rows in classes.items() if level.casefold() == event.casefold()
+        )
+        outcome = Outcome(node, _family(name, options, True), event, None, (count - events, events))
+        return _with_trials(outcome, options) if event == "1" else outcome
+    if kind is Kind.CATEGORICAL:
+        raise DataError(
+            f'The response {label} holds categories, which family="{name}" cannot model. '
+            "Leave family= out for a yes/no outcome."
+        )
+    outcome = Outcome(node, _family(name, options, False))
+    if name == "binomial":
+        fix = "A binomial response has two values, or is a share: events / trials."
+        response.require(lambda y: (y >= 0) & (y <= 1), "is outside 0 to 1", fix)
+        return _with_trials(outcome, options)
+    if name == "gamma" and low <= 0:
+        fix = 'A Gamma model needs values above 0; family="quasipoisson" allows zeros.'
+        response.require(lambda y: y > 0, "is not positive", fix)
+    if outcome.family.is_count and low < 0:
+        response.require(lambda y: y >= 0, "is negative", "Counts start at 0.")
+    if outcome.family.is_count and name != "quasipoisson":
+        fix = (
+            'For a rate, model the count with offset(log(exposure)), or use family="quasipoisson".'
+        )
+        response.require(lambda y: np.abs(y - y.round()) < 1e-7, "is not a whole number", fix)
+    return outcome
+
+
+def without_blank_answers(column: Column) -> Column:
+    """Beside exactly two classes, NA can only be a gap: it is how R and spreadsheets write one."""
+    classes = [level for level in column.levels if level.casefold() not in _BLANKS]
+    return column.with_levels(classes) if len(classes) == 2 < len(column.levels) else column
+
+
+def _family(name: str, options: Options, has_classes: bool) -> Family:
+    if options.event is not None and not has_classes:
+        raise OptionError(
+            "event= applies to a yes/no model of a response with two values. Remove it."
+        )
+    links = FAMILY_LINKS[name]
+    if options.link not in (None, *links):
+        raise OptionError(
+            f'link="{options.link}" does not suit family="{name}". It takes {listing(links)}.'
+        )
+    return Family(name, options.link or links[0])
+
+
+def _with_trials(outcome: Outcome, options: Options) -> Outcome:
+    """In R's idiom the weights are the trials, and they must not count twice."""
+    node = outcome.node
+    if isinstance(node, Chain) and node.operators == ("/",) and options.weights is None:
+        return replace(outcome, trials=node.operands[1], event=None, class_sizes=None)
+    return outcome
+
+
+def _event(label: str, classes: dict[str, int], wanted: object) -> str:
+    spelling: dict[str, str] = {}
+    sizes: dict[str, int] = {}
+    for level, rows in classes.items():  # "Yes" and "yes" are one class
+        spelling.setdefault(level.casefold(), level)
+        sizes[level.casefold()] = sizes.get(level.casefold(), 0) + rows
+    if len(sizes) != 2:
+        first = spelling[max(sizes, key=sizes.__getitem__)]
+        raise DataError(
+            f"The response {label} has {counted(len(sizes), 'value')} "
+            f"({listing(map(repr, spelling.values()))}), and a text response needs exactly two. "
+            f'To model one against the rest, write ({label} == "{first}") ~ ...'
+        )
+    if wanted is None:
+        said = [key for key in sizes if key in _YES or (set(sizes) in _INITIALS and key in "yt")]
+        return spelling[said[0] if len(said) == 1 else min(reversed(sizes), key=sizes.__getitem__)]
+    key = label_of(wanted).casefold()
+    for true, one in (("true", "1"), ("false", "0")):
+        key = next((each for each in sizes if {key, each} <= {true, one}), key)
+    if key not in sizes:
+        hint = suggestion(key, spelling.values(), "values")
+        raise OptionError(f"event={wanted!r} is not a value of {label}. {hint}")
+    return spelling[key]
