@@ -1,6 +1,6 @@
 """Expands the right side of a formula into terms.
 
-formulaic's operators do the algebra, on aliases such as `f12`: it never sees a user's text.
+formulaic's operators do the algebra, on numbered factors: it never sees a user's text.
 """
 
 import math
@@ -11,9 +11,7 @@ from itertools import combinations
 from typing import Any, TypeAlias
 
 from formulaic.parser import DefaultOperatorResolver
-from formulaic.parser.types import Factor as Alias
 from formulaic.parser.types import OrderedSet
-from formulaic.parser.types import Term as AliasTerm
 
 from formsel.formula.plan import CONSTANTS
 from formsel.formula.syntax import (
@@ -34,6 +32,14 @@ MAX_COLUMNS = 20_000
 """Of the expanded design, and so of terms too."""
 MAX_ORDER = 10
 _MAX_PRODUCTS = 25 * MAX_COLUMNS
+
+
+class AliasTerm(frozenset[int]):
+    """The numbers of a term's factors. formulaic's own terms are several times slower to make."""
+
+    def __mul__(self, other: "AliasTerm") -> "AliasTerm":
+        return AliasTerm(self | other)
+
 
 AliasTerms: TypeAlias = OrderedSet[AliasTerm]
 
@@ -113,10 +119,7 @@ def expand(predictors: Node, dot: Sequence[str]) -> Expansion:
     expander = _Expander(dot)
     aliased = expander.terms(predictors)
     factors = expander.factors
-    terms = [
-        Term(tuple(factors[index] for index in sorted(int(a.expr[1:]) for a in term.factors)))
-        for term in aliased
-    ]
+    terms = [Term(tuple([factors[index] for index in sorted(term)])) for term in aliased]
     offsets = []
     for term in terms:
         if len(term.factors) > MAX_ORDER:
@@ -200,7 +203,7 @@ class _Expander:
     def _alias(self, node: Node) -> AliasTerm:
         factor = Factor(node)
         if factor.key not in self._aliases:
-            self._aliases[factor.key] = AliasTerm([Alias(f"f{len(self.factors)}")])
+            self._aliases[factor.key] = AliasTerm([len(self.factors)])
             self.factors.append(factor)
         return self._aliases[factor.key]
 
@@ -231,7 +234,7 @@ class _Expander:
                 f"For the power, write I({node.place.text})."
             )
         order = min(int(value), len(base))
-        singles = sum(len(term.factors) == 1 for term in base)
+        singles = sum(len(term) == 1 for term in base)
         sizes = range(1, min(order, MAX_ORDER + 1) + 1)
         _check_size(sum(math.comb(singles, size) for size in sizes), node)
         result = base
@@ -247,7 +250,7 @@ def _product(symbol: str, left: AliasTerms, right: AliasTerms, node: Node) -> Al
         _check_size(len(left) * len(right), node)
     if symbol == "%in%":
         # formulaic would add the outer terms too; R gives only the nested ones.
-        outer = AliasTerm(alias for term in right for alias in term.factors)
+        outer = AliasTerm(alias for term in right for alias in term)
         symbol, right = ":", OrderedSet([outer])
     result = _operator(symbol)(left, right)
     _check_size(len(result), node)
