@@ -1,17 +1,26 @@
 """QR factorisations that tell which columns add a direction to the ones before them."""
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from formsel.arrays import Floats, Ints, Mask
 
+_ON_OR_ABOVE = ~np.tri(128, k=-1, dtype=bool)  # making its mask is most of a small triu's time
+
 
 def triangle(matrix: Floats) -> Floats:
-    """R of the QR factorisation. LAPACK directly: numpy's wrapper costs more than a small QR."""
+    """R of the QR factorisation."""
     if not matrix.size:
         return matrix[: matrix.shape[1]]
-    packed: Floats = lapack.dgeqrf(matrix, lwork=32 * matrix.shape[1])[0]
-    return np.triu(packed[: matrix.shape[1]])
+    return _upper(_householder(matrix)[0])
+
+
+def _upper(packed: Floats) -> Floats:
+    """Without the reflectors that LAPACK leaves below the diagonal."""
+    top = packed[: packed.shape[1]]
+    if top.shape[1] > len(_ON_OR_ABOVE):
+        return np.triu(top)
+    return np.where(_ON_OR_ABOVE[: top.shape[0], : top.shape[1]], top, 0.0)
 
 
 def independent(matrix: Floats, tolerance: Floats) -> tuple[Ints, Floats]:
@@ -48,12 +57,32 @@ def independent(matrix: Floats, tolerance: Floats) -> tuple[Ints, Floats]:
 def orthonormal(matrix: Floats) -> tuple[Floats, Floats]:
     """Q and the inverse of R, for columns that are known to be independent."""
     if matrix.shape[1] == 1:
-        inverse = 1 / np.sqrt(matrix.T @ matrix)
-        return matrix * inverse, inverse
-    work = 32 * matrix.shape[1]
-    packed, reflectors, *_ = lapack.dgeqrf(matrix, lwork=work)
-    inverse = lapack.dtrtri(np.triu(packed[: matrix.shape[1]]))[0]
-    return lapack.dorgqr(packed, reflectors, lwork=work)[0], inverse
+        scale = np.vdot(matrix, matrix) ** -0.5
+        return matrix * scale, np.array(scale, ndmin=2)
+    return _unpacked(*_householder(matrix))
+
+
+def new_directions(matrix: Floats, tolerance: Floats) -> tuple[Ints, Floats, Floats]:
+    """The `independent` columns, and `orthonormal` of those. Mostly one factorisation serves."""
+    if 0 < matrix.shape[1] <= len(matrix):
+        packed, reflectors = _householder(matrix)
+        if (np.abs(packed.diagonal()) > tolerance).all():
+            return np.arange(len(tolerance)), *_unpacked(packed, reflectors)
+    kept, _ = independent(matrix, tolerance)
+    if not len(kept):
+        return kept, matrix[:, :0], np.eye(0)
+    return kept, *orthonormal(matrix[:, kept])
+
+
+def _householder(matrix: Floats) -> tuple[Floats, Floats]:
+    """LAPACK directly: numpy's wrapper costs more than a small QR."""
+    packed, reflectors, *_ = lapack.dgeqrf(matrix, lwork=32 * matrix.shape[1])
+    return packed, reflectors
+
+
+def _unpacked(packed: Floats, reflectors: Floats) -> tuple[Floats, Floats]:
+    inverse = lapack.dtrtri(_upper(packed))[0]
+    return lapack.dorgqr(packed, reflectors, lwork=32 * len(reflectors))[0], inverse
 
 
 def inverse_gram(matrix: Floats) -> Floats:
@@ -73,35 +102,28 @@ def block_projections(
 ) -> tuple[Floats, Ints, Ints]:
     """For each block of columns, a vector's squared length within it, from their inner products.
 
-    Blocks of similar width are padded and factorised together. That rests on cross-products, so
-    it also counts each block's clearly independent columns, and those that seem aliased.
+    The blocks' cross-products lie along one banded matrix, so one factorisation serves them all.
+    As they lose digits, it also counts each block's clearly independent columns, and those that
+    seem aliased. A column that is not `usable` must be zero but for rounding.
     """
-    squares = np.zeros(len(starts))
-    clear, null = np.zeros((2, len(starts)), dtype=np.intp)
-    classes = np.ceil(np.log2(np.maximum(widths, 4)))
-    for size in np.unique(classes):
-        chosen = (classes == size).nonzero()[0]
-        steps = np.arange(widths[chosen].max())
-        real = steps < widths[chosen, None]
-        columns = np.where(real, starts[chosen, None] + steps, 0)
-        real &= usable[columns]
-        blocks, width = matrix.T[columns], len(steps)
-        # Bordered by the products, the factor's last row holds the vector's coordinates.
-        gram = np.zeros((len(chosen), width + 1, width + 1))
-        np.matmul(blocks, blocks.transpose(0, 2, 1), out=gram[:, :width, :width])
-        gram[:, width, :width], gram[:, width, width] = products[columns], 1e300
-        gram[:, :, :width] *= real[:, None, :]
-        gram[:, :width] *= real[:, :, None]
-        scale = np.maximum(gram[:, steps, steps], 1)
-        gram[:, steps, steps] += 1e-14 * scale  # so that an aliased block still factorises
-        try:
-            lower = np.linalg.cholesky(gram)
-        except np.linalg.LinAlgError:
-            continue
-        squares[chosen] = np.square(lower[:, width, :width]).sum(axis=1)
-        pivots = lower[:, steps, steps] ** 2 / scale
-        clear[chosen], null[chosen] = (
-            (pivots > 1e-5).sum(axis=1),
-            (real & (pivots < 1e-11)).sum(axis=1),
-        )
-    return squares, clear, null
+    ends = widths.cumsum()
+    firsts, size, widest = ends - widths, int(ends[-1]), int(widths.max())
+    # Each row of `band` starts on the diagonal of `gram`. Its far half takes the other triangle.
+    band = np.zeros((size, 2 * widest))
+    gram = np.ndarray((size, size), float, band, strides=(band.strides[0] - 8, 8))
+    for start, first, end in zip(starts.tolist(), firsts.tolist(), ends.tolist(), strict=True):
+        block = matrix[:, start : start + end - first]
+        gram[first:end, first:end] = block.T.dot(block)
+    scale = np.maximum(band[:, 0], 1)
+    band[:, 0] += 1e-14 * scale  # so that an aliased block still factorises
+    lower, failed = lapack.dpbtrf(band[:, :widest].T, lower=True)
+    if failed:
+        return np.zeros(len(starts)), np.zeros_like(starts), np.zeros_like(starts)
+    columns = np.arange(size) + (starts - firsts).repeat(widths)
+    real, pivots = usable[columns], lower[0] ** 2 / scale
+    coordinates = blas.dtbsv(widest - 1, lower, products[columns] * real, lower=True)
+    return (
+        np.add.reduceat(coordinates**2, firsts),
+        np.add.reduceat(pivots > 1e-5, firsts),
+        np.add.reduceat(real & (pivots < 1e-11), firsts),
+    )

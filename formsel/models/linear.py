@@ -9,7 +9,8 @@ number and not with its square. Column j of `vectors` holds:
 """
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -19,9 +20,10 @@ from scipy.linalg import blas
 from formsel.arrays import Floats, Ints, Mask
 from formsel.models.summary import ALIASED, Summary
 from formsel.search.fit import Contest, Glance, Peek
-from formsel.spans import block_projections, independent, orthonormal
+from formsel.spans import block_projections, independent, new_directions, orthonormal, triangle
 
 _LONGEST_DUAL = 1e4  # removing a longer one cancels too many digits, so the fit is rebuilt
+_NEAR_TIE = 1e-9  # of the deviance; a hundred times what the rules count as a tie
 _FEWEST_TO_BATCH = 4
 _MOST_TOGGLES = 3  # beyond this, one factorisation is quicker than updates
 
@@ -99,21 +101,19 @@ class LinearFit:
     """The columns of those terms, less the aliased ones."""
     vectors: Floats
     residual: Floats
+    deviance: float = field(init=False)
+    rank: int = field(init=False)
+    spares: Ints = field(init=False)
+    """Aliased columns of the model's terms. One may fill in when another term leaves."""
 
-    @cached_property
-    def deviance(self) -> float:
-        return max(float(self.residual @ self.residual), self.likelihood.least_deviance)
-
-    @cached_property
-    def rank(self) -> int:
-        return int(np.count_nonzero(self.basis)) + self.likelihood.null_rank
-
-    @cached_property
-    def spares(self) -> Ints:
-        """Aliased columns of the model's terms. One may fill in when another term leaves."""
-        return (
-            self.terms[self.likelihood.owners] & ~self.basis & self.likelihood.varies
-        ).nonzero()[0]
+    def __post_init__(self) -> None:
+        # Every step needs all three, and a cached property's lock costs as much as each.
+        problem = self.likelihood
+        vars(self).update(
+            deviance=max(float(self.residual.dot(self.residual)), problem.least_deviance),
+            rank=int(np.count_nonzero(self.basis)) + problem.null_rank,
+            spares=((self.terms[problem.owners] & problem.varies) > self.basis).nonzero()[0],
+        )
 
     @property
     def least_deviance(self) -> float:
@@ -144,8 +144,8 @@ class LinearFit:
     def peek(self, terms: Ints, contest: Contest | None = None) -> Peek:
         problem = self.likelihood
         leaving = self.terms[terms]
-        if problem.has_plain_terms and np.count_nonzero(leaving) in (0, len(terms)):
-            measure = self._column_losses if leaving[:1].any() else self._column_gains
+        if problem.has_plain_terms and (leavers := np.count_nonzero(leaving)) in (0, len(terms)):
+            measure = self._column_losses if leavers else self._column_gains
             change, df = measure(terms)
         else:
             change, df = self._changes(terms, leaving)
@@ -156,8 +156,8 @@ class LinearFit:
         change, df = np.zeros(len(terms)), np.zeros(len(terms), dtype=np.intp)
         widths = problem.widths[terms]
         for chosen, measure in ((~leaving, self._column_gains), (leaving, self._column_losses)):
-            if (chosen := chosen & (widths == 1)).any():
-                change[chosen], df[chosen] = measure(problem.starts[terms[chosen]])
+            if len(singles := (chosen & (widths == 1)).nonzero()[0]):
+                change[singles], df[singles] = measure(problem.starts[terms[singles]])
         blocks = (widths > 1).nonzero()[0]
         if len(blocks) >= _FEWEST_TO_BATCH:
             change[blocks], df[blocks], settled = self._plain_blocks(terms[blocks])
@@ -167,19 +167,53 @@ class LinearFit:
             change[at], df[at] = measure_term(terms[at])
         return change, df
 
-    def toggle(self, term: int) -> Self:
+    def toggle(self, term: int, overwrite: bool = False) -> Self:
         terms = self.terms.copy()
         terms[term] = not terms[term]
-        columns = self.likelihood.columns_of(term)
         if terms[term]:
-            return self._entered(terms, columns)
-        columns = columns[self.basis[columns]]
-        if not len(columns):
-            return replace(self, terms=terms)
-        if np.abs(self.vectors[:, columns]).max() > _LONGEST_DUAL:
-            return self._rebuilt(terms)
-        fit = self._removed(terms, columns)
-        return fit._entered(terms, fit.spares) if len(self.spares) else fit
+            return self._entered(terms, self.likelihood.columns_of(term), overwrite)
+        return self._left(terms, self._basis_of(term))
+
+    def moved_on(self, term: int, start: Self) -> Self:
+        # Moves that add no direction hand their vectors on, so these may be shared.
+        is_shared = self.vectors is start.vectors or self.vectors is self.likelihood.x
+        return self.toggle(term, overwrite=not is_shared)
+
+    def weakest_first(self, terms: Ints) -> Iterator[tuple[int, float]]:
+        problem = self.likelihood
+        columns = problem.starts[terms]
+        is_plain = (problem.widths[terms] == 1).all() and self.basis[columns].all()
+        if not is_plain or len(self.spares) or self.deviance <= problem.least_deviance:
+            return
+        duals, deviance, rest = (
+            np.asfortranarray(self.vectors[:, columns]),
+            self.deviance,
+            terms.tolist(),
+        )
+        if not rest or np.abs(duals).max() > _LONGEST_DUAL:
+            return
+        while rest:
+            squares = np.einsum("ij,ij->j", duals, duals)
+            losses = problem.y.dot(duals) ** 2 / squares
+            at = losses.argmin()
+            loss, losses[at] = losses.item(at), np.inf
+            if losses.item(losses.argmin()) - loss < _NEAR_TIE * (deviance + loss):
+                return
+            deviance += loss
+            yield rest[at], deviance
+            # The last column fills the gap, so that the update is in place and ever smaller.
+            lost = duals[:, at].copy()
+            duals[:, at], rest[at] = duals[:, -1], rest[-1]
+            duals, rest = duals[:, :-1], rest[:-1]
+            if rest:
+                duals = blas.dger(
+                    -1 / squares[at], lost, lost.dot(duals), a=duals, overwrite_a=True
+                )
+
+    def without(self, terms: Ints) -> Self:
+        remaining = self.terms.copy()
+        remaining[terms] = False
+        return self._left(remaining, (self.basis > remaining[self.likelihood.owners]).nonzero()[0])
 
     def with_terms(self, terms: Mask) -> Self:
         differing = (terms != self.terms).nonzero()[0]
@@ -190,21 +224,40 @@ class LinearFit:
             fit = fit.toggle(int(term))
         return fit
 
+    def _basis_of(self, term: int) -> Ints | slice:
+        """A slice where one will do, since it gives views and not copies."""
+        starts = self.likelihood.starts
+        columns = slice(starts[term], starts[term + 1])
+        inside = self.basis[columns].nonzero()[0]
+        return columns if len(inside) == columns.stop - columns.start else inside + columns.start
+
+    def _measured(self, columns: Ints, vector: Floats) -> tuple[Floats, Floats]:
+        """These columns' squared lengths, and their inner products with the vector."""
+        # Copying out a large share of the columns costs more than measuring them all.
+        is_few = 4 * len(columns) < len(self.basis)
+        vectors = self.vectors[:, columns] if is_few else self.vectors
+        squares, products = np.einsum("ij,ij->j", vectors, vectors), vector.dot(vectors)
+        return (squares, products) if is_few else (squares[columns], products[columns])
+
     def _column_gains(self, columns: Ints) -> tuple[Floats, Ints]:
-        residuals = self.vectors[:, columns]
-        squares = np.einsum("ij,ij->j", residuals, residuals)
+        squares, products = self._measured(columns, self.residual)
         adds = squares > self.likelihood.summary.tolerance[columns] ** 2
-        return -((self.residual @ residuals) ** 2) / np.where(adds, squares, np.inf), 1 * adds
+        squares[~adds] = np.inf
+        return -products * products / squares, adds.astype(np.intp)
 
     def _column_losses(self, columns: Ints) -> tuple[Floats, Ints]:
-        problem, duals = self.likelihood, self.vectors[:, columns]
-        squares, needed = np.einsum("ij,ij->j", duals, duals), self.basis[columns]
+        problem, needed = self.likelihood, self.basis[columns]
+        squares, products = self._measured(columns, problem.y)
         if len(self.spares):
-            reach = (
-                problem.x[:, self.spares].T @ duals / problem.summary.tolerance[self.spares, None]
-            )
+            reach = self._reaches[:, columns] / problem.summary.tolerance[self.spares, None]
             needed &= (reach**2 <= squares).all(axis=0)
-        return (problem.y @ duals) ** 2 / np.where(needed, squares, np.inf), -1 * needed
+        squares[~needed] = np.inf
+        return products * products / squares, -needed.astype(np.intp)
+
+    @cached_property
+    def _reaches(self) -> Floats:
+        """How much of each basis column goes into each spare."""
+        return self.likelihood.x[:, self.spares].T @ self.vectors
 
     def _plain_blocks(self, terms: Ints) -> tuple[Floats, Ints, Mask]:
         """Many-column terms in one batch, and which of them aliasing leaves that good for."""
@@ -217,9 +270,10 @@ class LinearFit:
         expected = np.bincount(problem.owners[usable], minlength=len(self.terms))[terms]
         settled = clear + null * (problem.summary.is_clear_cut & ~leaving) == expected
         if len(self.spares):
-            reaches = np.abs(problem.x[:, self.spares].T @ self.vectors) > ALIASED
+            reaches = np.abs(self._reaches) > ALIASED
             reaches &= problem.owners[self.spares, None] != problem.owners
-            settled &= ~np.isin(terms, problem.owners[self.basis & reaches.any(axis=0)])
+            replaceable = problem.owners[self.basis & reaches.any(axis=0)]
+            settled &= np.bincount(replaceable, minlength=len(self.terms))[terms] == 0
         sign = np.where(leaving, 1, -1)
         return sign * squares, -sign * clear, settled
 
@@ -230,16 +284,15 @@ class LinearFit:
         return -gain, df
 
     def _term_loss(self, term: int) -> tuple[float, int]:
-        problem, columns = self.likelihood, self.likelihood.columns_of(term)
-        columns = columns[self.basis[columns]]
-        if not len(columns):
+        problem, duals = self.likelihood, self.vectors[:, self._basis_of(term)]
+        if not (width := duals.shape[1]):
             return 0.0, 0
-        lost, _ = orthonormal(self.vectors[:, columns])
-        y, spares = problem.y @ lost, self.spares[problem.owners[self.spares] != term]
-        regained, df = _projection(
-            lost.T @ problem.x[:, spares], problem.summary.tolerance[spares], y
-        )
-        return (float(y @ y) - regained if df < len(columns) else 0.0), df - len(columns)
+        spares = self.spares[problem.owners[self.spares] != term]
+        # What the spares and the response have within the lost span, without forming its basis.
+        within = triangle(np.column_stack([duals, problem.x[:, spares], problem.y]))[:width, width:]
+        y = within[:, -1]
+        regained, df = _projection(within[:, :-1], problem.summary.tolerance[spares], y)
+        return (float(y @ y) - regained if df < width else 0.0), df - width
 
     def _rebuilt(self, terms: Mask) -> Self:
         problem = self.likelihood
@@ -248,37 +301,41 @@ class LinearFit:
         )
         return empty._entered(terms.copy(), terms[problem.owners].nonzero()[0])
 
-    def _entered(self, terms: Mask, columns: Ints) -> Self:
+    def _entered(self, terms: Mask, columns: Ints, overwrite: bool = False) -> Self:
         problem = self.likelihood
-        columns = columns[
-            independent(self.vectors[:, columns], problem.summary.tolerance[columns])[0]
-        ]
+        columns = columns[problem.varies[columns]]
+        kept, gained, inverse = new_directions(
+            self.vectors[:, columns], problem.summary.tolerance[columns]
+        )
+        columns = columns[kept]
         if not len(columns):
             return replace(self, terms=terms)
-        gained, inverse = orthonormal(self.vectors[:, columns])
         overlaps = gained.T @ self.vectors
-        if self.basis.any():
-            overlaps[:, self.basis] = inverse.T @ (
-                problem.x[:, columns].T @ self.vectors[:, self.basis]
-            )
-        vectors = blas.dgemm(-1.0, gained, overlaps, 1.0, self.vectors)
+        if len(inside := self.basis.nonzero()[0]):
+            overlaps[:, inside] = inverse.T @ (problem.x[:, columns].T @ self.vectors[:, inside])
+        vectors = blas.dgemm(-1.0, gained, overlaps, 1.0, self.vectors, overwrite_c=overwrite)
         vectors[:, columns] = gained @ inverse.T
         basis = self.basis.copy()
         basis[columns] = True
         residual = self.residual - gained @ (self.residual @ gained)
         return type(self)(problem, terms, basis, vectors, residual)
 
-    def _removed(self, terms: Mask, columns: Ints) -> Self:
-        problem = self.likelihood
-        lost, _ = orthonormal(self.vectors[:, columns])
+    def _left(self, terms: Mask, columns: Ints | slice) -> Self:
+        problem, duals = self.likelihood, self.vectors[:, columns]
+        if not duals.size:
+            return replace(self, terms=terms)
+        if np.abs(duals).max() > _LONGEST_DUAL:
+            return self._rebuilt(terms)
+        lost, _ = orthonormal(duals)
         basis = self.basis.copy()
         basis[columns] = False
-        regained = lost.T @ problem.x
-        overlaps = np.where(basis, -(lost.T @ self.vectors), regained)
+        regained = lost.T.dot(problem.x)
+        overlaps = np.where(basis, -lost.T.dot(self.vectors), regained)
         vectors = blas.dgemm(1.0, lost, overlaps, 1.0, self.vectors)
-        vectors[:, columns] = lost @ regained[:, columns]
-        residual = self.residual + lost @ (problem.y @ lost)
-        return type(self)(problem, terms, basis, vectors, residual)
+        vectors[:, columns] = lost.dot(regained[:, columns])
+        residual = self.residual + lost.dot(problem.y.dot(lost))
+        fit = type(self)(problem, terms, basis, vectors, residual)
+        return fit._entered(terms, fit.spares) if len(self.spares) else fit
 
 
 def _projection(columns: Floats, tolerance: Floats, vector: Floats) -> tuple[float, int]:

@@ -1,6 +1,6 @@
 """All that a search knows about a model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol, Self, runtime_checkable
 
 from formsel.arrays import Floats, Ints, Mask
@@ -87,7 +87,7 @@ class Fit(Protocol):
 
 @runtime_checkable
 class LinearAlgebra(Fit, Protocol):
-    """A fit whose deviance is a sum of squares, which compiled code can take over."""
+    """A fit whose deviance is a sum of squares, which quicker code can take over."""
 
     @property
     def residual(self) -> Floats: ...
@@ -97,6 +97,20 @@ class LinearAlgebra(Fit, Protocol):
 
     def remainders(self, terms: Mask) -> tuple[Floats, Ints, Floats]:
         """The residuals of these outside terms' columns, with their terms and tolerances."""
+
+    def moved_on(self, term: int, start: Self) -> Self:
+        """As `toggle`, but it may overwrite this fit, which spares a wide design a large copy.
+
+        `start`, from which this fit came, is left intact.
+        """
+
+    def weakest_first(self, terms: Ints) -> Iterator[tuple[int, float]]:
+        """The order in which these would leave, each with the deviance after it has.
+
+        Each takes one from the rank. It ends early at any doubt, such as a tie or aliasing.
+        """
+
+    def without(self, terms: Ints) -> Self: ...
 
 
 class Fold(Protocol):

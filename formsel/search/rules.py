@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from formsel.arrays import Floats, Ints
-from formsel.search.fit import Contest, Fit, Fold
+from formsel.search.fit import Contest, Fit, Fold, Likelihood
 from formsel.search.scores import Score
 from formsel.search.significance import Tests, likelihood_ratio, one_step, wald_on_entry
 
@@ -22,9 +22,22 @@ class Choice(NamedTuple):
     """The cross-validated error per row after the move."""
 
 
+class Standing(NamedTuple):
+    """All that a score or a test needs of a model."""
+
+    deviance: float
+    rank: int
+    size: int
+
+
 class Rule(Protocol):
     def choose(self, fit: Fit, entrants: Ints, leavers: Ints, must_move: bool) -> Choice | None:
         """The term to flip next, if any."""
+
+    def confirm(
+        self, likelihood: Likelihood, term: int, before: Standing, after: Standing, must_move: bool
+    ) -> Choice | None:
+        """The removal of a linear model's weakest term, if `choose` would surely make it."""
 
 
 @dataclass(frozen=True)
@@ -36,13 +49,26 @@ class ByLevels:
 
     def choose(self, fit: Fit, entrants: Ints, leavers: Ints, must_move: bool) -> Choice | None:
         if self.stay is not None and len(leavers):
-            bar = math.inf if must_move else -math.log(self.stay)
+            bar = _bar_to_leave(self.stay, must_move)
             # Reversed so that, of two equals, the later leaves.
             if choice := _by_test(fit, leavers[::-1], self.stay_test, bar):
                 return choice
         if self.enter is not None and len(entrants):
             return _by_test(fit, entrants, self.enter_test, math.log(self.enter))
         return None
+
+    def confirm(
+        self, likelihood: Likelihood, term: int, before: Standing, after: Standing, must_move: bool
+    ) -> Choice | None:
+        if self.stay is None:
+            return None
+        test = likelihood_ratio(likelihood, before[:2], after[:2])
+        bar = _bar_to_leave(self.stay, must_move)
+        return _if_under(bar, -test.log_p, term, test.statistic, test.log_p)
+
+
+def _bar_to_leave(stay: float, must_move: bool) -> float:
+    return math.inf if must_move else -math.log(stay)
 
 
 def _by_test(fit: Fit, terms: Ints, test: str, bar: float) -> Choice | None:
@@ -60,17 +86,21 @@ def _by_test(fit: Fit, terms: Ints, test: str, bar: float) -> Choice | None:
             lambda _, *after: merits(likelihood_ratio(fit.likelihood, here, after)), bar
         )
         deviance, rank = fit.peek(terms, contest)
-        if (rank == rank[0]).all():  # then p-values are in the deviances' order, so one will do
+        if not np.count_nonzero(rank != rank[0]):
+            # Then p-values are in the deviances' order, so one test will do.
             at = _first_lowest(deviance / fit.deviance)
-            terms, deviance, rank = terms[at : at + 1], deviance[at : at + 1], rank[at : at + 1]
+            one = likelihood_ratio(fit.likelihood, here, (deviance.item(at), rank.item(at)))
+            return _if_under(bar, merits(one), terms[at], one.statistic, one.log_p)
         tests = likelihood_ratio(fit.likelihood, here, (deviance, rank))
     else:
         tests = (wald_on_entry if test == "wald" and not leaving else one_step)(fit, terms)
     merit = merits(tests)
     best = _first_lowest(merit)
-    if merit[best] >= bar:
-        return None
-    return Choice(int(terms[best]), (float(tests.statistic[best]), float(tests.log_p[best])))
+    return _if_under(bar, merit[best], terms[best], tests.statistic[best], tests.log_p[best])
+
+
+def _if_under(bar: float, merit: Any, term: int, statistic: Any, log_p: Any) -> Choice | None:
+    return None if merit >= bar else Choice(int(term), (float(statistic), float(log_p)))
 
 
 @dataclass(frozen=True)
@@ -81,21 +111,30 @@ class ByScore:
         terms = np.concatenate([leavers[::-1], entrants])
         if not len(terms):
             return None
-        leaving = fit.terms[terms]
-        sizes = np.count_nonzero(fit.terms) + np.where(leaving, -1, 1)
+        sizes = np.full(len(terms), np.count_nonzero(fit.terms) + 1)
+        sizes[: len(leavers)] -= 2
 
         def merit(at: Ints | slice, deviance: Floats, rank: Ints) -> Floats:
             return np.where(rank == fit.rank, np.inf, self.score(deviance, rank, sizes[at]))
 
-        bar = self.score.of_fit(fit)
-        bar = math.inf if must_move or bar == math.inf else bar - _ROUNDING * abs(bar)
+        bar = _bar_to_improve(self.score.of_fit(fit), must_move)
         peek = fit.peek(terms, Contest(merit, bar))
         # As in R, a term that others have made redundant goes first.
-        if (idle := leaving & (peek.rank == fit.rank)).any():
-            return Choice(int(terms[idle][0]))
+        if len(idle := (peek.rank[: len(leavers)] == fit.rank).nonzero()[0]):
+            return Choice(int(terms[idle[0]]))
         scores = merit(slice(None), *peek)
         best = _first_lowest(scores)
         return Choice(int(terms[best])) if must_move or scores[best] < bar else None
+
+    def confirm(
+        self, likelihood: Likelihood, term: int, before: Standing, after: Standing, must_move: bool
+    ) -> Choice | None:
+        bar = _bar_to_improve(self.score.of_one(*before), must_move)
+        return Choice(term) if self.score.of_one(*after) < bar else None
+
+
+def _bar_to_improve(score: float, must_move: bool) -> float:
+    return math.inf if must_move or score == math.inf else score - _ROUNDING * abs(score)
 
 
 @dataclass
@@ -115,8 +154,14 @@ class ByCrossValidation:
             return Choice(int(terms[best]), error=float(errors[best]) / rows)
         return None
 
+    def confirm(
+        self, likelihood: Likelihood, term: int, before: Standing, after: Standing, must_move: bool
+    ) -> Choice | None:
+        """The weakest term on these rows need not be the weakest on held-out ones."""
+        return None
+
 
 def _first_lowest(values: Floats) -> int:
     """Ties go by position, not by rounding noise, which changes with units."""
-    lowest = float(values.min())
+    lowest = values.item(values.argmin())  # argmin has a fraction of min's overhead
     return int((values <= lowest + _ROUNDING * max(abs(lowest), 1e-3)).argmax())

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -42,13 +42,19 @@ class Score:
     def __call__(self, deviance: ArrayLike, rank: ArrayLike, size: ArrayLike) -> Floats:
         """`size` counts terms. A model with no residual degree of freedom scores infinity."""
         rank = np.asarray(rank, dtype=float)
-        residual_df = self.likelihood.rows - rank
         with np.errstate(divide="ignore", invalid="ignore"):
             value = self._value(np.asarray(deviance, dtype=float), rank, np.asarray(size))
-        return np.where(residual_df > 0, value, np.inf)
+        return np.where(rank < self.likelihood.rows, value, np.inf)
 
     def of_fit(self, fit: Fit) -> float:
-        return float(self(fit.deviance, fit.rank, np.count_nonzero(fit.terms)))
+        return self.of_one(fit.deviance, fit.rank, int(np.count_nonzero(fit.terms)))
+
+    def of_one(self, deviance: float, rank: int, size: int) -> float:
+        """Arithmetic on numpy's scalars is ten times quicker than on arrays of one."""
+        if rank >= self.likelihood.rows:
+            return math.inf
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return float(self._value(np.float64(deviance), rank, size))
 
     def shown(self, value: Floats) -> Floats:
         """As people quote it."""
@@ -79,7 +85,7 @@ class Score:
             return value + float(self(0.0, 0, 0))
         return float(self(max(value, 0), 0, 0))
 
-    def _value(self, deviance: Floats, rank: Floats, size: Floats) -> Floats:
+    def _value(self, deviance: Any, rank: Any, size: Any) -> Any:
         likelihood, rows = self.likelihood, self.likelihood.rows
         if self.name == "cp":
             return deviance / self.full_dispersion - rows + 2 * rank
@@ -89,7 +95,7 @@ class Score:
             null_variance = likelihood.null_deviance / (rows - likelihood.null_rank)
             return deviance / (rows - rank) / null_variance
         parameters = rank + likelihood.extra_parameters
-        penalty: Floats = parameters * (2 if self.name in ("aic", "aicc") else np.log(rows))
+        penalty: Floats = parameters * (2 if self.name in ("aic", "aicc") else math.log(rows))
         if self.name == "aicc":
             correction = 2 * parameters * (parameters + 1) / np.maximum(rows - parameters - 1, 0)
             penalty = penalty + correction

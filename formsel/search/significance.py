@@ -1,12 +1,15 @@
 """Tests of a model against its neighbours."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from formsel.arrays import Floats, Ints
 from formsel.search.fit import Fit, Likelihood
 from formsel.search.tails import log_chi_squared_tail, log_f_tail
+
+Models = tuple[Any, Any]
+"""Deviances and ranks: arrays, or for one model plain numbers, which are much quicker."""
 
 
 class Tests(NamedTuple):
@@ -15,19 +18,18 @@ class Tests(NamedTuple):
     log_p: Floats
 
 
-def likelihood_ratio(
-    likelihood: Likelihood, before: tuple[Floats | float, Ints | int], after: tuple[Floats, Ints]
-) -> Tests:
+def likelihood_ratio(likelihood: Likelihood, before: Models, after: Models) -> Tests:
     """Between nested models, each a deviance and a rank. No difference in rank gives p = 1.
 
     The test is partial F where the dispersion is estimated, and otherwise chi-squared.
     """
     gained = after[1] - before[1]
-    df = np.abs(gained)
-    change, some_df = np.maximum((before[0] - after[0]) * np.sign(gained), 0), np.maximum(df, 1)
+    df = abs(gained)
+    some_df = df + (df == 0)
+    change = np.maximum((before[0] - after[0]) * (gained / some_df), 0.0)
     if not likelihood.estimates_dispersion:
         return Tests(change, df, log_chi_squared_tail(change, some_df))
-    residual_df = np.maximum(likelihood.rows - np.maximum(after[1], before[1]), 1e-9)
+    residual_df = np.maximum(likelihood.rows - before[1] - gained * (gained > 0), 1e-9)
     larger = np.maximum(np.minimum(after[0], before[0]), 1e-200 * change)
     statistic = change / some_df / (larger / residual_df)
     return Tests(statistic, df, log_f_tail(statistic, some_df, residual_df))

@@ -38,13 +38,15 @@ class Space:
     def entrants(self, inside: Mask) -> Ints:
         allowed = ~inside & (np.count_nonzero(inside) < self.max_terms)
         wholes, parts = self.edges
-        allowed[wholes[~inside[parts]]] = False
+        if len(wholes):
+            allowed[wholes[~inside[parts]]] = False
         return allowed.nonzero()[0]
 
     def leavers(self, inside: Mask) -> Ints:
-        allowed = inside & ~self.forced
+        allowed = inside > self.forced
         wholes, parts = self.edges
-        allowed[parts[inside[wholes]]] = False
+        if len(wholes):
+            allowed[parts[inside[wholes]]] = False
         return allowed.nonzero()[0]
 
     def without(self, inside: Mask, term: int) -> Mask:

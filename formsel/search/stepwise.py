@@ -1,12 +1,13 @@
 """The one loop behind backward, forward and bidirectional selection."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
 from formsel.arrays import Ints
-from formsel.search.fit import Fit
-from formsel.search.rules import Rule
+from formsel.search.fit import Fit, LinearAlgebra
+from formsel.search.rules import Rule, Standing
 from formsel.search.space import Space
 
 _NO_TERMS = np.array([], dtype=np.intp)
@@ -28,7 +29,12 @@ def stepwise(
 ) -> tuple[Fit, list[Move]]:
     moves: list[Move] = []
     entered_from: set[bytes] = set()
+    start = fit if isinstance(fit, LinearAlgebra) else None
+    # With no entries and no hierarchy, a removal changes nothing about which others are allowed.
+    has_runs = start is not None and not enters and not len(space.edges[0])
     while True:
+        if has_runs:
+            fit = _after_run(cast(LinearAlgebra, fit), space, rule, moves)
         choice = rule.choose(
             fit,
             space.entrants(fit.terms) if enters else _NO_TERMS,
@@ -44,8 +50,22 @@ def stepwise(
             if fit.terms.tobytes() in entered_from:
                 return fit, moves
             entered_from.add(fit.terms.tobytes())
-        fit = fit.toggle(term)
+        fit = fit.toggle(term) if start is None else cast(LinearAlgebra, fit).moved_on(term, start)
         moves.append(Move(term, entering, fit.deviance, fit.rank, choice.test, choice.error))
+
+
+def _after_run(fit: LinearAlgebra, space: Space, rule: Rule, moves: list[Move]) -> Fit:
+    """Adds to `moves` the next removals that are in no doubt, with no fit for each of them."""
+    before, gone = Standing(fit.deviance, fit.rank, int(np.count_nonzero(fit.terms))), []
+    for term, deviance in fit.weakest_first(space.leavers(fit.terms)):
+        after = Standing(deviance, before.rank - 1, before.size - 1)
+        choice = rule.confirm(fit.likelihood, term, before, after, before.size > space.max_terms)
+        if choice is None:
+            break
+        moves.append(Move(term, False, deviance, after.rank, choice.test, choice.error))
+        gone.append(term)
+        before = after
+    return fit.without(np.array(gone)) if gone else fit
 
 
 def idle_terms(fit: Fit, space: Space) -> Ints:

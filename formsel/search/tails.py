@@ -1,6 +1,9 @@
 """Logs of p-values that stay finite, so that the strongest candidates never tie at zero."""
 
+from collections.abc import Callable
+
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from formsel.arrays import Floats, Ints
@@ -10,24 +13,33 @@ _SERIES_TERMS = 60
 
 
 def log_f_tail(statistic: Floats, df: Ints, residual_df: Floats) -> Floats:
-    p = special.fdtrc(df, residual_df, statistic)
-    log_p: Floats = np.log(np.maximum(p, _UNDERFLOW))
-    if (far := p < _UNDERFLOW).any():
-        a, b = residual_df[far] / 2, df[far] / 2
-        s = b * statistic[far]
-        lead = -a * np.log1p(s / a) - (b - 1) * np.log1p(a / s) - np.log(a) - special.betaln(a, b)
-        log_p[far] = lead + _log_series(a, b, s)
-    return log_p
+    return _log_of(special.fdtrc(df, residual_df, statistic), _far_f, statistic, df, residual_df)
 
 
 def log_chi_squared_tail(statistic: Floats, df: Ints) -> Floats:
-    p = special.chdtrc(df, statistic)
-    log_p: Floats = np.log(np.maximum(p, _UNDERFLOW))
-    if (far := p < _UNDERFLOW).any():
-        b, s = df[far] / 2, statistic[far] / 2
-        lead = (b - 1) * np.log(s) - s - special.gammaln(b)
-        log_p[far] = lead + _log_series(np.full(len(s), np.inf), b, s)
+    return _log_of(special.chdtrc(df, statistic), _far_chi_squared, statistic, df)
+
+
+def _log_of(p: Floats, far_tail: Callable[..., Floats], *arguments: ArrayLike) -> Floats:
+    far = p < _UNDERFLOW
+    if not np.count_nonzero(far):
+        return np.log(p)
+    log_p = np.array(np.log(np.maximum(p, _UNDERFLOW)))
+    log_p[far] = far_tail(*(np.asarray(each)[far] for each in arguments))
     return log_p
+
+
+def _far_f(statistic: Floats, df: Ints, residual_df: Floats) -> Floats:
+    a, b = residual_df / 2, df / 2
+    s = b * statistic
+    lead = -a * np.log1p(s / a) - (b - 1) * np.log1p(a / s) - np.log(a) - special.betaln(a, b)
+    return np.asarray(lead + _log_series(a, b, s))
+
+
+def _far_chi_squared(statistic: Floats, df: Ints) -> Floats:
+    b, s = df / 2, statistic / 2
+    lead = (b - 1) * np.log(s) - s - special.gammaln(b)
+    return np.asarray(lead + _log_series(np.full(len(s), np.inf), b, s))
 
 
 def _log_series(a: Floats, b: Floats, s: Floats) -> Floats:
