@@ -85,18 +85,6 @@ def _unpacked(packed: Floats, reflectors: Floats) -> tuple[Floats, Floats]:
     return lapack.dorgqr(packed, reflectors, lwork=32 * len(reflectors))[0], inverse
 
 
-def inverse_gram(matrix: Floats) -> Floats:
-    """The inverse of M'M, by Cholesky where that is accurate and otherwise by QR."""
-    if not matrix.shape[1]:
-        return np.eye(0)
-    gram = matrix.T @ matrix
-    upper, failed = lapack.dpotrf(gram)
-    if failed or (upper.diagonal() ** 2 < 1e-7 * gram.diagonal()).any():
-        upper = triangle(np.vstack([matrix, 1e-14 * np.eye(len(gram))]))
-    inverse: Floats = lapack.dtrtri(upper)[0]
-    return inverse @ inverse.T
-
-
 def block_projections(
     matrix: Floats, products: Floats, starts: Ints, widths: Ints, usable: Mask
 ) -> tuple[Floats, Ints, Ints]:

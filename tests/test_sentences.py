@@ -209,4 +209,4 @@ def test_a_narrow_range_gets_enough_figures_to_differ():
     estimate, low, high = map(
         float, re.search(r"about (\S+) .*\((\S+) to (\S+)\)", sentence).groups()
     )
-    assert low <= estimate <= high and low < high < low + 0.01
+    assert estimate == 3 and 2.99 < low < high < 3.01

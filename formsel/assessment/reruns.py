@@ -88,7 +88,8 @@ class Reruns:
 
     def search(self, sample: Sample) -> Search:
         study, directive = self.study, self.study.plan.directive
-        empty = empty_fit(Population.of_sample(sample), study.outcome.family)
+        is_clear_cut = self.run.population.least_squares.summary.is_clear_cut
+        empty = empty_fit(Population.of_sample(sample, is_clear_cut), study.outcome.family)
         folds = folds_of_rows(study, sample) if directive.score == "cv" else []
         return search(empty, study.space, directive, folds)
 

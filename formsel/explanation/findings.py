@@ -108,7 +108,7 @@ def finding(effect: Effect, words: Vocabulary, adjusted: bool, flips: bool) -> F
     if effect.when_missing is not None and effect.when_missing[1].is_clear:
         count, gap = effect.when_missing
         sentence += (
-            f" The {words.count(count)} with no value were about {words.gap(gap)} than "
+            f" The {words.count(count)} with no value were about {words.change(gap.estimate)} than "
             f"those at the median ({words.span(gap.low, gap.high)})."
         )
     return Finding(form, title, sentence, capitalised(comparison))
@@ -120,7 +120,7 @@ def _main_slots(effect: Effect, main: Comparison, words: Vocabulary) -> dict[str
     slots = {
         "start": start,
         "end": end,
-        "change": words.gap(main.gap),
+        "change": words.change(main.gap.estimate),
         "span": words.span(main.gap.low, main.gap.high),
     }
     if words.unit is Unit.POINTS:
@@ -165,7 +165,7 @@ def _curve_slots(effect: Effect, words: Vocabulary) -> dict[str, str]:
         if not leg.gap.is_clear:
             return f"no clear difference between {start} and {end}"
         span = words.span(leg.gap.low, leg.gap.high)
-        return f"about {words.gap(leg.gap)} at {end} than at {start} ({span})"
+        return f"about {words.change(leg.gap.estimate)} at {end} than at {start} ({span})"
 
     first, second = effect.legs
     course, then = _COURSES[_direction(first.gap), _direction(second.gap)]
@@ -184,7 +184,9 @@ def _interaction_slots(effect: Effect, words: Vocabulary) -> dict[str, str]:
         where = f"with {words.label(moderator.name)} {words.value(moderator, value)}"
         if not gap.is_clear:
             return f"not clearly different{measure} {where}"
-        return f"about {words.gap(gap)}{measure} {where} ({words.span(gap.low, gap.high)})"
+        return (
+            f"about {words.change(gap.estimate)}{measure} {where} ({words.span(gap.low, gap.high)})"
+        )
 
     ranked = sorted(effect.moderated, key=lambda pair: pair[1].estimate)
     first, second = sorted([ranked[0], ranked[-1]], key=lambda pair: pair[0])

@@ -202,7 +202,7 @@ def _factor(account: Account, effect: Effect, finding: Finding, r2: float) -> Fa
     if effect.main is not None and finding.form != "sparse":
         found = effect.main.gap
         figures = words.figures_for(found.low, found.high)
-        gap = words.signed(found.estimate, figures) if found.is_clear else "unclear"
+        gap = words.signed(found.estimate) if found.is_clear else "unclear"
         span = f"{words.signed(found.low, figures)} to {words.signed(found.high, figures)}"
     share = account.evidence.shares.of[name] * r2
     label = capitalised(words.label(name))

@@ -9,7 +9,7 @@ import numpy as np
 
 from formsel.errors import listing
 from formsel.explanation.numbers import NumberFormat
-from formsel.explanation.probe import Gap, Unit
+from formsel.explanation.probe import Unit
 from formsel.explanation.settings import Shape, Variable
 from formsel.options import ColumnStyle
 from formsel.tables.column import Kind, date_label, label_of
@@ -130,8 +130,8 @@ class Vocabulary:
     def signed(self, value: float, figures: int = 2) -> str:
         return ("−" if value < 0 else "+" if value > 0 else "") + self.size(value, figures)
 
-    def change(self, value: float, brief: bool = False, figures: int = 2) -> str:
-        size = self.size(value, figures)
+    def change(self, value: float, brief: bool = False) -> str:
+        size = self.size(value)
         if self.unit is Unit.POINTS:
             size += " percentage" * (not brief) + (" point" if size == "1" else " points")
         return f"{size} {'lower' if value < 0 else 'higher'}"
@@ -145,10 +145,6 @@ class Vocabulary:
             return f"{self.change(low, brief=True)} to {self.change(high, brief=True)}"
         figures = self.figures_for(low, high)
         return " to ".join(self.size(end, figures) for end in sorted((low, high), key=abs))
-
-    def gap(self, gap: Gap) -> str:
-        """As precisely as its range is given, so that it never seems to lie outside it."""
-        return self.change(gap.estimate, figures=self.figures_for(gap.low, gap.high))
 
     def value(self, variable: Variable, value: float, figures: int = 4) -> str:
         name, column = variable.name, variable.column

@@ -49,6 +49,7 @@ class Population:
         encoding: Encoding,
         totals: Totals | None = None,
         moments: Moments | None = None,
+        is_clear_cut: bool = False,
     ) -> Self:
         """What is not known already takes a pass."""
         totals = totals or samples.gather(Totals.of)
@@ -57,7 +58,7 @@ class Population:
         pieces = samples.split(lambda sample: sample.slices(_CACHED_CELLS))
         shape = totals.rows, len(encoding.regressors) + 1
         problem = LeastSquares(
-            summarise(pieces, Sample.block, shape, encoding.intercept, moments),
+            summarise(pieces, Sample.block, shape, encoding.intercept, moments, is_clear_cut),
             encoding.owners,
             len(encoding.terms),
             totals.repeats,
@@ -67,8 +68,8 @@ class Population:
         return cls(samples, encoding, totals, problem)
 
     @classmethod
-    def of_sample(cls, sample: Sample) -> Self:
-        return cls.of(Held([sample]), sample.design.encoding)
+    def of_sample(cls, sample: Sample, is_clear_cut: bool = False) -> Self:
+        return cls.of(Held([sample]), sample.design.encoding, is_clear_cut=is_clear_cut)
 
     def reading(self, regressors: Ints) -> Chunks[Sample]:
         """Only these regressors are sure to be there."""

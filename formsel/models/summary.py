@@ -79,14 +79,18 @@ def summarise(
     shape: tuple[int, int],
     centre: bool,
     moments: Moments | None = None,
+    is_clear_cut: bool = False,
 ) -> Summary:
-    """One pass of cross-products, unless they are known, or would lose digits: then one of QR."""
+    """One pass of cross-products, unless they are known, or would lose digits: then one of QR.
+
+    `is_clear_cut` says so of a table that these rows were drawn from, which spares checking it.
+    """
     rows, width = shape
     if moments is None and rows > width and rows * width > _SMALL_TABLE:
         moments = chunks.gather(lambda chunk: Moments.of(build(chunk)))
     if moments is not None and rows > width:
         found = factorised(moments, centre)
-        if found.summary.is_clear_cut and _exactly_aliased(chunks, build, found):
+        if found.summary.is_clear_cut and (is_clear_cut or _exactly_aliased(chunks, build, found)):
             return found.summary
     root = chunks.gather(lambda chunk: Root.of(build(chunk), centre))
     weight = float(root.weight)

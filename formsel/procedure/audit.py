@@ -3,13 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from formsel.arrays import Floats
 from formsel.chunks.passes import Chunks, Held
+from formsel.cores import in_parallel
 from formsel.formula.syntax import names_in
 from formsel.procedure.study import Study
+from formsel.tables.column import Column
 from formsel.tables.table import Table
 from formsel.tables.tallies import Distinct
 
+_MANY_ROWS = 20_000
 _COLUMNS = ["column", "kind", "distinct", "gaps", "status", "note"]
 
 
@@ -44,10 +46,20 @@ def audit(study: Study) -> pd.DataFrame:
 
 
 def _distinct(chunks: Chunks[Table]) -> dict[str, int]:
-    def present(table: Table) -> dict[str, Floats]:
-        return {name: each.values[~each.gaps()] for name, each in table.columns.items()}
-
     if isinstance(chunks, Held) and len(chunks.chunks) == 1:
-        return {name: len(np.unique(each)) for name, each in chunks.first(present).items()}
-    found = chunks.gather(lambda t: {name: Distinct.of(each) for name, each in present(t).items()})
+        columns = chunks.chunks[0].columns
+        spread = in_parallel if len(chunks.chunks[0]) > _MANY_ROWS else map
+        counts = spread(lambda each: _count(each), columns.values())
+        return dict(zip(columns, counts, strict=True))
+    found = chunks.gather(
+        lambda table: {name: Distinct.of(each.present()) for name, each in table.columns.items()}
+    )
     return {name: each.count for name, each in found.items()}
+
+
+def _count(column: Column) -> int:
+    return (
+        int(np.count_nonzero(column.counts()))
+        if column.levels
+        else len(np.unique(column.present()))
+    )

@@ -83,6 +83,6 @@ def extents_of(names: Sequence[str], table: Table) -> dict[str, Extent]:
         column = table[name]
         if not column.has_gaps:
             found[name] = Extent(column.lowest, float(column.values.max()))
-        elif len(present := column.values[~column.gaps()]):
+        elif len(present := column.present()):
             found[name] = Extent.of(present)
     return found

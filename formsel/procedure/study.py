@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 
 from formsel.arrays import Ints
 from formsel.chunks.passes import Chunks
@@ -116,7 +116,6 @@ def prepare(plan: Plan, source: Data, options: Options, may_presume: bool = Fals
     if not len(source):
         raise DataError("The table has no rows. Check the file, or the filter that made the frame.")
 
-    @cache
     def typed(name: str) -> Column:
         return typed_column(source, name, name in codes)
 
@@ -131,7 +130,7 @@ def prepare(plan: Plan, source: Data, options: Options, may_presume: bool = Fals
 
     used = [*targets, *exposure, *(name for term in expansion.terms for name in term.variables)]
     source.survey(used)
-    columns = {name: typed(name) for name in used} | answers
+    columns = {name: typed(name) for name in dict.fromkeys(used)} | answers
     for name, column in columns.items():
         if source.crowded(name, column) is not None:
             raise too_many_labels(f"Column '{name}'")

@@ -83,11 +83,7 @@ def with_positive_weights(
 
 
 def _look(roles: dict[str, str], table: Table) -> tuple[int, dict[str, Extent]]:
-    present = {
-        role: table[name].values[~table[name].gaps()]
-        for role, name in roles.items()
-        if role not in _WEIGHTS
-    }
+    present = {role: table[name].present() for role, name in roles.items() if role not in _WEIGHTS}
     extents = {role: Extent.of(values) for role, values in present.items() if len(values)}
     return int(_weightless(roles, table).sum()), extents
 

@@ -1,7 +1,8 @@
 """What the screen needs to know of all the rows, from one pass."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -18,6 +19,7 @@ from formsel.tables.table import Table, joined, spaced
 CENSUS_ROWS = 20_000
 """What the screen sees of a longer table in chunks, beside each column's extreme rows."""
 _GLANCE = 64
+_FEWEST_FOR_REPEATS = 16
 _RUN = 64  # neighbouring whole numbers are drawn together, so that a counter still looks like one
 
 
@@ -92,16 +94,24 @@ def _extremes(table: Table, response: Sequence[str], among: Mask) -> Table:
     return table.take(np.unique(np.concatenate(found)))
 
 
-def _plainly_ordinary(table: Table, response: Collection[str], rows: Ints) -> set[str]:
-    """Clears varied fractional numbers in one batch, which keeps a wide table's screen cheap."""
+def _plainly_ordinary(table: Table, response: Sequence[str], rows: Ints) -> set[str]:
+    """Clears most columns in one batch, which keeps the screen cheap."""
     columns = table.columns
-    names = [n for n, each in columns.items() if each.kind is Kind.NUMERIC and n not in response]
-    values = np.array([columns[name].values[rows] for name in names]).reshape(len(names), len(rows))
-    transforms = np.vstack([forms(columns[name].numbers()[rows]) for name in response])
+    names = [name for name in columns if name not in response]
+    rows = rows[np.argsort(columns[response[0]].values[rows], kind="stable")]
+    values = np.array([columns[name].values[rows] for name in names], float).reshape(-1, len(rows))
+    levels = np.array([len(columns[name].levels) for name in names])
+    transforms = np.vstack([forms(columns[name].values[rows] * 1.0) for name in response])
     with np.errstate(invalid="ignore"):
-        fractional = np.isfinite(values).all(axis=1) & (values % 1).any(axis=1)
-        varied = np.count_nonzero(np.diff(np.sort(values)), axis=1) >= MOST_BANDS
-    unrelated = (np.abs(correlations(values, transforms)) < 0.9).all(axis=1)
-    return {
-        name for name, clear in zip(names, fractional & varied & unrelated, strict=True) if clear
-    }
+        is_present = np.isfinite(values).all(axis=1) & ((levels == 0) | (values >= 0).all(axis=1))
+        distinct = 1 + np.count_nonzero(np.diff(np.sort(values)), axis=1)
+        # In the response's order, each of its bands would be one unbroken run.
+        is_no_banding = (np.count_nonzero(np.diff(values), axis=1) >= distinct) | (
+            distinct > MOST_BANDS
+        )
+        repeats = (2 * np.maximum(distinct, levels) < len(rows)) & (
+            len(rows) >= _FEWEST_FOR_REPEATS
+        )
+        is_no_label = (values != np.floor(values)).any(axis=1) | repeats
+    is_unrelated = (np.abs(correlations(values, transforms)) < 0.9).all(axis=1)
+    return set(compress(names, is_present & is_no_banding & is_no_label & is_unrelated))

@@ -66,6 +66,10 @@ class Column:
         gaps: Mask = self.values < 0 if self.kind.has_levels else np.isnan(self.values)
         return gaps
 
+    def present(self) -> NDArray[Any]:
+        """The values that are not gaps."""
+        return self.values[~self.gaps()] if self.has_gaps else self.values
+
     def counts(self, repeats: Ints | None = None) -> Ints:
         """Rows per level, where each value may stand for several."""
         return np.bincount(self.values + 1, repeats, len(self.levels) + 1)[1:].astype(np.intp)

@@ -13,6 +13,7 @@ from formsel.tables.identifiers import are_years
 MOST_BANDS = 20
 _FEWEST_ROWS = 8
 _FEWEST_FOR_BANDS = 50
+_LEAST_CORRELATION = 0.9
 _SINGLE_PRECISION = 2e-7
 
 
@@ -27,8 +28,9 @@ def correlations(left: Floats, right: Floats) -> Floats:
     """Between the rows of two matrices, with 0 where one is constant or undefined."""
     with np.errstate(all="ignore"):
         left, right = (each - each.mean(axis=1, keepdims=True) for each in (left, right))
-        left, right = (each / np.linalg.norm(each, axis=1, keepdims=True) for each in (left, right))
-        return np.asarray(np.nan_to_num(left @ right.T, posinf=0, neginf=0))
+        scales = (np.einsum("ij,ij->i", each, each) ** -0.5 for each in (left, right))
+        found = left @ right.T * np.outer(*scales)
+        return np.where(np.isfinite(found), found, 0)
 
 
 def is_copy(column: Column, response: Column) -> bool:
@@ -48,11 +50,13 @@ def is_copy(column: Column, response: Column) -> bool:
 
 
 def _is_transform(x: Floats, y: Floats) -> bool:
+    exact = forms(y)
+    if (np.abs(correlations(x[None], exact)) < _LEAST_CORRELATION).all():
+        return False
     x_unit, y_unit = _rounding(x), _rounding(y)
     # Coarse rounding would excuse any close relation.
     x_unit *= x_unit < 0.1 * x.std()
     y_unit *= y_unit < 0.1 * y.std()
-    exact = forms(y)
     slack = np.abs(forms(y + y_unit / 2 + _SINGLE_PRECISION * np.abs(y)) - exact)
     for form, give in zip(exact, np.nan_to_num(slack), strict=True):
         if np.isnan(form).any() or not (spread := form.std()):

@@ -193,7 +193,7 @@ def _presence(name: str, table: Table) -> _Presence:
 
 
 def _present(name: str, table: Table) -> Floats:
-    return table[name].values[~table[name].gaps()]
+    return table[name].present()
 
 
 def _usual(column: Column) -> float | str:

@@ -80,7 +80,7 @@ def _of_labels(column: Column, counts: Ints, rows: int) -> Unusable | None:
 
 def _verdict(name: str, table: Table, census: Census, may_fill: bool) -> Unusable | None:
     column = table[name]
-    present = column.values[~column.gaps()] if column.has_gaps else column.values
+    present = column.present()
     if not len(present):
         return Unusable.EMPTY
     if present.min() == present.max():
@@ -97,6 +97,7 @@ def _verdict(name: str, table: Table, census: Census, may_fill: bool) -> Unusabl
     # In `after - before`, a copy of either part alone is only an alias of that part.
     if len(census.response) == 1:
         target, rows = table[census.response[0]], spaced(np.arange(len(table)), _CLOSER_LOOK)
-        if is_copy(column.take(rows), target.take(rows)) and is_copy(column, target):
+        is_likely = len(rows) == len(table) or is_copy(column.take(rows), target.take(rows))
+        if is_likely and is_copy(column, target):
             return Unusable.RESPONSE
     return None

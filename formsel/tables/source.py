@@ -1,7 +1,6 @@
 """A table as it was read. Columns are typed one by one, so an unused one cannot fail a run."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -22,6 +21,7 @@ from formsel.tables.kinds.spelling import tidy
 from formsel.tables.table import Names, RowNamer, Table
 
 _SAMPLE_ROWS = 200
+_UNTYPABLE = (ArithmeticError, NotImplementedError, TypeError, ValueError)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +40,7 @@ class Source:
     place: tuple[int, int] = (0, 0)
     """Which piece of a larger table it comes from, and which of that piece's chunks it is."""
     is_local = True
+    _typed: dict[tuple[str, Kind | None], Column] = field(default_factory=dict, init=False)
 
     @property
     def names(self) -> list[str]:
@@ -71,15 +72,23 @@ class Source:
 
     def column(self, name: str, kind: Kind | None = None) -> Column:
         """The column as the given kind, or as the kind that its values show."""
-        with _as_data_errors(name):
+        if (name, kind) not in self._typed:
             column = self.by_dtype(name, kind)
-            return self.cells(name).column(kind) if column is None else column
+            try:
+                self._typed[name, kind] = (
+                    self.cells(name).column(kind) if column is None else column
+                )
+            except _UNTYPABLE as error:
+                raise _cannot_be_used(name, error) from error
+        return self._typed[name, kind]
 
     def by_dtype(self, name: str, kind: Kind | None = None) -> Column | None:
         if name not in self._positions:
             raise DataError(Names(self._positions).not_found(name))
-        with _as_data_errors(name):
+        try:
             return typed_by_dtype(self._array(name), kind)
+        except _UNTYPABLE as error:
+            raise _cannot_be_used(name, error) from error
 
     def cells(self, name: str) -> Cells:
         array = self._array(name)
@@ -144,12 +153,8 @@ def are_percentages(cells: Iterable[object]) -> bool:
     return 2 * sum(str(cell).rstrip().endswith("%") for cell in first) > len(first)
 
 
-@contextmanager
-def _as_data_errors(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (ArithmeticError, NotImplementedError, TypeError, ValueError) as error:
-        raise DataError(
-            f"Column '{name}' cannot be used ({error}). Convert it to numbers, text or dates, "
-            "or leave it out of the formula."
-        ) from error
+def _cannot_be_used(name: str, error: Exception) -> DataError:
+    return DataError(
+        f"Column '{name}' cannot be used ({error}). Convert it to numbers, text or dates, "
+        "or leave it out of the formula."
+    )

@@ -42,6 +42,7 @@ class Stream:
     """Whether its rows may be brought into this process."""
     _layouts: list[Layout] = field(default_factory=list, init=False)
     _seen: dict[str, Seen] = field(default_factory=dict, init=False)
+    _typed: dict[tuple[str, Kind | None], Column] = field(default_factory=dict, init=False)
     _texts: list[str] = field(default_factory=list, init=False)
 
     def __len__(self) -> int:
@@ -80,6 +81,11 @@ class Stream:
         """With its kind and levels, and in place of its rows, each distinct cell once."""
         if name not in self.names:
             raise DataError(Names(self.names).not_found(name))
+        if (name, kind) not in self._typed:
+            self._typed[name, kind] = self._column(name, kind)
+        return self._typed[name, kind]
+
+    def _column(self, name: str, kind: Kind | None) -> Column:
         self.survey([name])
         seen = self._seen[name]
         if (plain := seen.plain_kind) is not None and kind in (None, plain):

@@ -4,7 +4,7 @@ from formsel.design.terms import bind, expand
 from formsel.formula.plan import parse
 from formsel.options import ReadOptions
 from formsel.tables.reading import read
-from formsel.tables.table import Names
+from formsel.tables.table import Names, joined
 
 
 def expanded_terms(formula, names):
@@ -13,5 +13,10 @@ def expanded_terms(formula, names):
 
 
 def typed_columns(path):
+    """A large file comes in chunks, which are joined here only so that they can be checked."""
     source = read(path, ReadOptions())
-    return {name: source.column(name).values for name in source.names}
+    source.survey(source.names)
+    chunks = source.rows({name: source.column(name) for name in source.names})
+    return {
+        name: each.values for name, each in joined(chunks.gather(lambda t: [t])).columns.items()
+    }

@@ -21,6 +21,11 @@ def tidy(text: str) -> str:
     return text.strip()
 
 
+def tidy_all(texts: list[str]) -> list[str]:
+    whole = "".join(texts)
+    return list(map(str.strip if whole.isascii() and whole.isprintable() else tidy, texts))
+
+
 def is_gap_word(text: str) -> bool:
     """Whether the text stands for a gap among numbers, dates or flags. Among labels it is one."""
     return text.casefold() in _GAP_WORDS

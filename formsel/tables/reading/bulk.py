@@ -24,8 +24,7 @@ def parse(content: bytes, dialect: Dialect) -> pa.Table | None:
         return None
     import polars as pl
 
-    words, body = dialect.gap_words - {""}, dialect.header.body
-    columns = [{row.cell(column) for row in body} for column in range(dialect.width)]
+    words, columns = dialect.gap_words - {""}, dialect.header.distinct_cells(dialect.width)
     # Polars pads a short row without saying so. A gap in the last column is the only trace.
     if len(words) > 1 or columns[-1] & {"", *words}:
         return None

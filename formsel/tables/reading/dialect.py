@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from formsel.errors import DataError, OptionError
 from formsel.options import ReadOptions
 from formsel.tables.kinds.numerals import marks_shown, numeral
-from formsel.tables.kinds.spelling import is_gap_word, tidy
+from formsel.tables.kinds.spelling import is_gap_word, tidy, tidy_all
 from formsel.tables.kinds.values import is_value
 from formsel.tables.reading.files import unknown_format
 from formsel.tables.reading.header import HEAD_ROWS, Header, Row, find_header
@@ -53,13 +53,13 @@ def dialect_of(content: bytes, options: ReadOptions) -> Dialect:
     declared = _SEPARATOR_LINE.fullmatch(lines[0]) if lines else None
     visible = ["\n", *lines[1:]] if declared else lines
     separator = _given(options) or (declared[1] if declared else _separator(visible))
-    rows = [Row(number, list(map(tidy, cells))) for number, cells in records(visible, separator)]
+    rows = [Row(number, tidy_all(cells)) for number, cells in records(visible, separator)]
     header = _with_row_names(find_header(rows))
     body = header.body
     first_line = body[0].number if body else len(lines) + 1
     lengths = Counter(len(row.cells) for row in body) or Counter([0])
     width = max(len(header.names), lengths.most_common(1)[0][0])
-    columns = [{row.cell(column) for row in body} for column in range(width)]
+    columns = header.distinct_cells(width)
     have_values = [any(map(is_value, cells)) for cells in columns]
     cells = set().union(*(cells for cells, has in zip(columns, have_values, strict=True) if has))
     is_padded = separator == " " or any(f'{separator} "' in line for line in lines)

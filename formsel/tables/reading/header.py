@@ -47,6 +47,11 @@ class Header:
     """The rows of the head that hold data."""
     notes: tuple[str, ...]
 
+    def distinct_cells(self, width: int) -> list[set[str]]:
+        """For each of so many columns of the body."""
+        padded = ([*row.cells, *[""] * (width - len(row.cells))][:width] for row in self.body)
+        return list(map(set, zip(*padded, strict=True))) or [set() for _ in range(width)]
+
 
 def find_header(head: Sequence[Row]) -> Header:
     rows = [row for row in head if any(row.cells)]

@@ -88,18 +88,20 @@ def texts_in(series: "pd.Series[Any]") -> list[str]:
     """The distinct texts."""
     if series.dtype.kind not in "OU":
         return []
-    return [cell for cell in series.dropna().unique().tolist() if isinstance(cell, str)]
+    return [cell for cell in series.array.unique().tolist() if isinstance(cell, str)]
 
 
 def _labelled_rows(source: Source) -> dict[int, str]:
     labels: dict[int, str] = {}
     for _, series in source.frame.items():
         texts = texts_in(series)
-        ending = texts_in(series.tail(_LAST_ROWS)) if texts else []
-        words = list(filter(_TOTAL.search, texts if len(texts) <= _MOST_LABELS else ending))
+        if len(texts) > _MOST_LABELS:
+            texts = texts_in(series.tail(_LAST_ROWS))
+        words = list(filter(_TOTAL.search, texts))
         # 'Average' further up is a grade.
-        averages = (text for text in ending if _AVERAGE.fullmatch(tidy(text)))
-        words += [text for text in averages if series.isin([text]).sum() == 1]
+        for text in (text for text in texts if _AVERAGE.fullmatch(tidy(text))):
+            (first, *others) = np.flatnonzero(series.isin([text]))
+            words += [text] * bool(not others and first >= len(series) - _LAST_ROWS)
         rows = np.flatnonzero(series.isin(words)).tolist() if words else []
         if len(rows) <= min(_MOST_SUBTOTALS, len(series) // 2 + 1):
             labels |= {row: series.iloc[row] for row in rows}

@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from collections.abc import Iterator
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -12,6 +13,7 @@ import pandas as pd
 
 from formsel.errors import DataError, OptionError, listing, suggestion
 from formsel.options import ReadOptions
+from formsel.tables.column import label_of
 from formsel.tables.kinds.spelling import tidy
 from formsel.tables.kinds.values import as_label, is_value, value_of
 from formsel.tables.reading.body import source_of
@@ -26,6 +28,11 @@ MOST_CELLS = 50_000_000
 _DOMINANCE = 4
 """How many times larger than every other table a sheet must be to be chosen unasked."""
 _FILLED_CELL = re.compile(rb"""[<:]c\s(?:[^<>]*?\s)?r=["']([A-Z]+)(\d+)["'][^<>]*(?<!/)>""")
+# A sheet within A1:Z999999 or A1:RZ99999 is under the limit, which is quick to rule in.
+_BEYOND_MODEST_RANGES = (
+    re.compile(rb"r=.(?:[A-Z]{2}|[A-Z]\d{7})"),
+    re.compile(rb"r=.(?:[A-Z]{3}|[S-Z][A-Z]|[A-Z]+\d{6})"),
+)
 
 
 def read_workbook(content: bytes, options: ReadOptions) -> Source:
@@ -52,7 +59,11 @@ def read_workbook(content: bytes, options: ReadOptions) -> Source:
 
 
 def _texts(row: list[Any]) -> list[str]:
-    return [tidy(cell) if isinstance(cell, str) else as_label(value_of(cell) or 0) for cell in row]
+    return [tidy(cell) if isinstance(cell, str) else _label(cell) for cell in row]
+
+
+def _label(cell: Any) -> str:
+    return label_of(cell) if isinstance(cell, float) else as_label(value_of(cell) or 0)
 
 
 def _narrowed(cells: Any) -> "pd.Series[Any]":
@@ -120,16 +131,26 @@ def _require_modest_size(content: bytes) -> None:
             "MB for a file of its size. Save the sheet that you need as CSV."
         )
     for part in archive.infolist():
-        # zipfile stops at the stated size and checks the sum, so a part that understates it fails.
-        with archive.open(part) as stream:
-            rows, columns, tail = 0, 0, b""
-            while block := stream.read(2**22):
-                if "worksheets/" in part.filename and (cells := _FILLED_CELL.findall(tail + block)):
-                    letters, numbers = map(set, zip(*cells, strict=True))
-                    rows = max(rows, *map(int, numbers))
-                    columns = max(columns, *map(_column_number, letters))
-                    _require_modest_extent(rows, columns)
-                tail = block[-200:]
+        ranges = list(_BEYOND_MODEST_RANGES) if "worksheets/" in part.filename else []
+        is_sheet = bool(ranges)
+        for block in _blocks(archive, part):
+            ranges = [beyond for beyond in ranges if not beyond.search(block)]
+        rows = columns = 0
+        for block in _blocks(archive, part) if is_sheet and not ranges else ():
+            if cells := _FILLED_CELL.findall(block):
+                letters, numbers = map(set, zip(*cells, strict=True))
+                rows = max(rows, *map(int, numbers))
+                columns = max(columns, *map(_column_number, letters))
+                _require_modest_extent(rows, columns)
+
+
+def _blocks(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> Iterator[bytes]:
+    """zipfile stops at the stated size and checks the sum, so a part that understates it fails."""
+    with archive.open(part) as stream:
+        tail = b""
+        while block := stream.read(2**22):
+            yield tail + block
+            tail = block[-200:]
 
 
 def _column_number(letters: bytes) -> int:
