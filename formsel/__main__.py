@@ -1,3 +1,3 @@
-from formsel.cli import main
+from formsel.cli import program
 
-main(prog_name="formsel")
+program()

@@ -1,5 +1,7 @@
 """The `formsel` command. Each subcommand imports the numerical libraries only when it runs."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -58,3 +60,10 @@ def main() -> None:
     Exit codes: 0 done, 1 a mistake in the input, 2 wrong usage, 3 a 'stop' verdict under
     --strict, 130 interrupted.
     """
+
+
+def program() -> None:
+    """In a process of its own, where the garbage collector would take a tenth of a short run."""
+    gc.set_threshold(50_000, 20, 100)
+    atexit.register(gc.freeze)
+    main(prog_name="formsel")
