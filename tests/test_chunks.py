@@ -4,6 +4,7 @@ import json
 import tracemalloc
 from functools import partial
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -209,7 +210,7 @@ def test_cross_validated_search_of_a_long_table_finds_the_strong_terms(
 
 
 def test_the_screen_settles_over_all_chunks(tmp_path, monkeypatch):
-    monkeypatch.setattr(screen, "CENSUS_ROWS", 2_000)
+    monkeypatch.setattr(screen, "DRAWN_ROWS", 2_000)
     monkeypatch.setattr(tallies, "MOST_LABELS", 5_000)
     rng, count = np.random.default_rng(0), 20_000
     frame = noise(count, 1).assign(
@@ -273,7 +274,7 @@ def test_candidates_share_their_passes(tmp_path, passes):
 def test_memory_does_not_grow_with_the_rows(tmp_path, monkeypatch):
     monkeypatch.setattr(parquet, "CHUNK_CELLS", 50_000)
     monkeypatch.setattr(rows, "DRAWN_ROWS", 2_000)
-    monkeypatch.setattr(screen, "CENSUS_ROWS", 2_000)
+    monkeypatch.setattr(screen, "DRAWN_ROWS", 2_000)
 
     def peak(count):
         mixed(0, count).to_parquet(tmp_path / "one.parquet")
@@ -305,3 +306,29 @@ def test_every_command_takes_a_folder(tmp_path, monkeypatch):
     (tmp_path / "c.toml").write_text(config)
     sizes = {each.segment: each.fit.metrics["rows"] for each in formsel.build("c.toml")}
     assert sizes == frame.h.fillna("(missing)").value_counts().to_dict()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_draw_raises_no_false_doubt_of_a_straight_line(seed, monkeypatch):
+    monkeypatch.setattr(rows, "DRAWN_ROWS", 10_000)
+    frame = noise(60_000, 1, seed).assign(y=lambda f: f.y + f.x1)
+    checks = formsel.select("y ~ x1", frame, resamples=1).checks.set_index("check")
+    assert checks.status["shape"] == "pass"
+
+
+def test_rare_counts_keep_their_mean_in_a_draw(monkeypatch):
+    monkeypatch.setattr(rows, "DRAWN_ROWS", 5_000)
+    frame = noise(50_000, 1).assign(y=lambda f: 2 * (f.y + f.x1 > 4.5))
+    found = formsel.select("y ~ x1", frame, family="poisson").validation
+    assert found["mean"] == pytest.approx(frame.y.mean(), rel=0.05)
+
+
+def test_a_shuffled_dask_frame_keeps_its_index_and_its_order_of_rows():
+    frame = awkward(600).set_axis(np.arange(600) * 3)
+    frame.loc[426, "y"] = 500
+    table = dd.from_pandas(frame, npartitions=5).shuffle("zip")
+    fit = formsel.select("y ~ b + c | all_in()", table, resamples=1)
+    assert "row 426 " in fit.checks.set_index("check").message["extreme rows"]
+    assert_allclose(fit.predict(table).sort_index(), fit.predict(frame))
+    with pytest.raises(formsel.OptionError, match="takes a column's name"):
+        formsel.select("y ~ b", table, weights=frame.zip)

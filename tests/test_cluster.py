@@ -120,3 +120,9 @@ def test_a_scheduler_that_cannot_serve_is_explained(tmp_path):
             formsel.select("y ~ .", saved(frame, tmp_path), scheduler=address)
         with pytest.raises(formsel.OptionError, match="is for files"):
             formsel.select("y ~ .", frame, scheduler=address)
+
+
+def test_a_frame_that_dask_cannot_compute_is_explained(client):
+    table = dd.from_map(lambda number: 1 / number, [0], meta=noise(0, 1))
+    with pytest.raises(formsel.DataError, match=r"Dask could not compute.*ZeroDivisionError"):
+        formsel.select("y ~ .", table)

@@ -266,3 +266,13 @@ def test_units_do_not_matter():
     one, two = (formsel.select(f"{MODEL} | backward(stay=0.2)", each) for each in (frame, other))
     assert path_of(one) == path_of(two)
     assert_allclose(one.predict(frame), two.predict(other), rtol=1e-6)
+
+
+def test_a_probit_step_that_overflows_is_shortened():
+    table = public("modeldata/credit_data")[:1_500].sort_values(["Status", "Job"])
+    assert (
+        formsel.select(
+            "Status ~ Home + Age + Income + Job + Records + Assets", table, link="probit"
+        ).verdict
+        != "stop"
+    )

@@ -17,6 +17,7 @@ from formsel.procedure.excerpt import Excerpt
 from formsel.procedure.model import Model
 from formsel.procedure.outcome import Outcome
 from formsel.procedure.run import Run, run
+from formsel.spans import orthonormal
 from formsel.tables.column import Kind
 from formsel.tables.gaps import rows_with_gaps, without_gaps
 from formsel.tables.table import Table
@@ -144,11 +145,20 @@ def misshapes(whole: Run, residuals: Residuals) -> list[Misshape] | None:
         )
         if whole.excerpt.table[name].kind in (Kind.NUMERIC, Kind.DATE)
     ]
-    found = [_misshape(whole.excerpt, residuals, name, 0.002 / len(names)) for name in names]
+    basis, errors = residuals.basis, residuals.standard
+    if whole.study.rows.is_long and names:  # these are orthogonal over all rows, but not the drawn
+        basis = basis @ orthonormal(basis * np.sqrt(residuals.repeats)[:, None])[1]
+        errors = errors - basis @ ((residuals.repeats * errors) @ basis)
+    found = [
+        _misshape(whole.excerpt, residuals, basis, errors, name, 0.002 / len(names))
+        for name in names
+    ]
     return sorted(filter(None, found), key=lambda each: -each.gain) if names else None
 
 
-def _misshape(excerpt: Excerpt, residuals: Residuals, name: str, level: float) -> Misshape | None:
+def _misshape(
+    excerpt: Excerpt, residuals: Residuals, basis: Floats, errors: Floats, name: str, level: float
+) -> Misshape | None:
     """A score test for giving each group of values its own level."""
     repeats, values = residuals.repeats, excerpt.table[name].values
     count = int(min(_SHAPE_GROUPS, repeats.sum() // 10))
@@ -161,14 +171,14 @@ def _misshape(excerpt: Excerpt, residuals: Residuals, name: str, level: float) -
         return None
     groups = np.searchsorted(edges[:-1], values)
     pull = repeats * residuals.root_weights
-    overlaps = np.array([np.bincount(groups, pull * column) for column in residuals.basis.T])
+    overlaps = np.array([np.bincount(groups, pull * column) for column in basis.T])
     information = np.diag(np.bincount(groups, pull * residuals.root_weights))
     lengths = np.sqrt(information.diagonal())
     spectrum, axes = np.linalg.eigh(
         (information - overlaps.T @ overlaps) / np.outer(lengths, lengths)
     )
-    scores, free = np.bincount(groups, pull * residuals.standard) / lengths, spectrum > 1e-6
-    total = max(float(repeats @ residuals.standard**2), 1e-300)
+    scores, free = np.bincount(groups, pull * errors) / lengths, spectrum > 1e-6
+    total = max(float(repeats @ errors**2), 1e-300)
     gain = float(np.sum((scores @ axes)[free] ** 2 / spectrum[free]))
     statistic = gain / max(total / repeats.sum(), 1)
     if not free.any() or special.chdtrc(free.sum(), statistic) > level or gain < 0.01 * total:

@@ -7,6 +7,9 @@ from numpy.typing import NDArray
 
 from formsel.arrays import Floats
 
+DRAWN_ROWS = 100_000
+"""A table with more is called long, and about so many are drawn from it."""
+
 _GOLDEN = 0x9E3779B97F4A7C15
 
 

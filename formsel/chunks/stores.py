@@ -11,7 +11,7 @@ from formsel import progress
 from formsel.chunks.passes import Job
 from formsel.chunks.summaries import merged
 from formsel.cores import as_worker, in_parallel, one_blas_thread
-from formsel.errors import DataError
+from formsel.errors import DataError, FormselError
 
 Piece = Callable[[frozenset[str] | None], Iterable[Any]]
 """Reads the chunks of one part of a table, with at least the named columns."""
@@ -62,12 +62,13 @@ class Cluster:
             tasks = [delayed(_merged_all)(*group) for group in groups]
         try:
             return tasks[0].compute(scheduler=self.client)
+        except FormselError:
+            raise
         except Exception as error:
-            if type(error).__name__ != "KilledWorker":  # `distributed` need not be installed
-                raise
+            cause = " ".join(str(error).split())[:600]
             raise DataError(
-                "Every worker that took one partition died, most likely for lack of memory. "
-                "Use smaller partitions, or give the workers more memory."
+                f"Dask could not compute the table ({type(error).__name__}: {cause}). Check that "
+                "its partitions compute, that the client is open and that the workers have memory."
             ) from error
 
 

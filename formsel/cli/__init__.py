@@ -30,6 +30,11 @@ class _Commands(click.Group):
         except formsel.FormselError as error:
             is_config = context.invoked_subcommand == "build"
             raise click.ClickException(str(error) if is_config else as_flags(str(error))) from error
+        except click.UsageError as error:
+            if "extra argument" not in error.message:
+                raise
+            hint = "Put quotes around the formula, and around a pattern such as 'sales/*.csv'."
+            raise click.UsageError(f"{error.message}. {hint}", error.ctx) from error
         except KeyboardInterrupt:
             click.echo("Interrupted. No file was left half-written.", err=True)
             context.exit(EXIT_INTERRUPTED)

@@ -110,7 +110,8 @@ class Vocabulary:
 
     def rates(self, *probabilities: float) -> list[str]:
         """'52 in 100'; in 1,000 or more where 100 would round a rate or their gap away."""
-        sizes = [min(p, 1 - p) for p in probabilities if 1e-4 < p < 1 - 1e-4]
+        least = 1e-4 if any(1e-4 < p < 1 - 1e-4 for p in probabilities) else 1e-7
+        sizes = [min(p, 1 - p) for p in probabilities if least < p < 1 - least]
         gap = max(probabilities) - min(probabilities)
         finest = min([*sizes, max(gap, 0.002) if gap else 1])
         base = 10 ** max(2, math.ceil(math.log10(1.5 / finest)))

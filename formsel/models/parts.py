@@ -104,10 +104,11 @@ def expected(family: Family, columns: Ints, beta: Floats) -> Objective:
 def sums(objective: Objective, part: Part) -> tuple[float, Floats | None, Floats | None]:
     """The deviance and, where that is finite, half its downhill slope and half its curvature."""
     x, _, deviance, score, curvature = part.under(objective)
-    if not np.isfinite(deviance):
-        return np.inf, None, None
-    weighted = x * np.sqrt(curvature)[:, None]
-    return deviance, score @ x, weighted.T @ weighted
+    with np.errstate(all="ignore"):
+        weighted = x * np.sqrt(curvature)[:, None]
+        gradient, gram = score @ x, weighted.T @ weighted
+        is_finite = np.isfinite(deviance + gradient.sum() + gram.trace())
+    return (deviance, gradient, gram) if is_finite else (np.inf, None, None)
 
 
 @dataclass(frozen=True, eq=False)

@@ -40,7 +40,7 @@ def audit(study: Study) -> pd.DataFrame:
                 pilot[name].kind.value,
                 gaps[name].rows if name in gaps else 0,
             )
-            row["distinct"] = distinct[name]
+            row["distinct"] = min(distinct[name], len(study.rows))
         rows.append(row)
     return pd.DataFrame(rows, columns=_COLUMNS).astype({"distinct": "Int64", "gaps": "Int64"})
 

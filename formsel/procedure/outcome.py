@@ -22,7 +22,7 @@ class Outcome:
     trials: Node | None = None
     """The divisor of `events / trials`."""
     class_sizes: tuple[int, int] | None = None
-    """The rows without the event, and with it."""
+    """The rows where the response is zero, and the others, if it is yes/no or mostly zero."""
 
     def values(self, table: Table, evaluator: Evaluator) -> tuple[Floats, Floats | None]:
         """The response as numbers and, for events out of trials, the trials."""

@@ -34,13 +34,15 @@ class _Answers(NamedTuple):
     """Those with three or more numbers."""
     classes: Levels | None
     """Of the other chunks."""
+    nonzero: int
 
     @classmethod
     def of(cls, value: Column) -> "_Answers":
         extent, values = Extent.of(value.values), value.values
+        nonzero = int(np.count_nonzero(values))
         if value.kind.has_levels or ((values == extent.low) | (values == extent.high)).all():
-            return cls(extent, 0, Levels.of(value.as_categorical()))
-        return cls(extent, 1, None)
+            return cls(extent, 0, Levels.of(value.as_categorical()), nonzero)
+        return cls(extent, 1, None, nonzero)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +91,7 @@ def read_outcome(
             chunks,
             count,
             options.seed,
-            lambda table: chances[outcome.values(table, evaluator)[0].astype(np.intp)],
+            lambda table: chances[1 * (outcome.values(table, evaluator)[0] != 0)],
         )
     return outcome, rows
 
@@ -145,7 +147,8 @@ def _of_column(response: _Response, kind: Kind, count: int, options: Options) ->
             f'The response {label} holds categories, which family="{name}" cannot model. '
             "Leave family= out for a yes/no outcome."
         )
-    outcome = Outcome(node, _family(name, options, False))
+    sizes = (count - found.nonzero, found.nonzero) if 2 * found.nonzero < count else None
+    outcome = Outcome(node, _family(name, options, False), class_sizes=sizes)
     if name == "binomial":
         fix = "A binomial response has two values, or is a share: events / trials."
         response.require(lambda y: (y >= 0) & (y <= 1), "is outside 0 to 1", fix)
@@ -186,7 +189,7 @@ def _with_trials(outcome: Outcome, options: Options) -> Outcome:
     """In R's idiom the weights are the trials, and they must not count twice."""
     node = outcome.node
     if isinstance(node, Chain) and node.operators == ("/",) and options.weights is None:
-        return replace(outcome, trials=node.operands[1], event=None, class_sizes=None)
+        return replace(outcome, trials=node.operands[1], event=None)
     return outcome
 
 

@@ -7,12 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from formsel.arrays import Floats
-from formsel.chunks.draws import uniform
+from formsel.chunks.draws import DRAWN_ROWS, uniform
 from formsel.chunks.passes import Chunks, Deferred
 from formsel.tables.table import Table, joined
-
-DRAWN_ROWS = 100_000
-"""A table with more is called long, and about so many are drawn from it."""
 
 Chances = Callable[[Table], Floats | float]
 """Each row's chance of being drawn."""

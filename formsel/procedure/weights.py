@@ -12,7 +12,7 @@ from formsel.chunks.summaries import Extent
 from formsel.errors import DataError, OptionError, counted
 from formsel.options import Options
 from formsel.tables.column import Column, Kind
-from formsel.tables.stream import Data
+from formsel.tables.stream import Data, Stream
 from formsel.tables.table import Names, Table
 
 _WEIGHTS = ("weights", "frequencies")
@@ -46,6 +46,10 @@ def role_columns(source: Data, roles: dict[str, str], options: Options) -> dict[
 
 
 def _given_numbers(value: Any, role: str, source: Data) -> Column:
+    if isinstance(source, Stream) and not source.files:
+        raise OptionError(
+            f"With a Dask frame, {role}= takes a column's name. Add it with assign()."
+        )
     index = source.index
     try:
         if isinstance(value, pd.Series) and not value.index.equals(index):

@@ -10,7 +10,6 @@ from formsel.explanation.account import Account
 from formsel.explanation.probe import MOST_ROWS
 from formsel.procedure import tidy
 from formsel.reporting.grids import figure
-from formsel.tables.census import CENSUS_ROWS
 from formsel.tables.fingerprints import fingerprint
 
 _PACKAGES = ("formsel", "formulaic", "numpy", "pandas", "scipy")
@@ -78,12 +77,10 @@ def _approximations(account: Account) -> Iterator[str]:
     if rows.is_long:
         yield (
             f"The search, the estimates and their errors use all {words.whole(len(rows))} rows. "
-            "Charts, medians and accuracy on unseen rows use about "
+            "The screen, charts, medians and accuracy on unseen rows use about "
             f"{words.number(len(rows.drawn))} "
             "drawn at random, and weighted to stand for the rest"
         )
-    if len(rows) > CENSUS_ROWS and not rows.chunks.is_held and run.study.options.screen:
-        yield f"The screen judged {words.whole(CENSUS_ROWS)} rows and each column's extremes"
     if len(rows) > MOST_ROWS:
         yield f"Comparisons are averaged over {words.whole(MOST_ROWS)} rows drawn at random"
     if evidence.shares.orders:

@@ -16,8 +16,6 @@ from formsel.tables.gaps import rows_with_gaps
 from formsel.tables.identifiers import may_be_identifier
 from formsel.tables.table import Table, joined, spaced
 
-CENSUS_ROWS = 20_000
-"""What the screen sees of a longer table in chunks, beside each column's extreme rows."""
 _GLANCE = 64
 _FEWEST_FOR_REPEATS = 16
 _RUN = 64  # neighbouring whole numbers are drawn together, so that a counter still looks like one
@@ -47,6 +45,7 @@ class Census:
         every = table.only(name for name in table.columns if name not in ordinary).detached()
         table = every.take(~unanswered) if unanswered.any() else every
         columns = table.columns.items()
+        share = share if len(columns) > len(response) else 0  # nothing is left to judge
         is_drawn = None if share == 1 else uniform(table.positions, 5) < share
         return cls(
             response,

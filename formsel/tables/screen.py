@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from formsel.arrays import Ints
-from formsel.tables.census import CENSUS_ROWS, Census
+from formsel.chunks.draws import DRAWN_ROWS
+from formsel.tables.census import Census
 from formsel.tables.column import Column, Kind
 from formsel.tables.copies import is_copy
 from formsel.tables.gaps import MOST_DROPPED
@@ -50,7 +51,7 @@ def screen(
     }
     read = {name: each for name, each in columns.items() if name not in crowded} | dict(response)
     rows, presumed = data.rows(read), set()
-    look = partial(_look, list(response), 1 if rows.is_held else min(CENSUS_ROWS / len(data), 1))
+    look = partial(_look, list(response), min(DRAWN_ROWS / len(data), 1))
     if may_presume and not rows.is_held:
         first, gappy = rows.first(look)
         if first is not None:

@@ -1,6 +1,6 @@
 """A table that is read in chunks. It answers as a `Source` does, with types settled over all."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -28,7 +28,7 @@ _MOST_NOTES = 5
 Reader = Callable[[Source], Column]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Stream:
     chunks: Chunks[Source]
     names: list[str]
@@ -40,6 +40,10 @@ class Stream:
     labels: Mapping[str, str] = field(default_factory=dict)
     is_local: bool = False
     """Whether its rows may be brought into this process."""
+    reread: Callable[[Collection[str]], Chunks[Source]] | None = None
+    """The same chunks, with these columns of text files left unparsed."""
+    remarks: tuple[str, ...] = ()
+    _as_text: set[str] = field(default_factory=set, init=False)
     _layouts: list[Layout] = field(default_factory=list, init=False)
     _seen: dict[str, Seen] = field(default_factory=dict, init=False)
     _typed: dict[tuple[str, Kind | None], Column] = field(default_factory=dict, init=False)
@@ -49,12 +53,15 @@ class Stream:
         return sum(self._layout.lengths.values())
 
     @property
-    def index(self) -> "pd.Index[int]":
-        return pd.RangeIndex(len(self))
+    def index(self) -> "pd.Index[Any]":
+        if self.files:
+            return pd.RangeIndex(len(self))
+        first, *others = self.chunks.only([]).gather(lambda chunk: [chunk.index])
+        return first.append(others)
 
     @property
     def notes(self) -> tuple[str, ...]:
-        notes = tuple(self._layout.notes)
+        notes = (*self.remarks, *self._layout.notes)
         more = f"There are {len(notes) - _MOST_NOTES:,} more such remarks on the files."
         return notes if len(notes) <= _MOST_NOTES + 1 else (*notes[:_MOST_NOTES], more)
 
@@ -94,8 +101,9 @@ class Stream:
             self._count_cells([name])
         numbers, words = seen.with_fractions, seen.with_text
         numbers = numbers if words and words != numbers else None
+        cells = self._cells(name)
         try:
-            column = self._cells(name).column(kind)
+            column = cells.column(kind)
         except MixedColumn as error:
             others = f" In '{numbers.value}' it holds numbers." if numbers else ""
             raise MixedColumn(f"{error}{others}") from None
@@ -104,6 +112,14 @@ class Stream:
                 f"Column '{name}' holds numbers in '{numbers.value}' but labels in "
                 f"'{words and words.value}'. Make the files agree, or leave the column out."
             )
+        # Where a chunk's 1.10 or 528.529 was parsed alone, the other chunks may show it was wrong.
+        if self.reread and seen.with_fractions and seen.with_text and name not in self._as_text:
+            mark = cells.options_for(column.kind).decimal
+            if column.kind is Kind.CATEGORICAL or mark == "," != self._layout.decimal_mark.value:
+                self._as_text.add(name)
+                self.chunks = self.reread(frozenset(self._as_text))
+                self._count_cells([name])
+                return self._cells(name).column(kind)
         return column
 
     def crowded(self, name: str, column: Column) -> Ints | None:
@@ -127,8 +143,16 @@ class Stream:
 
     def where(self, name: str, column: Column, code: int) -> "Stream":
         read = self._reader(name, column)
-        chunks = self.chunks.map(lambda each: each.where(name, read(each), code), [name])
-        return replace(self, chunks=chunks)
+        reread = self.reread
+
+        def only(chunks: Chunks[Source]) -> Chunks[Source]:
+            return chunks.map(lambda each: each.where(name, read(each), code), [name])
+
+        part = replace(
+            self, chunks=only(self.chunks), reread=reread and (lambda n: only(reread(n)))
+        )
+        part._as_text.update(self._as_text)
+        return part
 
     def has_percent_signs(self, name: str) -> bool:
         tally = self._seen[name].tally if name in self._seen else None

@@ -214,3 +214,43 @@ def test_a_full_disk_only_costs_time(tmp_path, monkeypatch):
     monkeypatch.setattr(spool.pa.ipc, "new_file", full)
     long_table().to_csv(tmp_path / "long.csv", index=False)
     assert_reads_as(tmp_path / "long.csv", long_table())
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "options"),
+    [
+        (["528.529", "131.004", "907.250"], ["2.018.670", "88.100"], {}),
+        (["1.1", "1.10", "1.2"], ["x1", "1.10", "1.1"], {"categorical": "h"}),
+    ],
+)
+def test_a_later_file_can_show_how_earlier_ones_must_be_read(early, late, options, tmp_path):
+    frame = mixed(0, 180).assign(h=early * 40 + late * (60 // len(late)))
+    folder = saved(frame, tmp_path / "t", "csv")
+    found = formsel.select(FORMULA, folder, **options)
+    assert_same_selection(found, formsel.select(FORMULA, frame, **options))
+
+
+def test_links_are_followed_drafts_skipped_and_passed_over_workbooks_named(tmp_path):
+    frame, folder = mixed(0, 90), tmp_path / "t"
+    for path, start in ((folder / "a", 0), (tmp_path / "far", 45), (folder / "_temporary", 10)):
+        path.mkdir(parents=True)
+        frame[start : start + 45].to_parquet(path / "0.parquet")
+    (folder / "b").symlink_to(tmp_path / "far")
+    for data in (f"{folder}/*", f"{folder}/**/*.parquet", iter([folder / "a", folder / "b"])):
+        assert formsel.select(FORMULA, data).metrics["rows"] == 90
+    frame.to_excel(folder / "more.xlsx")
+    assert "Not read: 'more.xlsx'" in str(assert_reads_as(folder, frame))
+
+
+def test_pandas_type_for_a_piece_of_only_gaps_is_no_disagreement(tmp_path):
+    frame = mixed(0, 300).assign(tick=lambda f: (f.a > 0).astype("boolean"))
+    frame.loc[:99, ["g", "tick"]] = None
+    frame[:100].assign(g=np.nan, tick=np.nan).to_parquet(tmp_path / "1.parquet")
+    frame[100:].to_parquet(tmp_path / "2.parquet")
+    assert_reads_as(tmp_path, frame)
+
+
+def test_long_whole_numbers_beside_decimals_are_read(tmp_path):
+    frame = mixed(0, 50)[["a", "y"]].assign(id=10**17 + 7 * np.arange(50))
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    assert formsel.select("y ~ a | all_in()", tmp_path / "a.csv").metrics["rows"] == 50

@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from typing import Any
 
-from formsel.errors import OptionError
+from formsel.errors import OptionError, listing
 from formsel.options import ReadOptions
 from formsel.tables.reading import files
 from formsel.tables.reading.frames import read_frame
@@ -21,7 +21,10 @@ def read(data: Any, options: ReadOptions) -> Data:
     options = ReadOptions(**{key: getattr(options, key) for key in ReadOptions.specs()})
     with explained(name):
         if several := files_named(data):
-            return stream_of(*several, options)
+            stream = stream_of(several.root, several.paths, options)
+            if names := [f"'{path.name}'" for path in several.passed_over]:
+                stream.remarks = (f"Not read: {listing(names)}. To read it too, list the paths.",)
+            return stream
         if name is not None and name != "-":
             path = files.existing(name)
             if path.is_file() and (options.scheduler or is_large(path, options)):

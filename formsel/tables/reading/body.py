@@ -14,7 +14,7 @@ from formsel.tables.column import Kind
 from formsel.tables.kinds.spelling import is_gap_word, quoted
 from formsel.tables.kinds.values import is_value
 from formsel.tables.reading.header import Header
-from formsel.tables.reading.totals import find_totals, texts_in
+from formsel.tables.reading.totals import cells_of, find_totals, texts_in
 from formsel.tables.source import Source
 
 _MOST_FOOTNOTES = 20
@@ -101,7 +101,9 @@ def _footnotes(source: Source, numbers: Ints) -> tuple[list[int], list[str]]:
         return [], []
     note = ""
     for row in range(len(frame) - 1, max(0, len(frame) - 1 - _MOST_FOOTNOTES), -1):
-        text, *others = (str(cell).strip() if pd.notna(cell) else "" for cell in frame.iloc[row])
+        text, *others = (
+            str(cell).strip() if pd.notna(cell) else "" for cell in cells_of(frame, row)
+        )
         if any(others) or is_gap_word(text) or is_value(text):
             break
         above = [str(cell).strip() for cell in frame.iloc[max(0, row - 10) : row, 0].dropna()]

@@ -28,7 +28,11 @@ def parse(content: bytes, dialect: Dialect) -> pa.Table | None:
     # Polars pads a short row without saying so. A gap in the last column is the only trace.
     if len(words) > 1 or columns[-1] & {"", *words}:
         return None
-    numeric = [str(i) for i, cells in enumerate(columns) if _are_floats(cells - {"", *words})]
+    numeric = [
+        str(i)
+        for i, cells in enumerate(columns)
+        if i not in dialect.text_columns and _are_floats(cells - {"", *words})
+    ]
     schema = dict.fromkeys(map(str, range(dialect.width)), pl.String())
     try:
         frame = pl.read_csv(

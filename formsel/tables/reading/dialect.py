@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from formsel.errors import DataError, OptionError
@@ -14,6 +14,7 @@ from formsel.tables.kinds.spelling import is_gap_word, tidy, tidy_all
 from formsel.tables.kinds.values import is_value
 from formsel.tables.reading.files import unknown_format
 from formsel.tables.reading.header import HEAD_ROWS, Header, Row, find_header
+from formsel.tables.table import Names
 
 _HEAD_BYTES = 2**17
 _FEWEST_HEAD_LINES = 12
@@ -45,8 +46,8 @@ class Dialect:
     """Whether the head has no padding and no surplus fields, which only `records` can split."""
 
 
-def dialect_of(content: bytes, options: ReadOptions) -> Dialect:
-    """`content` is UTF-8, and only its head is looked at."""
+def dialect_of(content: bytes, options: ReadOptions, as_text: Collection[str] = ()) -> Dialect:
+    """`content` is UTF-8, and only its head is looked at. `as_text` names columns not to parse."""
     if _NO_TABLE.match(content):
         raise unknown_format()
     lines = _head(content)
@@ -61,6 +62,8 @@ def dialect_of(content: bytes, options: ReadOptions) -> Dialect:
     width = max(len(header.names), lengths.most_common(1)[0][0])
     columns = header.distinct_cells(width)
     have_values = [any(map(is_value, cells)) for cells in columns]
+    for own in filter(None, map(Names(header.names).find, as_text)):
+        have_values[header.names.index(own)] = False
     cells = set().union(*(cells for cells, has in zip(columns, have_values, strict=True) if has))
     is_padded = separator == " " or any(f'{separator} "' in line for line in lines)
     return Dialect(

@@ -20,12 +20,15 @@ def read_frame(data: Any, options: ReadOptions) -> Source:
     elif isinstance(data, Mapping):
         is_one_row = data and all(map(pd.api.types.is_scalar, data.values()))
         frame = pd.DataFrame([dict(data)] if is_one_row else dict(data), copy=True)
+    elif isinstance(data, list | tuple) and not data:
+        raise DataError("The list of files is empty. Check the pattern that made it.")
     elif hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.Series):
         frame = frame_of(pa.table(data))
     else:
         raise DataError(
-            "data must be a file's path, a pandas or Polars frame, an Arrow table or a dict of "
-            f"columns, not {type(data).__name__}. pandas.DataFrame(...) converts most things."
+            "data must be the path of a file or folder, a glob, a list of one or more paths, a "
+            "pandas, Polars or Dask frame, an Arrow table or a dict of columns, not "
+            f"{type(data).__name__}. pandas.DataFrame(...) converts most things."
         )
     index = frame.index
     return Source(with_text_names(frame), lambda row: str(index[row]), options=options)

@@ -1,6 +1,6 @@
 """A long text file in blocks of whole rows, each of which is read as a short file's body is."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -38,7 +38,9 @@ class LongText:
     options: ReadOptions
 
     @classmethod
-    def of(cls, path: Path, options: ReadOptions) -> "LongText | None":
+    def of(
+        cls, path: Path, options: ReadOptions, as_text: Collection[str] = ()
+    ) -> "LongText | None":
         """None if the file is not text."""
         with _opened(path, None) as stream:
             head = stream.read(HEAD_BYTES)
@@ -51,7 +53,7 @@ class LongText:
             head = stream.read(HEAD_BYTES)
         head = head[: _row_end(head, len(head)) or None]
         text, notes = files.as_utf8(head, "utf-8" if _is_wide(encoding) else options.encoding)
-        dialect = dialect_of(text, options)
+        dialect = dialect_of(text, options, as_text)
         dialect = replace(
             dialect, header=replace(dialect.header, notes=notes + dialect.header.notes)
         )

@@ -32,8 +32,11 @@ class RowGroups:
     options: ReadOptions
 
     def __call__(self, names: list[str]) -> Iterator[Source]:
-        with pq.ParquetFile(self.path, buffer_size=_BUFFER, pre_buffer=False) as file:
-            if self.rows <= self.chunk_rows:
+        is_small = self.rows <= self.chunk_rows
+        with pq.ParquetFile(
+            self.path, buffer_size=_BUFFER * (not is_small), pre_buffer=False
+        ) as file:
+            if is_small:
                 batches = [file.read_row_groups(self.groups, names, use_threads=False)]
             else:
                 batches = file.iter_batches(self.chunk_rows, self.groups, names, use_threads=False)
@@ -72,6 +75,11 @@ class Footer:
     def cells(self) -> int:
         return sum(self.group_rows) * len(self.types)
 
+    def has_values(self, name: str) -> bool:
+        with pq.ParquetFile(self.path) as file:
+            batches = file.iter_batches(columns=[name], use_threads=False)
+            return any(batch[0].is_null(nan_is_null=True).false_count for batch in batches)
+
     def parts(self, options: ReadOptions) -> Iterator[RowGroups]:
         size = min(max(CHUNK_CELLS // max(len(self.types), 1), 1), _MOST_CHUNK_ROWS)
         start, first, rows = 0, 1, 0
@@ -82,15 +90,24 @@ class Footer:
             rows += count
 
 
-def common_type(name: str, typed_files: Sequence[tuple[Any, str]]) -> Any:
-    """Integers agree with floats, and a column of only gaps with anything."""
-    known = [(kind, file) for kind, file in typed_files if not pa.types.is_null(kind)]
-    first, first_file = (known or typed_files)[0]
-    for kind, file in known:
+def common_type(columns: Sequence[tuple[Footer, str, str]]) -> Any:
+    """Of one column, given each file's footer, its name there and the file's label.
+
+    Integers agree with floats, and a column of only gaps with anything.
+    """
+    typed = [(footer.types[name], label) for footer, name, label in columns]
+    if len({_holds(kind) for kind, _ in typed}) > 1:
+        typed = [
+            each
+            for each, (footer, name, _) in zip(typed, columns, strict=True)
+            if footer.has_values(name)
+        ] or typed[:1]
+    first, first_label = typed[0]
+    for kind, label in typed:
         if _holds(kind) != _holds(first):
             raise DataError(
-                f"The files disagree: column '{name}' holds {_holds(kind)} in '{file}' but "
-                f"{_holds(first)} in '{first_file}'. Save them with the same types."
+                f"The files disagree: column '{columns[0][1]}' holds {_holds(kind)} in '{label}' "
+                f"but {_holds(first)} in '{first_label}'. Save them with the same types."
             )
     return first
 

@@ -19,16 +19,21 @@ def is_dask_frame(data: Any) -> bool:
 
 
 def stream_of_partitions(data: Any, options: ReadOptions) -> Stream:
+    from dask import config
     from dask.delayed import delayed
+    from dask.utils import get_default_shuffle_method
 
     dtypes = read_frame(data._meta, options)
     labels = dict(zip(dtypes.names, data.columns, strict=True))
 
     def pieces_with(names: frozenset[str] | None) -> list[Any]:
         wanted = [label for name, label in labels.items() if names is None or name in names]
-        # Dask's full optimiser would also regroup the partitions, and differently for each pass.
-        narrow = data[wanted or list(data.columns[:1])].simplify()
-        frames = narrow.to_delayed(optimize_graph=False)
+        # Dask's shuffle on disk would give each pass another order of rows.
+        method = get_default_shuffle_method().replace("disk", "tasks")
+        with config.set({"dataframe.shuffle.method": method}):
+            # Its full optimiser would also regroup the partitions, differently for each pass.
+            narrow = data[wanted or list(data.columns[:1])].simplify()
+            frames = narrow.to_delayed(optimize_graph=False)
         return [delayed(_Partition)(at, each, options) for at, each in enumerate(frames)]
 
     cluster = Cluster(len(pieces_with(None)), pieces_with)

@@ -3,9 +3,10 @@
 import glob
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from formsel.errors import DataError
@@ -15,6 +16,8 @@ _TABLES = re.compile(
     r"\.(parquet|parq|pq|csv|tsv|feather|arrow)(\.(gz|gzip|bz2|xz|zst|zip|snappy))?$", re.IGNORECASE
 )
 _OTHER_TABLES = re.compile(r"\.(txt|xls[xmb]?|ods|dta|z?sav|sas7bdat|xpt)$", re.IGNORECASE)
+_WILD = re.compile(r"[*?\[]")
+_HIDDEN = re.compile(r"[._~](?!.*=)")
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -22,19 +25,33 @@ def is_path(data: Any) -> bool:
     return isinstance(data, str | os.PathLike)
 
 
-def files_named(data: Any) -> tuple[Path, list[Path]] | None:
-    """The folder that holds them all, and the files in order. None for a frame or a lone file."""
-    if isinstance(data, list | tuple) and data and all(map(is_path, data)):
-        found = [each for name in data for each in _matches(os.fsdecode(name)) or [_file(name)]]
-    elif not is_path(data) or not (found := _matches(os.fsdecode(data))):
+class Listing(NamedTuple):
+    root: Path
+    """The folder that holds them all."""
+    paths: list[Path]
+    passed_over: list[Path]
+    """Workbooks and statistics files that stood beside them."""
+
+
+def files_named(data: Any) -> Listing | None:
+    """None for a frame or a lone file."""
+    if (
+        isinstance(data, list | tuple | Iterator)
+        and (names := list(data))
+        and all(map(is_path, names))
+    ):
+        matches = [_matches(os.fsdecode(name)) or ([_file(name)], []) for name in names]
+    elif is_path(data) and (match := _matches(os.fsdecode(data))):
+        matches = [match]
+    else:
         return None
-    found = list(dict.fromkeys(path.absolute() for path in found))
-    if is_path(data) and (folder := Path(data).expanduser()).is_dir():
-        return folder.absolute(), found
+    found = list(dict.fromkeys(path.absolute() for paths, _ in matches for path in paths))
     root = Path(os.path.commonpath([path.parent for path in found]))
-    while "=" in root.name:
-        root = root.parent
-    return root, found
+    if is_path(data) and (folder := Path(data).expanduser()).is_dir():
+        root = folder.absolute()
+    else:
+        root = next(each for each in (root, *root.parents) if "=" not in each.name)
+    return Listing(root, found, [path for _, others in matches for path in others])
 
 
 def folder_columns(path: Path, root: Path) -> dict[str, str]:
@@ -47,41 +64,46 @@ def _file(name: Any) -> Path:
     return files.existing(os.fsdecode(name))
 
 
-def _matches(name: str) -> list[Path]:
+def _matches(name: str) -> tuple[list[Path], list[Path]] | None:
     path = Path(name).expanduser()
     if path.is_dir():
-        found = _tables_in(path)
+        found, others = _tables_in(path)
         if not found:
             raise DataError(f"The folder '{name}' holds no Parquet, CSV or other table. Check it.")
-    elif re.search(r"[*?\[]", name) and "://" not in name and not path.exists():
-        matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
-        found = [
-            each
-            for match in matches
-            for each in (_tables_in(match) if match.is_dir() else [match])
-            if not each.name.startswith("_")
-        ]
+    elif _WILD.search(name) and "://" not in name and not path.exists():
+        found, others = [], []
+        for match in _visible(str(path), sum(1 for _ in takewhile(_is_literal, path.parts))):
+            tables, passed = _tables_in(match) if match.is_dir() else ([match], [])
+            found.extend(tables)
+            others.extend(passed)
         if not found:
             raise DataError(f"No file matches '{name}'. Check the path and the pattern.")
     else:
-        return []
-    return sorted(found, key=_natural)
+        return None
+    return sorted(found, key=_natural), others
 
 
-def _tables_in(folder: Path) -> list[Path]:
+def _is_literal(part: str) -> bool:
+    return not _WILD.search(part)
+
+
+def _visible(pattern: str, named_parts: int) -> list[Path]:
+    """Unlike `Path.glob`, this follows links to folders."""
+    matches = map(Path, glob.glob(pattern, recursive=True))  # noqa: PTH207
+    return [path for path in matches if not any(map(_HIDDEN.match, path.parts[named_parts:]))]
+
+
+def _tables_in(folder: Path) -> tuple[list[Path], list[Path]]:
     """Workbooks and .txt count only if there is nothing else, as they may be reports or notes."""
-    visible: Sequence[Path] = [
-        path
-        for path in folder.rglob("*")
-        if path.is_file()
-        and not any(re.match(r"[._~](?!.*=)", part) for part in path.relative_to(folder).parts)
-    ]
+    pattern = str(Path(glob.escape(str(folder)), "**"))
+    visible = [path for path in _visible(pattern, len(folder.parts)) if path.is_file()]
     tables = [
         path
         for path in visible
         if _TABLES.search(path.name) or (not path.suffix and files.is_parquet(path))
     ]
-    return tables or [path for path in visible if _OTHER_TABLES.search(path.name)]
+    others = [path for path in visible if _OTHER_TABLES.search(path.name)]
+    return (tables, [path for path in others if path.suffix != ".txt"]) if tables else (others, [])
 
 
 def _natural(path: Path) -> list[tuple[str, int]]:

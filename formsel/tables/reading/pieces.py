@@ -1,7 +1,7 @@
 """Lays out files as one table of pieces, which threads or a cluster's workers read."""
 
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -80,13 +80,17 @@ def is_large(path: Path, options: ReadOptions) -> bool:
     return _text_size(path) > MOST_WHOLE_BYTES and LongText.of(path, options) is not None
 
 
-def stream_of(root: Path, paths: list[Path], options: ReadOptions) -> Stream:
+def stream_of(
+    root: Path, paths: list[Path], options: ReadOptions, as_text: Collection[str] = ()
+) -> Stream:
     """`root` is the folder that holds the files, or the one file itself."""
 
     def laid_out(path: Path) -> tuple[_File, list[str]] | None:
         label = "" if path == root else path.relative_to(root).as_posix()
         with explained(str(path), label):
-            return _laid_out(path, label, folder_columns(path, root) if label else {}, options)
+            return _laid_out(
+                path, label, folder_columns(path, root) if label else {}, options, as_text
+            )
 
     found = list(filter(None, in_parallel(laid_out, paths)))
     if not found:
@@ -103,12 +107,25 @@ def stream_of(root: Path, paths: list[Path], options: ReadOptions) -> Stream:
     store: Store = _on_cluster(pieces, options.scheduler) if options.scheduler else Threads(pieces)
     dtypes = _dtypes([file for file, _ in found], spellings, names, options)
     return Stream(
-        Streamed(store), names, options, dtypes, root, paths, is_local=not options.scheduler
+        Streamed(store),
+        names,
+        options,
+        dtypes,
+        root,
+        paths,
+        is_local=not options.scheduler,
+        reread=None
+        if dtypes is not None
+        else lambda names: stream_of(root, paths, options, names).chunks,
     )
 
 
 def _laid_out(
-    path: Path, label: str, constants: dict[str, str], options: ReadOptions
+    path: Path,
+    label: str,
+    constants: dict[str, str],
+    options: ReadOptions,
+    as_text: Collection[str],
 ) -> tuple[_File, list[str]] | None:
     """With the names of its columns. None if it has no rows."""
     file = partial(_File, path, label, _stamp(path))
@@ -116,18 +133,22 @@ def _laid_out(
         footer = Footer.of(path)
         parts: Sequence[Part] = list(footer.parts(options))
         names: list[str] = list(footer.types)
-    elif _text_size(path) > 2 * long_text.HEAD_BYTES and (text := LongText.of(path, options)):
+    elif _text_size(path) > 2 * long_text.HEAD_BYTES and (
+        text := LongText.of(path, options, as_text)
+    ):
         footer, parts, names = None, text.parts(), text.names
     else:
         source = read_file(str(path), options, may_be_empty=True)
         footer, names = None, source.names
-        parts = [partial(_whole, path, options)] * bool(len(source))
+        parts = [partial(_whole, path, options, as_text)] * bool(len(source))
     constants = {name: value for name, value in constants.items() if name not in names}
     return (file(constants, parts, footer), names) if parts else None
 
 
-def _whole(path: Path, options: ReadOptions, names: list[str]) -> list[Source]:
-    return [read_file(str(path), options)]
+def _whole(
+    path: Path, options: ReadOptions, as_text: Collection[str], names: list[str]
+) -> list[Source]:
+    return [read_file(str(path), options, as_text)]
 
 
 def _own_names(file: _File, own: list[str], first: _File, names: list[str]) -> dict[str, str]:
@@ -150,12 +171,12 @@ def _own_names(file: _File, own: list[str], first: _File, names: list[str]) -> d
 def _dtypes(
     found: list[_File], spellings: list[dict[str, str]], names: list[str], options: ReadOptions
 ) -> Source | None:
-    typed: dict[str, list[tuple[object, str]]] = {name: [] for name in names}
+    typed: dict[str, list[tuple[Footer, str, str]]] = {name: [] for name in names}
     for file, own_names in zip(found, spellings, strict=True):
         for name, own in own_names.items() if file.footer else ():
             assert file.footer is not None
-            typed[name].append((file.footer.types[own], file.label))
-    types = {name: common_type(name, each) if each else pa.string() for name, each in typed.items()}
+            typed[name].append((file.footer, own, file.label))
+    types = {name: common_type(each) if each else pa.string() for name, each in typed.items()}
     if not all(file.footer for file in found):
         return None
     return source_of_batch(

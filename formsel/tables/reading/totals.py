@@ -72,7 +72,7 @@ def find_totals(source: Source, is_whole: bool, is_last: bool) -> tuple[list[int
             found.append(row)
         previous = row
     if is_last and not labels and last >= _FEWEST_UNLABELLED:
-        cells = zip(source.names, source.frame.iloc[last], strict=True)
+        cells = zip(source.names, cells_of(source.frame, last), strict=True)
         sums = (numbers(name) for name, cell in cells if numeral(tidy(str(cell))))
         votes = 0
         for x in sums:
@@ -82,6 +82,11 @@ def find_totals(source: Source, is_whole: bool, is_last: bool) -> tuple[list[int
             votes += 1
         found = [last] if votes > 1 else []
     return found, _notes(source, found, labels if is_last else {})
+
+
+def cells_of(frame: pd.DataFrame, row: int) -> list[Any]:
+    """Each in its own type. pandas would make floats of long whole numbers, or fail to."""
+    return list(next(frame.iloc[row : row + 1].itertuples(index=False, name=None)))
 
 
 def texts_in(series: "pd.Series[Any]") -> list[str]:
@@ -125,7 +130,7 @@ def _towers(total: float, others: Floats) -> bool:
 def _is_mean(mean: float, parts: Floats) -> bool:
     parts = parts[np.isfinite(parts)]
     decimals = len(f"{mean:.9f}".rstrip("0").partition(".")[2])
-    return len(parts) > 1 and bool(abs(parts.mean() - mean) <= 0.51 * 10.0**-decimals)
+    return len(parts) > 2 and bool(abs(parts.mean() - mean) <= 0.51 * 10.0**-decimals)
 
 
 def _notes(source: Source, found: list[int], labels: dict[int, str]) -> list[str]:

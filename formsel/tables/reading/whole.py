@@ -1,6 +1,6 @@
 """Reads one file of any format into memory, and explains a failure to."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +17,9 @@ from formsel.tables.reading.workbooks import read_workbook
 from formsel.tables.source import Source
 
 
-def read_file(name: str, options: ReadOptions, may_be_empty: bool = False) -> Source:
+def read_file(
+    name: str, options: ReadOptions, as_text: Collection[str] = (), may_be_empty: bool = False
+) -> Source:
     path = None if name == "-" else Path(name).expanduser()
     content, inner_name = files.unpacked(files.load(name), name)
     if may_be_empty and not content.strip():
@@ -33,7 +35,7 @@ def read_file(name: str, options: ReadOptions, may_be_empty: bool = False) -> So
         source = labelled.read_labelled(content, kind, path, options)
     else:
         content, notes = files.as_utf8(content, options.encoding)
-        source = read_body(content, dialect_of(content, options), options)
+        source = read_body(content, dialect_of(content, options, as_text), options)
         source = replace(source, notes=notes + source.notes)
     if not len(source) and not may_be_empty:
         raise DataError(f"{_subject(name)} has column names but no rows. Export the table again.")
