@@ -252,9 +252,10 @@ def test_a_linear_model_reads_plain_columns_once_and_its_reruns_never(tmp_path, 
 
 
 @pytest.mark.parametrize("missing", ["drop", "fill"])
-def test_a_gap_in_only_the_last_row_is_found(missing, tmp_path):
+@pytest.mark.parametrize("name", ["x2", "y"])
+def test_a_gap_in_only_the_last_row_is_found(name, missing, tmp_path):
     frame = noise(2_000, 3)
-    frame.loc[1_999, "x2"] = np.nan
+    frame.loc[1_999, name] = np.nan
     select = partial(formsel.select, "y ~ . | all_in()", missing=missing)
     assert_same_selection(select(saved(frame, tmp_path)), select(frame))
 

@@ -7,6 +7,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from formsel.arrays import Floats, Ints, Mask
@@ -120,7 +121,7 @@ class Design:
         chosen: Sequence[Regressor] = self.encoding.regressors
         if regressors is not None:
             chosen = [chosen[index] for index in regressors]
-        matrix = np.empty((self.rows, len(chosen) + spare), order="F")
+        matrix = _unset(self.rows, len(chosen) + spare)
         for column, regressor in zip(matrix.T, chosen, strict=False):
             if regressor.flag is not None:
                 values = self.flags.get(regressor.flag, 0)
@@ -144,6 +145,13 @@ class Design:
         if key in self.unseen:
             return np.where(values < 0, coding.shares[index], values == index)
         return np.equal(values, index)
+
+
+def _unset(rows: int, columns: int) -> Floats:
+    """From Arrow's pool, which reuses memory. numpy's would be faulted in afresh for each chunk."""
+    if not rows * columns:
+        return np.empty((rows, columns))
+    return np.ndarray((rows, columns), float, pa.allocate_buffer(8 * rows * columns), order="F")
 
 
 def factors_of(terms: Sequence[Term]) -> dict[str, Factor]:

@@ -7,7 +7,6 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from scipy.linalg import blas
 
 from formsel.arrays import Mask
 from formsel.chunks.passes import Chunks, Held
@@ -52,13 +51,11 @@ class Evaluator:
             if value.has_gaps:
                 raise _undefined(node, table, value.gaps())
             return value
-        values = value.matrix if isinstance(value, Basis) else value.values
-        # One quick pass clears nearly every column: a gap or a huge value spoils the sum.
-        flat = values.ravel(order="K")
-        if flat.size and not blas.dasum(flat) < LARGEST:
-            usable = (np.abs(values.reshape(len(table), -1)) < LARGEST).all(axis=1)
-            if not usable.all():
-                raise _undefined(node, table, np.asarray(~usable))
+        if isinstance(value, Column) and value.lowest > -LARGEST and value.highest < LARGEST:
+            return value
+        values = value.matrix if isinstance(value, Basis) else value.values[:, None]
+        if not (usable := (np.abs(values) < LARGEST).all(axis=1)).all():
+            raise _undefined(node, table, np.asarray(~usable))
         return value
 
     def value(self, node: Node, table: Table) -> Value:

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from formsel.arrays import Floats, weighted_quantile
+from formsel.arrays import Floats, Ints, weighted_quantile
 from formsel.design.terms import Factor
 from formsel.errors import OptionError
 from formsel.formula.syntax import Call, Constant, Name, Node
@@ -50,8 +50,16 @@ class Variable:
     def observed(self) -> Floats:
         return self.column.values[self.weights > 0]
 
+    @cached_property
+    def is_whole(self) -> bool:
+        return bool((self.observed == np.floor(self.observed)).all())
+
+    @cached_property
+    def _order(self) -> Ints:
+        return np.argsort(self.column.values)
+
     def quantiles(self, shares: Sequence[float] | Floats) -> Floats:
-        return weighted_quantile(self.column.values, self.weights, shares)
+        return weighted_quantile(self.column.values, self.weights, shares, self._order)
 
     def levels(self) -> tuple[Floats, list[str], Floats]:
         """Each value that occurs, its label and its cases."""
@@ -73,7 +81,7 @@ class Variable:
             unit = 1.0 if precision >= 1 else 1 / 24
         else:
             unit = round_step(precision / 10)
-            unit = max(unit, 1.0) if not (observed % 1).any() else unit
+            unit = max(unit, 1.0) if self.is_whole else unit
         near = float(f"{round(value / unit) * unit:.15g}")
         return near if observed.min() <= near <= observed.max() else float(value)
 
@@ -140,7 +148,7 @@ def _step(variable: Variable, spread: float, extent: float) -> float:
         return max(
             (step for step in _DATE_STEPS if step <= min(2 * spread, extent)), default=extent
         )
-    whole = not (variable.observed % 1).any()
+    whole = variable.is_whole
     if whole and extent < _FEW_VALUES:
         return 1.0
     step = round_step(spread)

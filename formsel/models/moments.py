@@ -9,6 +9,7 @@ from formsel.arrays import Floats, Ints
 from formsel.spans import triangle
 
 _ORIGIN_ROWS = 64
+_FAR = 3  # times the spread
 
 
 class Block(NamedTuple):
@@ -25,10 +26,18 @@ class Block(NamedTuple):
             matrix *= np.sqrt(self.weights)[:, None]
         return matrix
 
-    def rough_means(self) -> Floats:
-        if self.weights is not None:
-            return np.asarray(self.weights @ self.matrix / self.weights.sum())
-        return np.asarray(self.matrix[:: len(self.matrix) // _ORIGIN_ROWS + 1].mean(axis=0))
+    def centre_roughly(self) -> Floats:
+        """Shifts the columns whose mean would cost their cross-products a digit. Gives how far."""
+        matrix = self.matrix
+        some = matrix[:: len(matrix) // _ORIGIN_ROWS + 1]
+        origin = some.mean(axis=0)
+        if self.weights is not None:  # a few heavy rows may be all that counts
+            origin = self.weights @ matrix / self.weights.sum()
+        else:
+            origin *= np.abs(origin) > _FAR * np.abs(some - origin).mean(axis=0)
+        for column in np.flatnonzero(origin).tolist():
+            matrix[:, column] -= origin[column]
+        return np.asarray(origin)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,19 +68,18 @@ class Moments(_Centre):
     @classmethod
     def of(cls, block: Block, ends: Ints | None = None) -> Self:
         """If `ends` are given, the groups are the runs of rows up to each."""
-        origin, width = block.rough_means(), block.matrix.shape[1]
-        bounds = [0, len(block.matrix)] if ends is None else [0, *ends.tolist()]
-        count = len(bounds) - 1
-        weight, sums, gram = (
-            np.empty(count),
-            np.empty((count, width)),
-            np.empty((count, width, width)),
-        )
-        roots = np.ones(len(block.matrix)) if block.weights is None else np.sqrt(block.weights)
+        origin, (matrix, weights) = block.centre_roughly(), block
+        bounds = [0, len(matrix)] if ends is None else [0, *ends.tolist()]
+        count, width = len(bounds) - 1, matrix.shape[1]
+        sums, gram = np.empty((count, width)), np.empty((count, width, width))
+        roots = np.ones(len(matrix)) if weights is None else np.sqrt(weights)
+        if weights is not None:
+            matrix *= roots[:, None]
+        weight = np.empty(count)
         for at, rows in enumerate(map(slice, bounds, bounds[1:])):
-            weights = None if block.weights is None else block.weights[rows]
-            part, root = Block(block.matrix[rows], weights).about(origin), roots[rows]
-            weight[at], sums[at], gram[at] = root @ root, root @ part, part.T @ part
+            part, root = matrix[rows], roots[rows]
+            np.matmul(part.T, part, out=gram[at])
+            weight[at], sums[at] = root @ root, root @ part
         shift = sums / np.maximum(weight, 1e-300)[:, None]
         gram -= sums[:, :, None] * shift[:, None, :]
         if ends is None:

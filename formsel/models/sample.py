@@ -13,7 +13,7 @@ from formsel.models.families import Family
 from formsel.models.moments import Block, Moments
 
 _FEWEST_SLICE_ROWS = 2_048
-_GROUPED_CELLS = 2**22
+_GROUPED_CELLS = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +87,8 @@ class Sample:
         return Sample(self.design, self.y[rows], precisions, frequencies, offset, trials)
 
     def _spans(self, cells: int) -> list[slice]:
-        step = max(_FEWEST_SLICE_ROWS, cells // (len(self.design.encoding.regressors) + 1))
+        wanted = max(_FEWEST_SLICE_ROWS, cells // (len(self.design.encoding.regressors) + 1))
+        step = -(-len(self) // max(round(len(self) / wanted), 1)) or 1  # so that none is a scrap
         return [slice(start, start + step) for start in range(0, len(self), step)]
 
     def _or_ones(self, values: Floats | None) -> Floats:

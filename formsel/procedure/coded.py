@@ -82,7 +82,7 @@ def extents_of(names: Sequence[str], table: Table) -> dict[str, Extent]:
     for name in (name for name in names if table[name].kind is Kind.NUMERIC):
         column = table[name]
         if not column.has_gaps:
-            found[name] = Extent(column.lowest, float(column.values.max()))
+            found[name] = Extent(column.lowest, column.highest)
         elif len(present := column.present()):
             found[name] = Extent.of(present)
     return found

@@ -45,7 +45,9 @@ class Census:
         every = table.only(name for name in table.columns if name not in ordinary).detached()
         table = every.take(~unanswered) if unanswered.any() else every
         columns = table.columns.items()
-        share = share if len(columns) > len(response) else 0  # nothing is left to judge
+        if len(columns) == len(response):  # nothing is left to judge
+            nothing = table.take(np.arange(0))
+            return cls(response, len(table), [nothing], nothing, {}, {})
         is_drawn = None if share == 1 else uniform(table.positions, 5) < share
         return cls(
             response,

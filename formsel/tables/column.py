@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -53,10 +52,21 @@ class Column:
     def __len__(self) -> int:
         return len(self.values)
 
-    @cached_property
+    @property
     def lowest(self) -> float:
         """NaN if any value is."""
-        return float(np.minimum.reduce(self.values)) if len(self) else 0.0
+        return self._end(np.minimum)
+
+    @property
+    def highest(self) -> float:
+        return self._end(np.maximum)
+
+    def _end(self, pick: np.ufunc) -> float:
+        # On Python 3.11, `cached_property` would make all threads queue for one lock.
+        known = vars(self)
+        if pick.__name__ not in known:
+            known[pick.__name__] = float(pick.reduce(self.values)) if len(self.values) else 0.0
+        return float(known[pick.__name__])
 
     @property
     def has_gaps(self) -> bool:

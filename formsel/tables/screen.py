@@ -52,11 +52,14 @@ def screen(
     read = {name: each for name, each in columns.items() if name not in crowded} | dict(response)
     rows, presumed = data.rows(read), set()
     look = partial(_look, list(response), min(DRAWN_ROWS / len(data), 1))
+    census, gappy = None, dict[str, None]()
     if may_presume and not rows.is_held:
-        first, gappy = rows.first(look)
-        if first is not None:
-            presumed = read.keys() - first.table.columns.keys() - gappy.keys()
-    census, gappy = rows.only(read.keys() - presumed).gather(look)
+        census, gappy = rows.first(look)
+    if census is not None:
+        presumed = read.keys() - (census.table.columns.keys() - response.keys()) - gappy.keys()
+    if unsettled := read.keys() - presumed:
+        presumed -= response.keys()
+        census, gappy = rows.only([*unsettled, *response]).gather(look)
     if census is None:
         return Screened({}, set(), set())
     table = census.table

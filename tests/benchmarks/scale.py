@@ -18,7 +18,6 @@ from tests.benchmarks.timing import best_time
 
 FILE_ROWS, CANDIDATES = 1_000_000, 50
 FORMULA = "y ~ ."
-PEER = "reading and forming X'X"
 
 
 def parquet(bench):
@@ -28,19 +27,22 @@ def parquet(bench):
         pq.write_table(_million(bench.seeds[0], number), path)
     for count in (2, 6, 20):
         ours, fit = best_time(partial(formsel.select, FORMULA, files[:count]))
-        theirs, gram = best_time(partial(_gram_of_files, files[:count]))
-        _check(bench, fit, gram)
+        peers = {}
+        for name, work in (("X'X, file by file", _gram_plainly), ("X'X, tuned", _gram_tuned)):
+            peers[f"{name} (s)"], gram = best_time(partial(work, files[:count]))
+            bench.ratios.append(Ratio(bench.race, name, "", peers[f"{name} (s)"] / ours))
+            if not _agrees(fit, gram):
+                bench.differences.append(f"{bench.race}: {name}")
         folder = bench.folder / str(count)
         folder.mkdir()
         for path in files[:count]:
             (folder / path.name).hardlink_to(path)
         arguments = ("-m", "formsel", "run", folder, FORMULA, "-q", "-o", bench.folder / "a.pdf")
         whole, peak = best_time(partial(resident_peak, *arguments), fewest=1)
-        bench.ratios.append(Ratio(bench.race, PEER, "", theirs / ours))
         yield {
             "Million rows": count,
             "select (s)": figure(ours),
-            "Reading and X'X (s)": figure(theirs),
+            **{name: figure(seconds) for name, seconds in peers.items()},
             "Cold, to PDF (s)": figure(whole),
             "Peak (MB)": figure(peak / 1e6),
         }
@@ -94,26 +96,31 @@ def _million(seed, number):
     return pa.table({**{f"x{at + 1}": each for at, each in enumerate(x)}, "y": y})
 
 
-def _gram_of_files(files):
+def _gram(table):
+    matrix = np.array([np.ones(len(table)), *map(np.asarray, table.columns)])
+    return matrix @ matrix.T
+
+
+def _gram_plainly(files):
+    """With Arrow's and BLAS's own threads."""
+    return sum(_gram(pq.read_table(path)) for path in files)
+
+
+def _gram_tuned(files):
     """The quickest way that we found: a thread per core, each on cache-sized batches."""
 
     def of_file(path):
-        gram = 0
         with pq.ParquetFile(path, buffer_size=2**16, pre_buffer=False) as file:
-            for batch in file.iter_batches(2**14, use_threads=False):
-                matrix = np.array([np.ones(len(batch)), *map(np.asarray, batch.columns)])
-                gram += matrix @ matrix.T
-        return gram
+            return sum(map(_gram, file.iter_batches(2**14, use_threads=False)))
 
     with threadpool_limits(1), ThreadPoolExecutor(core_count()) as pool:
         return sum(pool.map(of_file, files))
 
 
-def _check(bench, fit, gram):
+def _agrees(fit, gram):
     kept = [0, *(int(name[1:]) for name in fit.kept)]
     slopes = np.linalg.solve(gram[np.ix_(kept, kept)], gram[kept, -1])
-    if not np.isclose(gram[-1, -1] - slopes @ gram[kept, -1], fit.metrics["deviance"], rtol=1e-9):
-        bench.differences.append(f"{bench.race}: {PEER}")
+    return np.isclose(gram[-1, -1] - slopes @ gram[kept, -1], fit.metrics["deviance"], rtol=1e-9)
 
 
 RACES = {"scale-parquet": parquet, "scale-other": other_jobs}

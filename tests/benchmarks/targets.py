@@ -26,7 +26,8 @@ TARGETS = (
         40,
         "40 times faster in the geometric mean",
     ),
-    Target(("scale-parquet",), "reading and forming X'X", 1 / 2, "at most twice its time"),
+    Target(("scale-parquet",), "X'X, file by file", 1 / 2, "at most twice its time"),
+    Target(("scale-parquet",), "X'X, tuned", 1 / 2, "at most twice its time"),
     Target(("scale-parquet",), "1 GB", 1, "20 million rows to PDF in less memory"),
     Target(("cold-ames",), "drop1", 1 / 1.5, "at most 1.5 times its time"),
     Target(

@@ -45,16 +45,17 @@ def typed_by_dtype(array: Any, kind: Kind | None) -> Column | None:
 def from_arrow(array: Any) -> Any:
     """An Arrow-backed pandas array as one of the plain ones."""
     values = array.__arrow_array__()
-    if isinstance(values.type, pa.BaseExtensionType):
+    kind = values.type
+    if pa.types.is_floating(kind) or (pa.types.is_integer(kind) and not values.null_count):
+        return values.to_numpy()
+    if isinstance(kind, pa.BaseExtensionType):
         return values.to_pandas().array
-    if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
+    if pa.types.is_string(kind) or pa.types.is_large_string(kind):
         return array
-    if pa.types.is_floating(values.type):
-        return np.asarray(values)
-    if pa.types.is_nested(values.type) and not pa.types.is_dictionary(values.type):
+    if pa.types.is_nested(kind) and not pa.types.is_dictionary(kind):
         return np.fromiter(values.to_pylist(), object)
-    if pa.types.is_integer(values.type) and values.null_count:
-        nullable = pd.UInt64Dtype() if values.type == pa.uint64() else pd.Int64Dtype()
+    if pa.types.is_integer(kind):
+        nullable = pd.UInt64Dtype() if kind == pa.uint64() else pd.Int64Dtype()
         return values.to_pandas(types_mapper=lambda _: nullable).array
     series = values.to_pandas(date_as_object=False)
     is_plain = isinstance(series.dtype, np.dtype) and series.dtype.kind not in "Mm"

@@ -53,8 +53,9 @@ def count_from_one(position: int) -> str:
 def frame_of(table: pa.Table) -> pd.DataFrame:
     """Columns stay in Arrow until they are typed, so an unused one is never converted."""
     arrays = [pd.arrays.ArrowExtensionArray(_without_views(column)) for column in table.columns]
-    frame = pd.DataFrame(dict(enumerate(arrays)), pd.RangeIndex(table.num_rows), copy=False)
-    frame.columns = pd.Index(table.column_names)
+    names, rows = pd.Index(table.column_names, dtype=object), pd.RangeIndex(table.num_rows)
+    # The public constructor's checks take longer than reading a chunk does.
+    frame: pd.DataFrame = pd.DataFrame._from_arrays(arrays, names, rows, verify_integrity=False)  # type: ignore[attr-defined]
     return frame
 
 

@@ -14,7 +14,7 @@ from formsel.options import ReadOptions
 from formsel.tables.reading.frames import frame_of, require_distinct
 from formsel.tables.source import Source
 
-CHUNK_CELLS = 2**21
+CHUNK_CELLS = 3 * 2**20  # fewer cost time, and more cost memory
 _MOST_CHUNK_ROWS = 2**18
 _BUFFER = 2**16  # per column; without one, Arrow reads a whole row group into memory
 _UNNAMED_INDEX = re.compile(r"__(index_level_\d+|null_dask_index)__")
@@ -42,11 +42,14 @@ class RowGroups:
                 batches = file.iter_batches(self.chunk_rows, self.groups, names, use_threads=False)
             first = self.first_row
             for batch in batches:
-                yield source_of_batch(pa.table(batch), first, self.options)
+                yield source_of_batch(batch, first, self.options)
                 first += batch.num_rows
+                del batch  # or two would be in memory while the next is read
 
 
-def source_of_batch(table: pa.Table, first_row: int, options: ReadOptions) -> Source:
+def source_of_batch(
+    table: pa.Table | pa.RecordBatch, first_row: int, options: ReadOptions
+) -> Source:
     for at, each in enumerate(table.schema):
         if pa.types.is_decimal(each.type):  # by way of text, which gives the nearest float
             numbers = table.column(at).cast(pa.string()).cast(pa.float64())

@@ -4,6 +4,7 @@ import weakref
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -58,19 +59,25 @@ class _Piece:
                     f"The file '{file.path}' has changed since it was first read. Run again when "
                     "nothing is writing to it."
                 )
-            for at, source in enumerate(self.part(list(wanted.values()))):
-                frame = source.frame
-                if source.names != list(wanted):
-                    frame = frame[list(wanted.values())].set_axis(list(wanted), axis=1)
-                constants = {k: v for k, v in file.constants.items() if names is None or k in names}
-                yield replace(
-                    source,
-                    frame=frame.assign(**constants) if constants else frame,
-                    row_name=partial(_row_name, source.row_name, file.label),
-                    path=Path(file.label or file.path),
-                    notes=tuple(f"{file.label}: " * bool(file.label) + n for n in source.notes),
-                    place=(self.number, at),
-                )
+            constants = {k: v for k, v in file.constants.items() if names is None or k in names}
+            # Unlike a loop, `map` keeps no chunk alive while the next is read.
+            conform = partial(self._conformed, wanted, constants)
+            yield from map(conform, count(), self.part(list(wanted.values())))
+
+    def _conformed(
+        self, wanted: dict[str, str], constants: dict[str, str], at: int, source: Source
+    ) -> Source:
+        frame, label = source.frame, self.file.label
+        if source.names != list(wanted):
+            frame = frame[list(wanted.values())].set_axis(list(wanted), axis=1)
+        return replace(
+            source,
+            frame=frame.assign(**constants) if constants else frame,
+            row_name=partial(_row_name, source.row_name, label),
+            path=Path(label or self.file.path),
+            notes=tuple(f"{label}: " * bool(label) + note for note in source.notes),
+            place=(self.number, at),
+        )
 
 
 def is_large(path: Path, options: ReadOptions) -> bool:
