@@ -1,5 +1,6 @@
 """Tables larger than memory. It writes 8 GB of Parquet and 2 GB of CSV to the temporary folder."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -25,6 +26,7 @@ def parquet(bench):
     files = [bench.folder / f"part-{number}.parquet" for number in range(20)]
     for number, path in enumerate(files):
         pq.write_table(_million(bench.seeds[0], number), path)
+    os.sync()  # or the first timings would share the machine with the disk
     for count in (2, 6, 20):
         ours, fit = best_time(partial(formsel.select, FORMULA, files[:count]))
         peers = {}
