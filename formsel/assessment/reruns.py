@@ -14,7 +14,7 @@ from formsel.models.fitting import empty_fit
 from formsel.models.linear import LeastSquares
 from formsel.models.population import Population
 from formsel.models.sample import Sample
-from formsel.procedure.blocks import FEWEST_ROWS, Blocks
+from formsel.procedure.blocks import FEWEST_ROWS, WIDEST, Blocks
 from formsel.procedure.run import Run, folds_of_rows
 from formsel.procedure.study import Study
 from formsel.search.methods import Search, search
@@ -24,7 +24,6 @@ Result = TypeVar("Result")
 
 _FEWEST_ROWS_FOR_THREADS = 8_000  # below this, threads only queue for the interpreter's lock
 _FEWEST_EVENTS_FOR_BLOCKS = 1_000  # with fewer, one scoring step is no stand-in for a refit
-_WIDEST_FOR_BLOCKS = 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +123,7 @@ class Reruns:
             and min(study.outcome.class_sizes or [len(study.rows)]) >= _FEWEST_EVENTS_FOR_BLOCKS
             and not run.separating
             and run.population.least_squares.summary.is_clear_cut
-            and len(run.population.encoding.regressors) <= _WIDEST_FOR_BLOCKS
+            and len(run.population.encoding.regressors) <= WIDEST
         )
 
     @cached_property

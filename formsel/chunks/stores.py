@@ -1,5 +1,6 @@
 """The two places where a pass can run: this machine's threads, and a Dask cluster."""
 
+import weakref
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -11,7 +12,8 @@ from formsel import progress
 from formsel.chunks.passes import Job
 from formsel.chunks.summaries import merged
 from formsel.cores import as_worker, in_parallel, one_blas_thread
-from formsel.errors import DataError, FormselError
+from formsel.errors import DataError, FormselError, OptionError
+from formsel.extras import optional
 
 Piece = Callable[[frozenset[str] | None], Iterable[Any]]
 """Reads the chunks of one part of a table, with at least the named columns."""
@@ -70,6 +72,27 @@ class Cluster:
                 f"Dask could not compute the table ({type(error).__name__}: {cause}). Check that "
                 "its partitions compute, that the client is open and that the workers have memory."
             ) from error
+
+
+def cluster_at(pieces: Sequence[Piece], address: str) -> Cluster:
+    """With a client of its own, which closes when the table goes."""
+    distributed = optional("distributed", "scheduler=", "'formsel[dask]'")
+    try:
+        client = distributed.Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise OptionError(
+            f"scheduler={address!r} cannot be reached ({error}). Give the address that "
+            "'dask scheduler' prints, such as tcp://10.0.0.5:8786."
+        ) from error
+    if not client.nthreads():
+        client.close()
+        raise OptionError(f"scheduler={address!r} has no workers. Start some with 'dask worker'.")
+    from dask.delayed import delayed
+
+    tasks = [delayed(piece, traverse=False) for piece in pieces]
+    cluster = Cluster(len(pieces), lambda names: tasks, client)
+    weakref.finalize(cluster, client.close)
+    return cluster
 
 
 @dataclass(frozen=True, eq=False)

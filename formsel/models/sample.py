@@ -57,7 +57,9 @@ class Sample:
     def moments_by(self, groups: Ints, count: int) -> Moments:
         """Of each of so many groups, given each row's."""
         total: Moments | None = None
-        for rows in self._spans(_GROUPED_CELLS):
+        # A slice smaller than its own summary would spend its time merging.
+        cells = max(_GROUPED_CELLS, count * len(self.design.encoding.regressors) ** 2)
+        for rows in self._spans(cells):
             own = groups[rows].astype(np.uint16)  # which numpy sorts in linear time
             block = self.take(rows).block(np.argsort(own, kind="stable"))
             total = merged(total, Moments.of(block, np.bincount(own, minlength=count).cumsum()))

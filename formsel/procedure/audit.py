@@ -8,7 +8,7 @@ from formsel.cores import in_parallel
 from formsel.formula.syntax import names_in
 from formsel.procedure.study import Study
 from formsel.tables.column import Column
-from formsel.tables.table import Table
+from formsel.tables.table import Table, joined
 from formsel.tables.tallies import Distinct
 
 _MANY_ROWS = 20_000
@@ -46,11 +46,11 @@ def audit(study: Study) -> pd.DataFrame:
 
 
 def _distinct(chunks: Chunks[Table]) -> dict[str, int]:
-    if isinstance(chunks, Held) and len(chunks.chunks) == 1:
-        columns = chunks.chunks[0].columns
-        spread = in_parallel if len(chunks.chunks[0]) > _MANY_ROWS else map
-        counts = spread(lambda each: _count(each), columns.values())
-        return dict(zip(columns, counts, strict=True))
+    if isinstance(chunks, Held):
+        tables, names = chunks.chunks, list(chunks.chunks[0].columns)
+        spread = in_parallel if sum(map(len, tables)) > _MANY_ROWS else map
+        counts = spread(lambda name: _count(joined([t.only([name]) for t in tables])[name]), names)
+        return dict(zip(names, counts, strict=True))
     found = chunks.gather(
         lambda table: {name: Distinct.of(each.present()) for name, each in table.columns.items()}
     )

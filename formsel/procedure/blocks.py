@@ -20,6 +20,8 @@ from formsel.tables.table import Table
 
 FEWEST_ROWS = 20_000
 """With fewer, reruns on the rows themselves are quick enough."""
+WIDEST = 1_000
+"""With more columns, the summaries are so large that they are made only when they must be."""
 _PER_FOLD = 5
 _MOST_BLOCKS = 1_000
 _CELLS = 2**23

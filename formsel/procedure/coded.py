@@ -13,7 +13,14 @@ from formsel.models.estimates import Estimates
 from formsel.models.fitting import Fitted
 from formsel.models.population import Population
 from formsel.models.sample import Sample
-from formsel.procedure.blocks import FEWEST_ROWS, Blocks, BlockSums, Numbering, usual_numbering
+from formsel.procedure.blocks import (
+    FEWEST_ROWS,
+    WIDEST,
+    Blocks,
+    BlockSums,
+    Numbering,
+    usual_numbering,
+)
 from formsel.procedure.coder import Coder
 from formsel.procedure.excerpt import SLICE_CELLS
 from formsel.procedure.study import Study
@@ -38,9 +45,11 @@ class Coded:
         samples = coder.samples(chunks)
         if rows.chunks.is_held:
             return cls(study, coder, Population.of(samples, coder.encoding), None, None)
-        numbering = usual_numbering(study, len(coder.encoding.regressors))
+        width = len(coder.encoding.regressors)
+        numbering = usual_numbering(study, width)
         is_first_run = rows.drawing.found is None  # later ones only serve its report
-        has_blocks = is_first_run and study.outcome.family.is_linear and len(rows) >= FEWEST_ROWS
+        is_worthwhile = is_first_run and len(rows) >= FEWEST_ROWS and width <= WIDEST
+        has_blocks = is_worthwhile and study.outcome.family.is_linear
         if not has_blocks:
             numbering = Numbering(lambda table: np.zeros(len(table), dtype=np.intp), 1)
         sums = Deferred(chunks, partial(BlockSums.of, coder, numbering))

@@ -44,7 +44,7 @@ class Stream:
     """The same chunks, with these columns of text files left unparsed."""
     remarks: tuple[str, ...] = ()
     _as_text: set[str] = field(default_factory=set, init=False)
-    _layouts: list[Layout] = field(default_factory=list, init=False)
+    _known_layout: Layout | None = field(default=None, init=False)
     _seen: dict[str, Seen] = field(default_factory=dict, init=False)
     _typed: dict[tuple[str, Kind | None], Column] = field(default_factory=dict, init=False)
     _texts: list[str] = field(default_factory=list, init=False)
@@ -73,14 +73,14 @@ class Stream:
                 self._seen[name] = Seen({column.kind: None})
             else:
                 unknown.append(name)
-        if self._layouts and not unknown:
+        if self._known_layout and not unknown:
             return
         found = self.chunks.only(unknown or self.names[:1]).gather(partial(surveyed, unknown))
         if found is None:
             raise DataError("The table has no rows. Check the files, or the filter that made it.")
-        self._layouts[:] = [found[0]]
-        self._texts.extend(found[1].value)
-        self._seen.update(found[2])
+        self._known_layout, texts, seen = found
+        self._texts.extend(texts.value)
+        self._seen.update(seen)
         # A column that is not of one dtype throughout is judged by all its cells.
         self._count_cells([name for name in unknown if self._seen[name].is_uneven])
 
@@ -161,7 +161,8 @@ class Stream:
     @property
     def _layout(self) -> Layout:
         self.survey([])
-        return self._layouts[0]
+        assert self._known_layout is not None
+        return self._known_layout
 
     def _count_cells(self, names: list[str]) -> None:
         if names:

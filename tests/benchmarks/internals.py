@@ -4,7 +4,7 @@ from formsel.design.terms import bind, expand
 from formsel.formula.plan import parse
 from formsel.options import ReadOptions
 from formsel.tables.reading import read
-from formsel.tables.table import Names, joined
+from formsel.tables.table import Names
 
 
 def expanded_terms(formula, names):
@@ -13,10 +13,8 @@ def expanded_terms(formula, names):
 
 
 def typed_columns(path):
-    """A large file comes in chunks, which are joined here only so that they can be checked."""
+    """Each as a list of its chunks."""
     source = read(path, ReadOptions())
     source.survey(source.names)
     chunks = source.rows({name: source.column(name) for name in source.names})
-    return {
-        name: each.values for name, each in joined(chunks.gather(lambda t: [t])).columns.items()
-    }
+    return chunks.gather(lambda table: {name: [table[name].values] for name in table.columns})

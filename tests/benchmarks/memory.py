@@ -5,17 +5,25 @@ import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+import pyarrow as pa
+
 from tests.benchmarks.timing import output_of, start_python
+
+_POOLS = []  # a pool must outlive every buffer that came from it
 
 
 def traced_peak(work):
-    """What Python and numpy allocate on top of what they hold. It misses Arrow and polars."""
+    """What Python, numpy and Arrow allocate on top of what they hold. It misses polars."""
+    usual = pa.default_memory_pool()
+    _POOLS.append(pool := pa.proxy_memory_pool(usual))
+    pa.set_memory_pool(pool)
     tracemalloc.start()
     try:
         work()
-        return tracemalloc.get_traced_memory()[1]
+        return tracemalloc.get_traced_memory()[1] + pool.max_memory()
     finally:
         tracemalloc.stop()
+        pa.set_memory_pool(usual)
 
 
 def resident_peak(*arguments):

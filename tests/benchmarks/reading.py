@@ -25,8 +25,11 @@ def reading(frame, folder, suffix, decimals=None):
     numeric = list(frame.select_dtypes("number"))
 
     def answer(columns):
-        sums = [np.nansum(np.abs(np.asarray(columns[name], dtype=float))) for name in numeric]
-        return {"rows": len(columns[numeric[0]]), "sums": np.log1p(sums)}
+        whole = [_joined(columns[name]) for name in numeric]
+        return {
+            "rows": len(whole[0]),
+            "sums": np.log1p([np.nansum(np.abs(each)) for each in whole]),
+        }
 
     by_pandas, by_polars = (partial(reader, path) for reader in READERS[suffix])
     peers = [
@@ -35,6 +38,10 @@ def reading(frame, folder, suffix, decimals=None):
     ]
     title = f"Read .{suffix}" + f", {decimals} decimals" * (decimals is not None)
     yield Heat(title, partial(typed_columns, path), peers, answer)
+
+
+def _joined(column):
+    return np.concatenate(column) if isinstance(column, list) else np.asarray(column, dtype=float)
 
 
 def auditing(frame, folder):

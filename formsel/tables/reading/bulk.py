@@ -45,7 +45,7 @@ def parse(content: bytes, dialect: Dialect) -> pa.Table | None:
         )
     except pl.exceptions.PolarsError:
         return None
-    table = frame.to_arrow(compat_level=pl.CompatLevel.oldest())
+    table = frame.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
     if table.columns[-1].null_count:
         return None
     for position, column in enumerate(table.columns):

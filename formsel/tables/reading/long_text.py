@@ -3,12 +3,14 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from formsel.cores import in_parallel
 from formsel.options import ReadOptions
 from formsel.tables.reading import files
 from formsel.tables.reading.body import Portion
@@ -16,8 +18,9 @@ from formsel.tables.reading.delimited import read_body
 from formsel.tables.reading.dialect import Dialect, dialect_of
 from formsel.tables.source import Source
 
-BLOCK_BYTES = 2**25
+BLOCK_BYTES = 28 * 2**20  # under 32 MB, malloc reuses the memory of the last block
 HEAD_BYTES = 2**20
+_CACHED_BYTES = 2**19
 _MOST_QUOTED_LINES = 1_000
 
 
@@ -65,7 +68,8 @@ class LongText:
         is_short = self.path.stat().st_size <= BLOCK_BYTES
         if is_short or _is_wide(self.encoding) or files.opener_of(self.path) is not None:
             return [TextPart(self, None)]
-        return [TextPart(self, block) for block, _ in self.blocks()]
+        blocks = _at_line_ends(self.path) or [block for block, _ in self.blocks()]
+        return [TextPart(self, block) for block in blocks]
 
     def blocks(self) -> Iterator[tuple[Block, memoryview]]:
         """Each is a view of one buffer, which the next overwrites."""
@@ -111,6 +115,31 @@ class TextPart:
         with self.text.path.open("rb") as stream:
             stream.seek(self.block.start)
             yield self.text.source_of(self.block, stream.read(self.block.stop - self.block.start))
+
+
+def _at_line_ends(path: Path) -> list[Block]:
+    """Cuts without a scan from the start, unless a cut may then fall inside quotes."""
+    size, stops = path.stat().st_size, []
+    with path.open("rb") as file:
+        for near in range(BLOCK_BYTES, size - BLOCK_BYTES // 4, BLOCK_BYTES):
+            file.seek(near)
+            if not file.readline(HEAD_BYTES).endswith(b"\n"):
+                return []
+            stops.append(file.tell())
+
+    def marks(span: tuple[int, int]) -> tuple[int, int]:
+        content, lines, quotes = np.memmap(path, np.uint8, "r", span[0], span[1] - span[0]), 0, 0
+        for part in np.array_split(np.asarray(content), len(content) // _CACHED_BYTES + 1):
+            lines += int(np.count_nonzero(part == ord("\n")))
+            quotes += int(np.count_nonzero(part == ord('"')))
+        return lines, quotes
+
+    found = list(in_parallel(marks, pairwise([0, *stops])))
+    if any(quotes % 2 for _, quotes in found):
+        return []
+    before = accumulate((lines for lines, _ in found), initial=0)
+    spans = zip(pairwise([0, *stops, size]), before, strict=True)
+    return [Block(start, stop, lines, stop == size) for (start, stop), lines in spans]
 
 
 def _is_wide(encoding: str | None) -> bool:

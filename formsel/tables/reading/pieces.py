@@ -1,6 +1,5 @@
 """Lays out files as one table of pieces, which threads or a cluster's workers read."""
 
-import weakref
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,11 +9,10 @@ from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 
-from formsel.chunks.passes import Store, Streamed
-from formsel.chunks.stores import Cluster, Threads
+from formsel.chunks.passes import Chunks, Store, Streamed
+from formsel.chunks.stores import Threads, cluster_at
 from formsel.cores import in_parallel
-from formsel.errors import DataError, OptionError, listing
-from formsel.extras import optional
+from formsel.errors import DataError, listing
 from formsel.options import ReadOptions
 from formsel.tables.reading import files, long_text
 from formsel.tables.reading.long_text import LongText
@@ -111,19 +109,15 @@ def stream_of(
         for part in file.parts:
             kept = part if file.footer or folder is None else Spooled(part, folder)
             pieces.append(_Piece(len(pieces), bare, kept, own_names))
-    store: Store = _on_cluster(pieces, options.scheduler) if options.scheduler else Threads(pieces)
+    store: Store = cluster_at(pieces, options.scheduler) if options.scheduler else Threads(pieces)
     dtypes = _dtypes([file for file, _ in found], spellings, names, options)
-    return Stream(
-        Streamed(store),
-        names,
-        options,
-        dtypes,
-        root,
-        paths,
-        is_local=not options.scheduler,
-        reread=None
-        if dtypes is not None
-        else lambda names: stream_of(root, paths, options, names).chunks,
+
+    def reread(unparsed: Collection[str]) -> Chunks[Source]:
+        return stream_of(root, paths, options, unparsed).chunks
+
+    stream = Stream(Streamed(store), names, options, dtypes, root, paths)
+    return replace(
+        stream, is_local=not options.scheduler, reread=reread if dtypes is None else None
     )
 
 
@@ -189,26 +183,6 @@ def _dtypes(
     return source_of_batch(
         pa.table({n: pa.nulls(0, kind) for n, kind in types.items()}), 1, options
     )
-
-
-def _on_cluster(pieces: list[_Piece], address: str) -> Cluster:
-    distributed = optional("distributed", "scheduler=", "'formsel[dask]'")
-    try:
-        client = distributed.Client(address, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise OptionError(
-            f"scheduler={address!r} cannot be reached ({error}). Give the address that "
-            "'dask scheduler' prints, such as tcp://10.0.0.5:8786."
-        ) from error
-    if not client.nthreads():
-        client.close()
-        raise OptionError(f"scheduler={address!r} has no workers. Start some with 'dask worker'.")
-    from dask.delayed import delayed
-
-    tasks = [delayed(piece, traverse=False) for piece in pieces]
-    cluster = Cluster(len(pieces), lambda names: tasks, client)
-    weakref.finalize(cluster, client.close)
-    return cluster
 
 
 def _text_size(path: Path) -> int:
