@@ -138,8 +138,8 @@ class Cleaning:
         works = {name: partial(_presence, name) for name in (*filled, *pools)}
         found = rows.only(works).gather_each(works) if works else {}
         gappy = [name for name in filled if found[name].gaps]
-        numeric = [name for name in gappy if not kinds[name].has_levels and found[name].present]
-        wanted = [(partial(_present, name), found[name].present) for name in numeric]
+        numeric = [name for name in gappy if not kinds[name].has_levels and found[name].finite]
+        wanted = [(partial(_finite, name), found[name].finite) for name in numeric]
         medians = dict(zip(numeric, quantiles(rows.only(numeric), wanted, [0.5]), strict=True))
         fills: dict[str, float | str] = {}
         for name in gappy:
@@ -179,21 +179,19 @@ class Cleaning:
 
 
 class _Presence(NamedTuple):
-    present: int
+    finite: int
     gaps: int
     levels: Levels | None
 
 
 def _presence(name: str, table: Table) -> _Presence:
     column = table[name]
-    gaps = int(column.gaps().sum())
-    return _Presence(
-        len(column) - gaps, gaps, Levels.of(column) if column.kind.has_levels else None
-    )
+    gaps, finite = int(column.gaps().sum()), int(np.isfinite(column.values).sum())
+    return _Presence(finite, gaps, Levels.of(column) if column.kind.has_levels else None)
 
 
-def _present(name: str, table: Table) -> Floats:
-    return table[name].present()
+def _finite(name: str, table: Table) -> Floats:
+    return table[name].values[np.isfinite(table[name].values)]
 
 
 def _usual(column: Column) -> float | str:
