@@ -191,7 +191,7 @@ def _presence(name: str, table: Table) -> _Presence:
 
 
 def _finite(name: str, table: Table) -> Floats:
-    return table[name].values[np.isfinite(table[name].values)]
+    return np.extract(np.isfinite(table[name].values), table[name].values)
 
 
 def _usual(column: Column) -> float | str:
