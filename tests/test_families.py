@@ -276,3 +276,9 @@ def test_a_probit_step_that_overflows_is_shortened():
         ).verdict
         != "stop"
     )
+
+
+def test_a_search_goes_on_past_a_separated_model():
+    cars = public("modeldata/car_prices")
+    assert cars.groupby(["Doors", "Chevy", "sedan"]).wagon.nunique().max() == 1
+    assert formsel.select("wagon ~ .", cars).metrics["deviance"] < 1e-6

@@ -22,7 +22,7 @@ _KEPT_DRAWS = 2**14
 
 def value_draws(values: list[object]) -> Floats:
     """From 0 to 1, the same for equal values in any process."""
-    texts = np.array(list(map(str, values)), dtype=object)
+    texts = np.fromiter(map(str, values), object, len(values))
     return pd.util.hash_array(texts, categorize=False) / 2.0**64
 
 
@@ -36,8 +36,14 @@ class Tally:
 
     @classmethod
     def of(cls, cells: Cells) -> "Tally":
-        counts = np.bincount(cells.codes + 1, minlength=len(cells.distinct) + 1)[1:].tolist()
-        return cls(dict(zip(cells.distinct, counts, strict=True)), cells.is_factor)._bounded()
+        counts = np.bincount(cells.codes + 1, minlength=len(cells.distinct) + 1)[1:]
+        values, share = list(cells.distinct), 1.0
+        if len(values) > MOST_LABELS:  # thinned first, since a column of IDs would fill a huge dict
+            draws = value_draws(values)
+            while np.count_nonzero(draws < share) > MOST_LABELS:
+                share *= _THINNING
+            values, counts = list(compress(values, (draws < share).tolist())), counts[draws < share]
+        return cls(dict(zip(values, counts.tolist(), strict=True)), cells.is_factor, share)
 
     def __add__(self, other: Self) -> "Tally":
         share = min(self.share, other.share)
