@@ -143,6 +143,7 @@ def test_the_whole_account_agrees(family, is_long, tmp_path, monkeypatch):
     pages = [fit.report(tmp_path / "r.html").read_text() for fit in fits]
     assert len({page.partition("SHA-256")[2][:65] for page in pages}) == 1
     assert ("drawn at random, and weighted" in pages[0]) == is_long
+    assert ("pool the clusters" in pages[0]) == is_long
     assert_allclose(*(fit.to_statsmodels().params for fit in fits), rtol=1e-7)
 
 

@@ -16,7 +16,8 @@ from formsel.tables.table import Table
 
 MOST_NAMED = 5
 NORMAL_95 = float(special.ndtri(0.975))
-_MOST_ADJUSTED_CLUSTERS = 2_000
+MOST_CLUSTERS = 2_000
+"""That are adjusted one by one, or kept apart in a long table."""
 _BLOCK_CELLS = 2**22
 
 
@@ -93,7 +94,7 @@ class Influence:
         if not study.rows.is_long:
             return Sums.of(self.residuals, self.run.excerpt.table, rows, None)
         if (name := study.roles.get("cluster")) is not None:
-            clusters = at_random(study.options.seed, _MOST_ADJUSTED_CLUSTERS, name)
+            clusters = at_random(study.options.seed, MOST_CLUSTERS, name)
         read = [*model.kinds, *coder.needs, *filter(None, [name])]
         step = SLICE_CELLS // (len(columns) + 1) + 1
         slices = study.rows.chunks.only(read).split(
@@ -165,7 +166,7 @@ class Influence:
         root = np.sqrt(residuals.repeats)
         basis, errors = (residuals.basis * root[:, None])[order], (residuals.standard * root)[order]
         scores = np.add.reduceat(basis * errors[:, None], starts)
-        if len(starts) <= _MOST_ADJUSTED_CLUSTERS:
+        if len(starts) <= MOST_CLUSTERS:
             for score, rows in zip(scores, np.split(basis, starts[1:]), strict=True):
                 _, lengths, axes = np.linalg.svd(rows, full_matrices=False)
                 stretch = np.where(lengths**2 < ALONE, np.maximum(1 - lengths**2, 1e-6) ** -0.5, 0)

@@ -5,6 +5,7 @@ from importlib.metadata import version
 
 import numpy as np
 
+from formsel.assessment.influence import MOST_CLUSTERS
 from formsel.errors import listing
 from formsel.explanation.account import Account
 from formsel.explanation.probe import MOST_ROWS
@@ -81,6 +82,10 @@ def _approximations(account: Account) -> Iterator[str]:
             f"{words.number(len(rows.drawn))} "
             "drawn at random, and weighted to stand for the rest"
         )
+    if rows.is_long and "cluster" in run.study.roles:
+        yield f"Ranges pool the clusters at random into at most {words.whole(MOST_CLUSTERS)}"
+    if rows.is_long and run.study.plan.directive.score == "cv":
+        yield "The search's own folds are sums of random blocks of rows"
     if len(rows) > MOST_ROWS:
         yield f"Comparisons are averaged over {words.whole(MOST_ROWS)} rows drawn at random"
     if evidence.shares.orders:
