@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from formsel.saved import SavedModel, load
     from formsel.selection import Selection, refit, select
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Audit",
     "Changes",

@@ -14,7 +14,7 @@ from formsel.errors import DataError, listing
 from formsel.formula.syntax import spell
 from formsel.layout import figure, grid, paragraph
 from formsel.options import ReadOptions
-from formsel.outputs import PathLike
+from formsel.paths import PathLike
 from formsel.procedure.model import Model
 from formsel.saved import SavedModel
 from formsel.selection import Selection, as_saved
@@ -122,6 +122,9 @@ def _estimates(
     row = {"term": before.kept[old_at], "change": "steady"}
     found: list[tuple[Floats, Floats]]
     sides = ((before, old_at), (after, new_at))
+    if _ties(before.model, old_at) != _ties(after.model, new_at):
+        yield {**row, "measure": "other combinations occur, so not compared"}
+        return
     if _coding(before.model, old_at) == _coding(after.model, new_at):
         tables = [saved.coefficients.iloc[saved.model.positions_of(at)] for saved, at in sides]
         names = list(tables[0].index)
@@ -132,7 +135,7 @@ def _estimates(
     else:  # other knots or another reference level: the coefficients mean different things
         name, values = _shared_values(before, after, old_at, new_at)
         names = [f"{value} against {values[0]}" for value in values[1:]]
-        if not names:
+        if not names or _ties(before.model, old_at):
             yield {**row, "measure": "coded differently, so not compared"}
             return
         found = [_contrasts(saved.model, at, name, values) for saved, at in sides]
@@ -140,6 +143,17 @@ def _estimates(
     z = (new - old) / np.maximum(np.hypot(old_error, new_error), 1e-300)
     for index, measure in enumerate(names):
         yield {**row, "measure": measure, "old": old[index], "new": new[index], "z": z[index]}
+
+
+def _ties(model: Model, at: int) -> set[tuple[str, frozenset[str]]]:
+    """Gives the aliased columns that the term's coefficients also stand for, with their makers."""
+    encoding, aliases = model.encoding, model.aliases
+    names = np.array([each.name for each in encoding.regressors], dtype=object)
+    return {
+        (aliased.name, frozenset(names[relation != 0]))
+        for aliased, relation in zip(aliases.regressors, aliases.relations.T, strict=True)
+        if relation[encoding.owners == at].any()
+    }
 
 
 def _coding(model: Model, at: int) -> object:

@@ -11,14 +11,15 @@ from formsel.formula.syntax import quote
 from formsel.layout import grid, paragraph
 from formsel.options import Options
 from formsel.procedure.audit import audit
-from formsel.procedure.study import Study, prepare, typed_column
+from formsel.procedure.study import Study, prepare
+from formsel.tables.column import Kind
 from formsel.tables.reading import read
 from formsel.tables.table import Names
 
 
 class Audit:
     def __init__(self, study: Study, faults: Mapping[str, str]) -> None:
-        self._study = study
+
         self.columns = audit(study)
         """A row per column: `column`, `kind`, `distinct`, `gaps`, `status`, `note`."""
         self.faults = faults
@@ -28,11 +29,10 @@ class Audit:
         """Descriptions of columns, where the file stores them."""
         self.rows = len(study.rows)
         """How many rows a selection would use."""
+        self._text = _as_text(study, self.columns)
 
     def __repr__(self) -> str:
-        return "\n".join(
-            [_as_text(self._study, self.columns), *map(paragraph, self.faults.values())]
-        )
+        return "\n".join([self._text, *map(paragraph, self.faults.values())])
 
 
 def check(data: Any, target: str, **options: Any) -> Audit:
@@ -41,11 +41,11 @@ def check(data: Any, target: str, **options: Any) -> Audit:
     source = read(data, settings)
     names = Names(source.names)
     name = names.require(str(target), "target")
-    faults = {}
+    faults, codes = {}, set(map(names.find, settings.categorical))
     source.survey(source.names)
     for other in source.names:
         try:
-            typed_column(source, other, other in map(names.find, settings.categorical))
+            source.column(other, Kind.CATEGORICAL if other in codes else None)
         except DataError as error:
             faults[other] = str(error)
     right = " - ".join([".", *map(quote, faults)])
@@ -66,4 +66,4 @@ def _as_text(study: Study, table: pd.DataFrame) -> str:
     sizes = f"{counted(len(study.source), 'row')}, of which {len(study.rows):,} can be used."
     candidates = f"{counted(len(study.variables), 'candidate')}, {len(study.held_out):,} held out."
     lines = grid(header, rows, right=(3, 4), most=len(rows))
-    return "\n".join([f"{sizes} {candidates}", *map(paragraph, study.source.notes), "", *lines])
+    return "\n".join([f"{sizes} {candidates}", *map(paragraph, study.notes), "", *lines])

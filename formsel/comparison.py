@@ -13,7 +13,7 @@ from formsel.layout import figure, grid, paragraph
 from formsel.options import Options
 from formsel.procedure.coded import Coded
 from formsel.procedure.run import run_coded
-from formsel.procedure.study import prepare
+from formsel.procedure.study import prepare, require_candidates
 from formsel.search.space import Space
 from formsel.selection import Selection
 from formsel.tables.reading import read
@@ -44,7 +44,7 @@ def compare(formula: str, data: Any, **options: Any) -> Comparison:
     plan = parse(formula)
     if plan.directive.is_default:
         plan = replace(plan, directive=plan.directive.for_method("bidirectional"))
-    study = prepare(plan, read(data, settings), settings)
+    study = require_candidates(prepare(plan, read(data, settings), settings))
     coded, fits, rows = Coded.of(study), {}, []
     for method in METHODS:
         directive = study.plan.directive.for_method(method)

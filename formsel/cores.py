@@ -10,9 +10,9 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import scipy.linalg  # noqa: F401  (loads scipy's BLAS before the pools are listed)
 from threadpoolctl import ThreadpoolController
@@ -20,32 +20,66 @@ from threadpoolctl import ThreadpoolController
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-_lock = threading.Lock()
-_limit = ExitStack()
-_holders = 0
 _worker = threading.local()
 
 
+class _SharedLimit:
+    """Holds the process-wide BLAS pools to one thread until the last of its holders has left."""
+
+    def __init__(self) -> None:
+        self._lock, self._holders = threading.Lock(), 0
+        self._limiter: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._holders:
+                with _in_control():
+                    self._limiter = _pools().shared.limit(limits=1)
+            self._holders += 1
+
+    def __exit__(self, *raised: object) -> None:
+        with self._lock:
+            self._holders -= 1
+            if not self._holders:
+                with _in_control():
+                    self._limiter.restore_original_limits()
+
+    def after_fork(self) -> None:
+        """The thread that held the lock does not exist in the child."""
+        self._lock = threading.Lock()
+
+
+class _Pools(NamedTuple):
+    shared: Any
+    per_thread: Any
+    none: Any
+
+
 @cache
-def _controller() -> Any:
-    return ThreadpoolController()
+def _pools() -> _Pools:
+    blas = ThreadpoolController().select(user_api="blas")
+    local = blas.select(internal_api="mkl", threading_layer="openmp")
+    others = [each.filepath for each in blas.lib_controllers if each not in local.lib_controllers]
+    return _Pools(blas.select(filepath=others), local, blas.select(filepath=[]))
+
+
+def _in_control() -> Any:
+    """threadpoolctl obeys only the thread that first set a limit, until that one leaves a block.
+
+    This block limits nothing, so leaving it lets another thread lift what was set inside it.
+    """
+    return _pools().none.limit()
+
+
+_shared_limit = _SharedLimit()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_shared_limit.after_fork)
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """The limit is process-wide, so the last of several overlapping holders lifts it."""
-    global _holders
-    with _lock:
-        if not _holders:
-            _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
-        _holders += 1
-    try:
+    with _shared_limit, _pools().per_thread.limit(limits=1):
         yield
-    finally:
-        with _lock:
-            _holders -= 1
-            if not _holders:
-                _limit.close()
 
 
 def core_count() -> int:

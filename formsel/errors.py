@@ -7,6 +7,10 @@ from collections.abc import Iterable
 class FormselError(Exception):
     """A mistake in the input. The message names the cause and the fix."""
 
+    def __str__(self) -> str:
+        """It quotes users' names and values, whose control characters must not reach a terminal."""
+        return "\n".join(map(printable, super().__str__().split("\n")))
+
 
 class FormulaError(FormselError):
     """The formula or its directive is wrong."""
@@ -30,6 +34,11 @@ class OutputError(FormselError):
 
 class DependencyError(FormselError, ImportError):
     """An optional package or a system library is not installed."""
+
+
+def printable(text: str) -> str:
+    """Replaces control characters, such as a terminal's escapes, by spaces."""
+    return "".join(c if c.isprintable() else " " for c in text)
 
 
 def suggestion(name: str, known: Iterable[str], noun: str = "choices") -> str:

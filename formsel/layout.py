@@ -3,6 +3,8 @@
 import textwrap
 from collections.abc import Container, Iterable, Sequence
 
+from formsel.errors import printable
+
 _WIDTH = 100
 
 
@@ -23,11 +25,6 @@ def grid(
     if (hidden := len(lines) - most - 1) > 2:
         lines[most // 2 + 1 : -most // 2] = [f"  ... {hidden} more ..."]
     return lines
-
-
-def printable(text: str) -> str:
-    """A header's control characters must not reach the terminal."""
-    return "".join(c if c.isprintable() else " " for c in text)
 
 
 def paragraph(text: str, indent: str = "") -> str:

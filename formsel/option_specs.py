@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from formsel.errors import OptionError, suggestion
+from formsel.paths import user_path
 
 # What R, Stata and statsmodels call the same things.
 _SPELLINGS = {
@@ -46,7 +47,7 @@ class Spec:
         if self.kind is Path:
             if not isinstance(value, str | os.PathLike):
                 raise OptionError(f"{name}={value!r} must be a path.")
-            return Path(value).expanduser()
+            return user_path(value).absolute()
         if self.free_form:
             return value
         if self.kind is list:

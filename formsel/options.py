@@ -14,6 +14,11 @@ from formsel.option_specs import Settings, option
 @dataclass(frozen=True, eq=False)
 class ReadOptions(Settings):
     sheet: Any = option(None, "The workbook's sheet, by name or number from 1.", free_form=True)
+    header: Any = option(
+        None,
+        "The row with the column names, then any rows to skip: 3, or 1-3, or 1,4,90-95.",
+        free_form=True,
+    )
     encoding: str | None = option(None, "A text file's encoding, such as cp1250.")
     separator: str | None = option(None, "What separates a text file's fields.")
     decimal: str | None = option(None, "The decimal mark.", choices=(".", ","))
@@ -53,7 +58,7 @@ def _functions(given: Any) -> Mapping[str, Callable[..., Any]]:
 class SelectOptions(ReadOptions):
     family: str = option(
         "auto",
-        "The kind of outcome. auto is binomial for yes/no, else gaussian. For counts, use "
+        "The kind of outcome. auto is binomial for two values, else gaussian. For counts, use "
         "negative_binomial; for costs, gamma.",
         choices=(
             "auto",
@@ -88,7 +93,10 @@ class SelectOptions(ReadOptions):
         choices=("auto", "drop", "fill", "error"),
     )
     screen: bool = option(
-        True, "Hold identifiers, constants and copies of the response out of '.'.", bool
+        True,
+        "Hold identifiers, constants and copies of the response out of '.', and read codes for "
+        "no answer, such as 999, as gaps.",
+        bool,
     )
     categorical: Sequence[str] = option((), "A column of codes to treat as categories.", list)
     min_level: int = option(1, "Pool the levels that have fewer rows than this.", int, lowest=1)

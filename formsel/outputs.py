@@ -7,17 +7,18 @@ from contextlib import suppress
 from pathlib import Path
 
 from formsel.errors import OutputError, listing
+from formsel.paths import PathLike, user_path
 
-PathLike = str | os.PathLike[str]
-
+Input = Path | os.stat_result
+"""A file that was read, by where it is or by what it was when it was read."""
 REPORT_SUFFIXES = (".pdf", ".html", ".htm", ".md", ".xlsx")
 OUTPUT_SUFFIXES = (*REPORT_SUFFIXES, ".json")
 
 
-def checked_path(path: PathLike, suffixes: Collection[str], inputs: Iterable[Path | None]) -> Path:
+def checked_path(path: PathLike, suffixes: Collection[str], inputs: Iterable[Input]) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise OutputError(f"An output is named by a path, not by {type(path).__name__}.")
-    target = Path(path).expanduser()
+    target = user_path(path)
     if target.suffix.lower() not in suffixes:
         raise OutputError(
             f"Cannot tell what to write to '{target}'. The endings are {listing(suffixes, 10)}."
@@ -25,11 +26,18 @@ def checked_path(path: PathLike, suffixes: Collection[str], inputs: Iterable[Pat
     real = os.path.realpath(target)  # where it will be written, even through a folder not yet made
     if os.path.isdir(real):
         raise OutputError(f"'{target}' is a folder. Give a file's name.")
-    for source in filter(None, inputs):
+    for source in inputs:
         with suppress(OSError):
-            if os.path.samefile(real, source):
+            if _is_same_file(Path(real).stat(), source):
                 raise OutputError(f"'{target}' is one of the inputs. Choose another name.")
     return target
+
+
+def _is_same_file(status: os.stat_result, source: Input) -> bool:
+    if isinstance(source, Path):
+        return os.path.samestat(status, source.stat())
+    # A deleted file's number is soon given to another.
+    return os.path.samestat(status, source) and status.st_mtime_ns == source.st_mtime_ns
 
 
 def write_atomically(target: Path, content: bytes) -> None:
@@ -51,4 +59,13 @@ def write_atomically(target: Path, content: bytes) -> None:
         raise OutputError(
             f"Cannot write '{target}': {error.strerror}. "
             "Close it if it is open elsewhere, or choose another place."
+        ) from error
+
+
+def remove(target: Path) -> None:
+    try:
+        target.unlink(missing_ok=True)
+    except OSError as error:
+        raise OutputError(
+            f"Cannot remove the outdated '{target}': {error.strerror}. Close it, or delete it."
         ) from error

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from formsel.errors import counted, listing
+from formsel.errors import counted, listing, printable
 from formsel.explanation.method import proof, score_name
-from formsel.layout import grid, paragraph, printable
+from formsel.layout import grid, paragraph
 from formsel.procedure import tidy
 from formsel.procedure.run import Run
 from formsel.procedure.study import Study
@@ -19,7 +19,7 @@ def selection_text(run: Run) -> str:
     typed = f"{plan.response.place.text} ~ {plan.predictors.place.text} | {plan.directive}"
     if plan.directive.is_default:
         typed += "  (the default method)"
-    blocks = [[typed, *row_lines(run)], _steps(run), _kept(run, metrics), _dropped(run)]
+    blocks = [[printable(typed), *row_lines(run)], _steps(run), _kept(run, metrics), _dropped(run)]
     return "\n\n".join("\n".join(lines) for block in blocks if (lines := list(block)))
 
 
@@ -44,7 +44,7 @@ def row_lines(run: Run) -> Iterator[str]:
 
 
 def _reading(study: Study) -> Iterator[str]:
-    yield from map(paragraph, study.source.notes)
+    yield from map(paragraph, study.notes)
     for action, heading in (("dropped", "Rows dropped for gaps in"), ("filled", "Gaps filled in")):
         if gaps := [f"{gap.column} ({gap.rows:,})" for gap in study.gaps if gap.action == action]:
             yield paragraph(f"{heading} {listing(gaps, 30)}.")
@@ -95,8 +95,8 @@ def _kept(run: Run, metrics: Mapping[str, Any]) -> Iterator[str]:
         f"Kept {len(kept)} of {len(study.terms)}: {', '.join(kept) or 'nothing qualified'}"
     )
     yield from coefficient_lines(tidy.coefficients(run.model))
-    if run.aliased_columns:
-        yield paragraph(f"Aliased, so not estimated: {listing(run.aliased_columns, 10)}", "  ")
+    if aliased := run.model.aliased_names:
+        yield paragraph(f"Aliased, so not estimated: {listing(aliased, 10)}", "  ")
     if run.separating:
         yield paragraph(
             f"Separation: {listing(run.separating)} predicts some rows perfectly, so plain "

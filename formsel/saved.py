@@ -9,18 +9,20 @@ from typing import Any, overload
 import pandas as pd
 
 from formsel.cores import one_blas_thread
-from formsel.errors import DataError
+from formsel.errors import DataError, printable
 from formsel.options import PredictOptions
-from formsel.outputs import PathLike, checked_path, write_atomically
+from formsel.outputs import checked_path, write_atomically
+from formsel.paths import PathLike, user_path
 from formsel.printout import coefficient_lines
-from formsel.procedure import storage
+from formsel.procedure import integrity, storage
 from formsel.procedure.model import Model
 from formsel.procedure.prediction import predict
 from formsel.tables.reading import read
 from formsel.tables.stream import Data
 
 FORMAT = "formsel-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_DAMAGE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
 class Predictor:
@@ -73,7 +75,9 @@ class SavedModel(Predictor):
     """A selection as `load` gives it back: its tables and predictions, without its rows."""
 
     def __init__(self, record: Mapping[str, Any], functions: Mapping[str, Callable[..., Any]]):
-        super().__init__(storage.from_record(record["model"], functions))
+        is_old = record["format_version"] == 1
+        stored = storage.from_version_1(record["model"]) if is_old else record["model"]
+        super().__init__(storage.from_record(stored, functions))
         self.record = record
         """The file's content."""
         self.options: dict[str, Any] = dict(record["options"])
@@ -96,18 +100,19 @@ class SavedModel(Predictor):
 
     def __repr__(self) -> str:
         event = "" if self.event is None else f"  (event: {self.event})"
-        return "\n".join([self.formula + event, *coefficient_lines(self.coefficients)])
+        return "\n".join([printable(self.formula + event), *coefficient_lines(self.coefficients)])
 
 
 def record_of(model: Model, members: Mapping[str, Any]) -> dict[str, Any]:
     head = {"format": FORMAT, "format_version": FORMAT_VERSION}
-    return dict(plain({**head, **members, "model": storage.to_record(model)}))
+    record = dict(plain({**head, **members, "model": storage.to_record(model)}))
+    return {**record, "checksum": integrity.checksum(record)}
 
 
 def load(path: PathLike, functions: Mapping[str, Callable[..., Any]] | None = None) -> SavedModel:
     """Opens a file that `save` wrote. `functions` are the script's own, if the formula used any."""
     try:
-        record = json.loads(Path(path).expanduser().read_bytes())
+        record = json.loads(user_path(path).read_bytes())
         if record["format"] != FORMAT:
             raise ValueError(f"its format is {record['format']!r}")
         if record["format_version"] > FORMAT_VERSION:
@@ -115,10 +120,16 @@ def load(path: PathLike, functions: Mapping[str, Callable[..., Any]] | None = No
                 f"'{path}' was saved by a newer formsel (format {record['format_version']}; this "
                 f"one reads up to {FORMAT_VERSION}). Upgrade formsel to open it."
             )
-        return SavedModel(record, functions or {})
+        has_checksum = record["format_version"] != 1 or "checksum" in record
+        if has_checksum and record["checksum"] != integrity.checksum(record):
+            raise ValueError("it has changed since it was saved")
+        saved = SavedModel(record, functions or {})
+        if not has_checksum:
+            integrity.require_consistent(saved.model, record)
+        return saved
     except OSError as error:
         raise DataError(f"Cannot read '{path}': {error.strerror}. Check the path.") from error
-    except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+    except _DAMAGE as error:
         raise DataError(
             f"'{path}' is not a formsel model, or is damaged ({type(error).__name__}: {error}). "
             "Save it again with save() or -o model.json."

@@ -2,26 +2,29 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from formsel.assessment.evidence import Evidence
 from formsel.assessment.tables import candidates_table, stability_table, ties_table
+from formsel.caching import cached_property
 from formsel.cores import one_blas_thread
+from formsel.errors import DataError
 from formsel.explanation.account import Account
 from formsel.explanation.summary import headline
 from formsel.explanation.verdicts import Check, checks
 from formsel.formula.plan import Plan, parse
 from formsel.options import Options
-from formsel.outputs import REPORT_SUFFIXES, PathLike, checked_path, write_atomically
+from formsel.outputs import REPORT_SUFFIXES, checked_path, write_atomically
+from formsel.paths import PathLike
 from formsel.printout import row_lines, selection_text
 from formsel.procedure import handoff, tidy
 from formsel.procedure.audit import audit
 from formsel.procedure.run import Run, run
-from formsel.procedure.study import prepare
+from formsel.procedure.study import prepare, require_candidates
 from formsel.saved import Predictor, SavedModel, load, record_of
 from formsel.tables.column import label_of
 from formsel.tables.gaps import LateGaps
@@ -61,10 +64,14 @@ def select(
 
 @one_blas_thread()
 def select_from(plan: Plan, source: Data, options: Options) -> "Selection":
+    return Selection(_run_from(plan, source, options))
+
+
+def _run_from(plan: Plan, source: Data, options: Options) -> Run:
     try:
-        return Selection(run(prepare(plan, source, options, may_presume=source.is_local)))
+        return run(require_candidates(prepare(plan, source, options, source.is_local)))
     except LateGaps:
-        return Selection(run(prepare(plan, source, options)))
+        return run(require_candidates(prepare(plan, source, options)))
 
 
 def refit(model: "PathLike | SavedModel | Selection", data: Any, **options: Any) -> "Selection":
@@ -94,9 +101,31 @@ class Selection(Predictor):
 
     def __init__(self, completed: Run) -> None:
         super().__init__(completed.model)
-        self._run = completed
-        self._evidence = Evidence(completed)
-        self._account = Account(self._evidence, completed.study.options)
+        vars(self)["_run"] = completed
+        self._inputs = completed.study.plan, completed.study.source, completed.study.options
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process gets the model, the inputs and the tables that are already computed."""
+        working = ("_run", "_evidence", "_account")
+        return {name: value for name, value in vars(self).items() if name not in working}
+
+    @cached_property
+    @one_blas_thread()
+    def _run(self) -> Run:
+        """A copy in another process repeats the selection if it needs more than it was sent."""
+        again = _run_from(*self._inputs)
+        found, sent = again.model.estimates.values, self.model.estimates.values
+        if again.model.formula != self.formula or not np.allclose(found, sent, rtol=1e-6):
+            raise DataError("The table has changed since this model was selected. Select again.")
+        return again
+
+    @cached_property
+    def _evidence(self) -> Evidence:
+        return Evidence(self._run)
+
+    @cached_property
+    def _account(self) -> Account:
+        return Account(self._evidence, self._run.study.options)
 
     @cached_property
     def steps(self) -> pd.DataFrame:
@@ -224,7 +253,7 @@ class Selection(Predictor):
     @one_blas_thread()
     def without_rows(self) -> SavedModel:
         """What `save` and then `load` would give."""
-        study, family = self._run.study, self.model.family
+        study, model = self._run.study, self._run.shareable
         options = {name: getattr(study.options, name) for name in _SAVED_OPTIONS} | study.roles
         columns = {
             name: {
@@ -234,7 +263,9 @@ class Selection(Predictor):
             }
             for name, style in study.options.columns.items()
         }
-        options.update(family=family.name, link=family.link, event=self.event, columns=columns)
+        options.update(
+            family=model.family.name, link=model.family.link, event=self.event, columns=columns
+        )
         members = {
             "formula": self.formula,
             "formula_as_typed": study.plan.text,
@@ -245,11 +276,13 @@ class Selection(Predictor):
                 name: getattr(self, name)
                 for name in ("metrics", "validation", "checks", "steps", "effects", "dropped")
             },
-            "coefficients": self.coefficients.reset_index(),
+            "coefficients": tidy.coefficients(
+                model, self._evidence.coefficient_ranges
+            ).reset_index(),
             "candidates": candidates_table(self._evidence),
             "options": options,
         }
-        return SavedModel(record_of(self.model, members), study.options.functions)
+        return SavedModel(record_of(model, members), study.options.functions)
 
     @one_blas_thread()
     def __repr__(self) -> str:

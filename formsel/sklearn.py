@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import count
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from formsel.arrays import Floats, Mask
-from formsel.errors import FormselError
+from formsel.errors import FormselError, counted
 from formsel.extras import optional
 from formsel.formula.lexer import tokenize
 from formsel.formula.plan import parse
-from formsel.formula.syntax import names_in, quote
+from formsel.formula.syntax import Name, Node, names_in, quote, replace_names, spell
 from formsel.options import ReadOptions
 from formsel.saved import Predictor
 from formsel.selection import select
@@ -36,6 +37,16 @@ def _as_value_errors() -> Iterator[None]:
         yield
     except FormselError as error:
         raise InputError(str(error)) from error
+
+
+def _as_frequencies(weights: Floats | None) -> Floats | None:
+    """Gives counts of rows that do not depend on the weights' scale."""
+    if weights is None or not np.isfinite(weights).all() or not (weights > 0).any():
+        return weights
+    positive = weights[weights > 0]
+    multiples = weights / positive.min()
+    are_counts = multiples.max() < 1e6 and np.abs(multiples - multiples.round()).max() < 1e-7
+    return np.asarray(multiples.round() if are_counts else weights / positive.mean())
 
 
 class _FormulaEstimator(BaseEstimator):  # type: ignore[misc]
@@ -76,7 +87,7 @@ class _FormulaEstimator(BaseEstimator):  # type: ignore[misc]
         return state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """`sample_weight` counts rows, as it does throughout scikit-learn."""
+        """Only the ratios of `sample_weight` matter. Whole multiples of the lowest count rows."""
         if y is None:
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
@@ -108,11 +119,23 @@ class _FormulaEstimator(BaseEstimator):  # type: ignore[misc]
         options["screen"] = self.screen and hasattr(self, "feature_names_in_")
         with _as_value_errors():
             formula, name = self._whole_formula(list(frame.columns))
-            self.selection_ = select(
-                formula, frame.assign(**{name: target}), frequencies=weights, **options
-            )
+            options |= {"frequencies": _as_frequencies(weights), "family": self._family(target)}
+            self.selection_ = select(formula, frame.assign(**{name: target}), **options)
+        self._check_response(name)
         self.kept_ = self.selection_.kept
         return self
+
+    def _family(self, target: Any) -> str:
+        return self.family
+
+    def _left_side(self, response: Node, name: str) -> str:
+        """Gives the left side with `name` for y."""
+        if names_in(response) == (name,):
+            return response.place.text
+        return spell(replace_names(response, lambda old: Name(old.place, name)))
+
+    def _check_response(self, name: str) -> None:
+        """Does nothing here, since only a regressor's predictions must be y itself."""
 
     def _target(self, y: Any) -> Any:
         if y.dtype.kind == "f" and not np.isfinite(y).all():
@@ -120,15 +143,15 @@ class _FormulaEstimator(BaseEstimator):  # type: ignore[misc]
         return y
 
     def _whole_formula(self, columns: list[str]) -> tuple[str, str]:
-        """The left side may be absent; if given, its one name stands for y."""
+        """The left side may be absent. Its one name stands for y, even if a feature has it too."""
         kinds = [token.kind for token in tokenize(str(self.formula))]
-        if "~" in kinds[1:]:
-            names = names_in(parse(self.formula).response)
-            if len(names) != 1:
-                raise InputError("The left side must use one name, which stands for y: log(y) ~ .")
-            return self.formula, names[0]
-        name = next(each for n in range(len(columns) + 1) if (each := "y" + "_" * n) not in columns)
-        return f"{quote(name)} {'' if kinds[0] == '~' else '~ '}{self.formula}", name
+        typed = self.formula if "~" in kinds[1:] else f"y {'~ ' * (kinds[0] != '~')}{self.formula}"
+        response = parse(typed).response
+        if len(names := names_in(response)) != 1:
+            raise InputError("The left side must use one name, which stands for y: log(y) ~ .")
+        name = next(names[0] + "_" * n for n in count() if names[0] + "_" * n not in columns)
+        tilde = next(token for token in tokenize(typed) if token.kind == "~")
+        return f"{self._left_side(response, name)} {typed[tilde.place.start :]}", name
 
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
         if hasattr(X, "columns"):
@@ -162,6 +185,19 @@ class FormulaRegressor(RegressorMixin, _FormulaEstimator):  # type: ignore[misc]
     def _target(self, y: Any) -> Any:
         return super()._target(np.asarray(y, dtype=float))
 
+    def _family(self, target: Any) -> str:
+        """A probability is an amount's mean only if its two values are 0 and 1."""
+        is_amount = self.family == "auto" and not np.isin(target, (0, 1)).all()
+        return "gaussian" if is_amount else self.family
+
+    def _check_response(self, name: str) -> None:
+        model = self.selection_.model
+        if model.scale.label != name or model.event not in (None, "1"):
+            raise InputError(
+                "This model's predictions would not be values of y. On the left, use y or a "
+                "transform that can be undone, such as log(y). For classes, use FormulaClassifier."
+            )
+
     def predict(self, X: Any) -> Floats:
         return self._predict(X)
 
@@ -184,13 +220,22 @@ class FormulaClassifier(ClassifierMixin, _FormulaEstimator):  # type: ignore[mis
             )
         return codes
 
+    def _left_side(self, response: Node, name: str) -> str:
+        """Any split of two classes is the same model, so the event stays `classes_[1]`."""
+        return quote(name)
+
     def predict_proba(self, X: Any) -> Floats:
         probability = self._predict(X)
         return np.column_stack([1 - probability, probability])
 
     def predict(self, X: Any) -> Any:
-        is_event = self._predict(X) > 0.5
-        return self.classes_[is_event.astype(int)]
+        probability = self._predict(X)
+        if unknown := int(np.isnan(probability).sum()):
+            raise InputError(
+                f"X has {counted(unknown, 'row')} with no probability, for a gap or a combination "
+                'that never occurred. Use missing="fill" and unseen="average".'
+            )
+        return self.classes_[(probability > 0.5).astype(int)]
 
 
 class TermSelector(SelectorMixin, _FormulaEstimator):  # type: ignore[misc]

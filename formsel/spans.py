@@ -54,6 +54,14 @@ def independent(matrix: Floats, tolerance: Floats) -> tuple[Ints, Floats]:
     return np.array(kept, dtype=np.intp), coordinates
 
 
+def projection(columns: Floats, tolerance: Floats, vector: Floats) -> tuple[float, int]:
+    """Gives the vector's squared length within the columns' span, and that span's dimension."""
+    if not columns.size:
+        return 0.0, 0
+    kept, coordinates = independent(np.column_stack([columns, vector]), tolerance)
+    return float(coordinates[:, -1] @ coordinates[:, -1]), len(kept)
+
+
 def orthonormal(matrix: Floats) -> tuple[Floats, Floats]:
     """Q and the inverse of R, for columns that are known to be independent."""
     if matrix.shape[1] == 1:

@@ -8,12 +8,24 @@ import pytest
 from numpy.testing import assert_allclose
 
 import formsel
-from formsel.design.terms import expand
+from formsel.design.evaluation import Evaluator
+from formsel.design.terms import bind, expand
+from formsel.formula.parser import parse_expression
 from formsel.formula.plan import parse
 from formsel.search.tails import log_chi_squared_tail, log_f_tail
+from formsel.tables.column import Column, Kind
+from formsel.tables.table import Names, Table
 from tests.samples import key, path_of, public
 
 ANSWERS = json.loads((Path(__file__).parent / "reference" / "answers.json").read_text())
+
+
+@pytest.mark.parametrize("case", ANSWERS["functions"], ids=lambda case: case["text"])
+def test_a_function_with_rs_name_gives_rs_value(case):
+    columns = {name: Column(Kind.NUMERIC, np.array(case[name], dtype=float)) for name in "xk"}
+    table = Table(columns, np.arange(len(case["x"])))
+    node = bind(parse_expression(case["text"]), Names(columns))
+    assert Evaluator().column(node, table).numbers().tolist() == case["value"]
 
 
 def cases(section):

@@ -45,13 +45,35 @@ def test_a_lone_weak_term_gets_the_truncated_normal_range():
 
 @pytest.mark.parametrize("scenario", ["pure noise", "weak", "unequal variance"])
 def test_ranges_cover_where_ordinary_ones_do_not(scenario):
+    """Each has over 100 ranges, so a true 95% is three standard errors or more above the bar."""
     rule = coverage.RULES["p-value"]
     found = pd.concat(
-        coverage.trial(coverage.SCENARIOS[scenario], False, rule, seed) for seed in range(40)
+        coverage.trial(coverage.SCENARIOS[scenario], False, rule, seed) for seed in range(120)
     )
-    assert found.ours.mean() >= 0.88
+    assert len(found) > 100
+    assert found.ours.mean() >= 0.95 - 3 * np.sqrt(0.95 * 0.05 / len(found))
     assert found.ordinary.mean() < 0.8
-    assert not found.width.mean() > 1.1
+
+
+def test_a_strong_terms_range_is_barely_wider_than_the_ordinary_one():
+    scenario, rule = coverage.SCENARIOS["strong"], coverage.RULES["BIC"]
+    widths = pd.concat(coverage.trial(scenario, False, rule, seed) for seed in range(20)).width
+    assert widths.count() == 60
+    assert 1 <= widths.mean() < 1.1
+
+
+def test_a_range_reaches_towards_a_plausible_model_that_was_not_chosen():
+    """With x2, which narrowly failed to enter, the slope of x1 would be lower."""
+    frame = noise(200, 2, seed=5)
+    left = frame.y - np.polyval(np.polyfit(frame.x1, frame.y, 1), frame.x1)
+    frame = frame.assign(x2=frame.x1 + 0.6 * frame.x2 + 0.07 * left, y=frame.y + frame.x1)
+    fit = formsel.select("y ~ . | backward(stay=0.001)", frame)
+    row, ordinary = fit.coefficients.loc["x1"], fit.to_statsmodels().conf_int().loc["x1"]
+    with_x2 = formsel.select("y ~ . | all_in()", frame).coefficients.estimate["x1"]
+    assert fit.kept == ["x1"]
+    assert with_x2 < row.estimate
+    assert row.low < ordinary[0] - 0.05 * (row.estimate - ordinary[0])
+    assert row.high == pytest.approx(ordinary[1], abs=0.01 * row.std_error)
 
 
 def test_ranges_widen_under_unequal_variance_even_with_a_one_row_level():

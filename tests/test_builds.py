@@ -1,6 +1,7 @@
 """`formsel init` and `formsel build`."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -89,15 +90,27 @@ def test_a_report_per_segment_stays_in_its_folder(folder):
     assert result.exit_code == 1
     assert "alone: The response y is the same in the 1 row" in result.stderr
     written = sorted(path.relative_to(folder).as_posix() for path in folder.parent.rglob("*.html"))
-    assert written == [
+    assert [re.sub("-[0-9a-f]{6}", "-#", path) for path in written] == [
         f"sales/{name}.html"
-        for name in ("b", "index-2", "index", "missing", "north-2", "north", "out")
+        for name in ("b-#", "index-#", "index", "missing", "north-#", "north", "out-#")
     ]
     index = Page(folder / "sales/index.html")
     links = [each["href"] for tag, each in index.tags if tag == "a"]
     assert len(links) == 12
     assert all((folder / "sales" / link).exists() for link in links)
-    assert formsel.load(folder / "models/sales/out.json").metrics["rows"] == 30
+    assert formsel.load(folder / "models/sales/missing.json").metrics["rows"] == 30
+
+
+def test_a_segment_keeps_its_file_name_and_a_failed_one_keeps_no_file(folder):
+    def built(labels):
+        noise(len(labels), 1).assign(grade=labels).to_csv(folder / "t.csv", index=False)
+        (folder / "r.toml").write_text(CONFIG + 'by = "grade"\noutputs = ["out.json"]')
+        return {each.segment: each.paths for each in formsel.build(folder / "r.toml")}
+
+    first = built(["A", "A+", "A-", "B"] * 20)
+    second = built(["A+", "A-"] * 20 + ["B"])
+    assert (second["A+"], second["A-"], second["B"]) == (first["A+"], first["A-"], ())
+    assert not first["B"][0].exists()
 
 
 def test_strict_fails_on_stop_and_still_writes(folder):

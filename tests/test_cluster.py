@@ -126,3 +126,19 @@ def test_a_frame_that_dask_cannot_compute_is_explained(client):
     table = dd.from_map(lambda number: 1 / number, [0], meta=noise(0, 1))
     with pytest.raises(formsel.DataError, match=r"Dask could not compute.*ZeroDivisionError"):
         formsel.select("y ~ .", table)
+
+
+@pytest.mark.parametrize("scheduler", ["cluster", "threads"])
+def test_a_passing_read_error_is_retried(scheduler, client, tmp_path):
+    def flaky(part):
+        if part.index[0] and not (tmp_path / "failed").exists():
+            (tmp_path / "failed").touch()
+            raise ConnectionResetError
+        return part
+
+    frame = noise(200, 2)
+    data = dd.from_pandas(frame, npartitions=2).map_partitions(flaky, meta=frame[:0])
+    with dask.config.set(scheduler=client if scheduler == "cluster" else scheduler):
+        found = formsel.select("y ~ . | all_in()", data)
+    assert_same_selection(found, formsel.select("y ~ . | all_in()", frame))
+    assert (tmp_path / "failed").exists()

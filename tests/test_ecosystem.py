@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
+from sklearn.ensemble import AdaBoostClassifier
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -88,3 +89,43 @@ def test_a_missing_package_gives_its_install_line(tmp_path, monkeypatch):
         formsel.select("y ~ .", mixed(1), resamples=1).report(tmp_path / "r.xlsx")
     done = python("-c", "import sys; sys.modules['sklearn'] = None; import formsel.sklearn")
     assert "pip install scikit-learn" in done.stderr
+
+
+@pytest.mark.parametrize("formula", ["y ~ .", "log(y + 50) ~ x1 + y"])
+def test_the_left_sides_name_hides_no_feature(formula):
+    features = noise(200, 1)
+    target = features.x1 + 3 * features.y + noise(200, 0, seed=1).y
+    assert FormulaRegressor(formula).fit(features, target).kept_ == ["x1", "y"]
+
+
+@pytest.mark.parametrize(
+    "weights", [np.ones(200), np.resize([1, 2, 0, 5], 200), np.linspace(0.3, 2, 200)]
+)
+def test_the_scale_of_sample_weights_changes_nothing(weights):
+    features = mixed(1, 200)
+    target = features.pop("y")
+    usual, *scaled = (
+        FormulaRegressor().fit(features, target, each * weights) for each in (1, 1e-4, 777.7)
+    )
+    for model in scaled:
+        assert_allclose(model.predict(features), usual.predict(features))
+
+
+def test_the_regressor_predicts_y_itself():
+    features = noise(40, 1)
+    assert FormulaRegressor("1").fit(features, [3, 7] * 20).predict(features)[0] == pytest.approx(5)
+    with pytest.raises(ValueError, match="would not be values of y"):
+        FormulaRegressor("(t == 0) ~ .").fit(features, [0, 1] * 20)
+
+
+def test_the_classifiers_event_is_its_second_class_and_a_nan_is_no_class():
+    features = with_outcome(noise(300, 1).assign(y=lambda f: f.x1), "binomial")
+    target = features.pop("y")
+    for model in (
+        FormulaClassifier("(t == 0) ~ ."),
+        AdaBoostClassifier(FormulaClassifier(), n_estimators=5),
+    ):
+        assert model.fit(features, target).score(features, target) > 0.7
+    model = FormulaClassifier(missing="drop").fit(features, target)
+    with pytest.raises(ValueError, match="1 row with no probability"):
+        model.predict(features[:1] * np.nan)

@@ -40,10 +40,13 @@ def test_the_event(labels, event, expected, tmp_path):
     assert formsel.load(fit.save(tmp_path / "m.json")).event == expected
 
 
-def test_auto_is_gaussian_for_other_two_valued_numbers():
-    assert (
-        formsel.select("y ~ x1", noise(40, 1).assign(y=[1, 2] * 20)).metrics["family"] == "gaussian"
-    )
+@pytest.mark.parametrize(("common", "rare"), [(1, 2), (-1, 1), (0, 100), (0.25, 0.75)])
+def test_any_two_numbers_are_a_yes_no_outcome(common, rare):
+    frame = noise(60, 1).assign(y=np.resize([common, common, rare], 60))
+    fit = formsel.select("y ~ 1", frame)
+    share = (frame.y == float(fit.event)).mean()
+    assert (fit.metrics["family"], fit.predict(frame)[0]) == ("binomial", pytest.approx(share))
+    assert formsel.select("y ~ 1", frame, family="gaussian").event is None
 
 
 @pytest.mark.parametrize(

@@ -75,8 +75,17 @@ def test_after_fill_any_gap_gets_a_prediction():
 
 def test_after_drop_a_row_with_a_gap_keeps_its_place():
     frame = with_gaps(a=3).set_axis([0] * 200)
-    predicted = formsel.select("y ~ scale(a) | all_in()", frame).predict(frame)
+    predicted = formsel.select("y ~ scale(a) | all_in()", frame, missing="drop").predict(frame)
     assert list(predicted.isna()) == [False] * 197 + [True] * 3
+
+
+@pytest.mark.parametrize("fitted_gaps", [0, 3])
+def test_by_default_every_new_row_gets_a_number(fitted_gaps):
+    frame = with_gaps(a=fitted_gaps) if fitted_gaps else with_gaps()
+    fit, used = formsel.select("y ~ a + g | all_in()", frame), frame.dropna()
+    usual = pd.DataFrame({"a": [used.a.median()], "g": used.g.mode()})
+    new = pd.DataFrame({"a": [np.nan], "g": [None]})
+    assert fit.without_rows().predict(new)[0] == pytest.approx(fit.predict(usual)[0])
 
 
 def test_codes_become_levels_only_on_request():

@@ -3,10 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import special
 
 import formsel
+from formsel.models.held_out import HeldOutFit
 from tests import brute_force
-from tests.samples import mixed, noise, path_of
+from tests.samples import mixed, noise, path_of, with_outcome
 
 SELECTING = ["backward()", "forward()", "bidirectional()", "all_possible(score='bic')"]
 
@@ -109,3 +111,105 @@ def test_each_sentence_carries_its_own_numbers():
     assert "5,000" in sentences["g"]
     assert "about 3 " in sentences["h"]
     assert "5,000" not in sentences["h"]
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+@pytest.mark.parametrize("terms", ["x1 * x2 + x3", ".^2"])
+def test_by_default_a_typed_interaction_enters_though_its_parts_are_weak(family, terms):
+    frame = noise(600, 7).assign(y=lambda f: f.y + f.x3 + 2 * f.x1 * f.x2, x1=lambda f: f.x1 + 50)
+    frame = with_outcome(frame, family)
+    assert formsel.select(f"y ~ {terms}", frame).kept == ["x1", "x2", "x3", "x1:x2"]
+    assert formsel.select(f"y ~ {terms} | bidirectional(score='bic')", frame).kept == ["x3"]
+
+
+@pytest.mark.parametrize("role", ["group", "cluster"])
+def test_every_cross_validated_search_keeps_groups_whole(role, monkeypatch):
+    frame = noise(20, 2).loc[np.repeat(range(20), 5)].reset_index(names="store")
+    splits, split = [], HeldOutFit.of
+
+    def watched(sample, family, train, test):
+        stores = sample.design.values["x1"]
+        splits.append(set(stores[train]) & set(stores[test]))
+        return split(sample, family, train, test)
+
+    monkeypatch.setattr(HeldOutFit, "of", watched)
+    fit = formsel.select(
+        "y ~ . | forward(score='cv')", frame, folds=3, resamples=2, **{role: "store"}
+    )
+    assert fit.validation and fit.chance and len(fit.stability)
+    assert len(splits) > 100
+    assert not any(splits)
+
+
+@pytest.mark.parametrize("draw", [224, 257, 396])
+def test_firths_estimates_settle_where_the_penalty_cancels_the_curvature(draw):
+    rng = np.random.default_rng(1)
+    for _ in range(draw + 1):
+        x, g = rng.standard_normal(60), np.array([*"ppqq", *rng.choice(["a", "b"], 56)])
+        y = 1 * (rng.random(60) < special.expit(2 * x + 1.3 * (g == "a") - 1.5))
+    frame = pd.DataFrame({"x": x, "g": g, "y": y})
+    fit = formsel.select("y ~ . | all_in()", frame)
+    design, p = (
+        brute_force.matrix(frame, ["x", "g"], intercept=False),
+        fit.predict(frame).to_numpy(),
+    )
+    leverage = np.square(np.linalg.qr(design * np.sqrt(p * (1 - p))[:, None])[0]).sum(axis=1)
+    assert fit.metrics["separation"]
+    assert design.T @ (y - p + leverage * (0.5 - p)) == pytest.approx(0, abs=1e-5)
+
+
+def check(fit, name):
+    return fit.checks.set_index("check").status[name]
+
+
+@pytest.mark.parametrize("family", ["poisson", "gamma"])
+def test_a_variable_taken_alone_keeps_the_models_offset_and_link(family):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.random((600, 2)), columns=["x", "z"]).assign(
+        years=lambda f: np.exp(2 - 3 * f.x)
+    )
+    rate = np.exp(0.8 * frame.x + 0.8 * frame.z)
+    if family == "poisson":
+        frame["y"], terms, link = (
+            rng.poisson(frame.years * rate),
+            "x + z + offset(log(years))",
+            "log",
+        )
+    else:
+        frame["y"], terms, link = rng.gamma(5, rate), "x + z", "inverse"
+    fit = formsel.select(f"y ~ {terms} | all_in()", frame, family=family, link=link)
+    assert check(fit, "sign flips") == "pass"
+
+
+@pytest.mark.parametrize("left", ["cbind(k, n - k) ~", "k ~ offset(log(n)) +"])
+def test_what_only_sets_the_exposure_is_no_leak_but_a_copy_of_the_count_is(left):
+    rng, family = np.random.default_rng(0), "auto" if "cbind" in left else "poisson"
+    frame = pd.DataFrame({"device": np.resize(["desk", "phone", "tablet"], 60)})
+    frame["n"] = frame.device.map({"desk": 10_000, "phone": 1_600, "tablet": 400})
+    frame["k"] = rng.binomial(
+        frame.n, frame.device.map({"desk": 0.12, "phone": 0.11, "tablet": 0.1})
+    )
+    frame["orders"] = frame.k + rng.integers(2, size=60)
+    sound, leaky = (
+        formsel.select(f"{left} {x} | all_in()", frame, family=family) for x in ("device", "orders")
+    )
+    assert (check(sound, "suspected leak"), check(leaky, "suspected leak")) == ("pass", "caution")
+
+
+def test_messages_hold_no_escapes_and_advise_formulas_that_parse():
+    frame = noise(30, 1).assign(
+        **{"pri\x1b[2Jce": 1.0, "Deal state": np.resize(['"won"', '"won"', "lost", "open"], 30)}
+    )
+    with pytest.raises(formsel.FormulaError, match="Did you mean") as caught:
+        formsel.select("y ~ price", frame)
+    assert "\x1b" not in str(caught.value)
+    with pytest.raises(formsel.DataError) as caught:
+        formsel.select("`Deal state` ~ x1", frame)
+    advised = str(caught.value).partition("write ")[2].partition("...")[0]
+    assert formsel.select(f"{advised} x1", frame).event == "True"
+
+
+def test_too_many_columns_are_refused_before_any_is_typed(monkeypatch):
+    monkeypatch.delattr("formsel.tables.source.Source.column")
+    with pytest.raises(formsel.FormulaError, match="limit is 20,000"):
+        formsel.select("y ~ .", noise(5, 25_000))

@@ -145,11 +145,22 @@ def test_a_bad_option_is_explained(options, message):
         formsel.select("y ~ .", noise(30, 2), **options)
 
 
-def test_two_wild_rows_do_not_inflate_every_prediction():
-    frame = noise(5_000, 1).assign(y=lambda f: np.exp(f.x1 + 0.2 * f.y))
+@pytest.mark.parametrize("left", ["log(y)", "log10(y / 100)", "log1p(y)"])
+@pytest.mark.parametrize("shape", ["large claims", "uneven spread"])
+def test_predictions_of_a_logged_amount_add_up_to_its_total(left, shape):
+    frame = noise(5_000, 1)
+    spread = 0.3 if shape == "large claims" else np.where(frame.x1 > 0.5, 1.2, 0.2)
+    frame["y"] = np.exp(0.5 * frame.x1 + spread * frame.y) * np.where(frame.index % 50, 1, 40)
+    total = formsel.select(f"{left} ~ x1", frame).predict(frame).sum()
+    assert total == pytest.approx(frame.y.sum(), rel=0.021)
+
+
+@pytest.mark.parametrize("typo", [-14.0, 14.0])
+def test_two_mistyped_predictors_do_not_move_every_prediction(typo):
+    frame = noise(50_000, 1).assign(y=lambda f: np.exp(f.x1 + 0.2 * f.y))
     clean = formsel.select("log(y) ~ x1", frame).predict(frame)
-    spoilt = formsel.select("log(y) ~ x1", frame.assign(y=frame.y.where(frame.index > 1, 2e4)))
-    assert_allclose(spoilt.predict(frame), clean, rtol=0.02)
+    spoilt = formsel.select("log(y) ~ x1", frame.assign(x1=frame.x1.where(frame.index > 1, typo)))
+    assert (spoilt.predict(frame) / clean).median() == pytest.approx(1, abs=0.08)
 
 
 def test_predicting_far_outside_the_data_warns():

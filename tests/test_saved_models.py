@@ -2,6 +2,7 @@
 
 import io
 import json
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -115,3 +116,47 @@ def test_refit_keeps_the_terms_and_the_options(tmp_path):
     assert json.loads(result.stdout)["coefficients"]["estimate"] == pytest.approx(
         list(expected.coefficients.estimate)
     )
+
+
+def edits(record):
+    """Gives the record with each of its values removed, nulled, or changed within its type."""
+    for key in list(record) if isinstance(record, dict) else range(min(len(record), 2)):
+        value = record[key]
+        others = [None, {str: "x", list: [], dict: {}, bool: not value}.get(type(value), 3)]
+        changed = [*others, *(edits(value) if isinstance(value, dict | list) else ())]
+        for other in (each for each in changed if each != value):
+            copy = record.copy()
+            copy[key] = other
+            yield copy
+        copy = record.copy()
+        del copy[key]
+        yield copy
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_an_edited_model_is_refused_with_a_message(version, tmp_path):
+    """Version 1 has no checksum, so there only what the file states twice is sure to be noticed."""
+    record = json.loads((STORED / f"model-{version}-linear.json").read_text())
+    rows, path = pd.read_csv(STORED / f"model-{version}-rows.csv"), tmp_path / "m.json"
+    expected = formsel.load(STORED / f"model-{version}-linear.json").predict(rows)
+    unnoticed = set()
+    for model in edits(record["model"]):
+        path.write_text(json.dumps({**record, "model": model}))
+        with suppress(formsel.FormselError):
+            if not formsel.load(path).predict(rows).equals(expected):
+                unnoticed.update(
+                    key for key in record["model"] if model.get(key) != record["model"][key]
+                )
+    assert unnoticed <= ({"learnt", "scale", "fills", "pooled"} if version == 1 else set())
+
+
+def test_a_reformatted_file_is_the_same_model(tmp_path):
+    record = json.loads((STORED / "model-2-linear.json").read_text())
+    (tmp_path / "m.json").write_text(json.dumps(record, sort_keys=True).replace(".0,", ","))
+    assert formsel.load(tmp_path / "m.json").kept == record["kept"]
+
+
+def test_as_numeric_in_version_1_still_reads_labels():
+    saved = formsel.load(STORED / "model-1-labels.json")
+    assert saved.predict(pd.DataFrame({"k": [10, 50]})).tolist() == pytest.approx([1, 5], abs=0.01)

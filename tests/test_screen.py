@@ -126,3 +126,28 @@ def test_near_copies_are_flagged():
     assert notes["valuation"].startswith("near-copy of y (correlation 0.9999")
     assert notes["twin"].startswith("near-copy of x1")
     assert notes["x1"] == ""
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_close_relation_of_a_few_rounded_values_is_no_copy(seed):
+    rng, speed = np.random.default_rng(seed), np.arange(30, 42 + seed)
+    y = np.round(20 * np.exp(rng.uniform(0.03, 0.06) * speed))
+    frame = pd.DataFrame({"speed": speed, "other": rng.standard_normal(len(y)), "y": y})
+    assert "speed" in formsel.select("y ~ . | backward()", frame).kept
+
+
+def test_an_empty_list_of_candidates_is_an_error_but_a_lone_counter_is_used():
+    frame = noise(40, 0).assign(y=lambda f: f.y + np.arange(40))
+    assert formsel.select("y ~ .", frame.assign(run=np.arange(40))).kept == ["run"]
+    with pytest.raises(formsel.DataError, match=r"No candidate is left.*'id' \(identifier\)"):
+        formsel.select("y ~ .", frame.assign(id=np.arange(40)))
+
+
+def test_rankings_and_groups_that_lie_apart_are_real_predictors():
+    rng, frame = np.random.default_rng(0), noise(200, 0)
+    frame["wealth"], frame["obs"] = rng.permutation(200) + 1, rng.permutation(200) + 1
+    frame["kind"] = np.resize(["per head", "total"], 200)
+    frame["health"] = rng.permutation(200) + 1
+    frame["y"] = np.exp(2 * frame.y + 22 * (frame.kind == "total"))
+    found = formsel.check(frame, "y").columns.set_index("column").status
+    assert list(found[["wealth", "kind", "obs"]]) == ["candidate", "candidate", "held out"]

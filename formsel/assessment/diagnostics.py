@@ -109,10 +109,11 @@ def inflation(whole: Run) -> dict[int, float]:
 
 def sign_flips(whole: Run, is_clear: Mask) -> list[str]:
     """Variables whose link with the response, taken alone, clearly runs the other way."""
-    problem, estimates = whole.population.least_squares, whole.model.estimates
+    problem, estimates = whole.marginal, whole.model.estimates
     correlations = problem.summary.factor[:, -1] @ problem.x[:, whole.columns]
     raw_z = correlations * np.sqrt(problem.rows / np.maximum(1 - correlations**2, 1e-12))
     plain = {whole.study.terms[term].variables[0] for term in inflation(whole)}
+    is_clear = is_clear & ~whole.model.aliases.confounded
     flips = []
     for at in np.flatnonzero((estimates.slopes * raw_z < 0) & is_clear & (np.abs(raw_z) > 2)):
         regressor = whole.model.encoding.regressors[at]

@@ -1,7 +1,6 @@
 """All the assessments of one run, each computed on first use, once."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from formsel.arrays import Floats
@@ -14,6 +13,7 @@ from formsel.assessment.shares import Shares, shares
 from formsel.assessment.stability import Chance, Stability, chance, stability
 from formsel.assessment.ties import Tie, near_ties
 from formsel.assessment.validation import Unseen, cross_validate
+from formsel.caching import cached_property
 from formsel.procedure.run import Run
 
 _CLEAR_Z = 1.645
@@ -48,7 +48,7 @@ class Evidence:
         """Empty if the rows are too few to validate."""
         if self.unseen is None:
             return {}
-        return measures(self.unseen, self.run.model.family.is_binomial, self.reruns.groups)
+        return measures(self.unseen, self.run.model.family.is_binomial, self.run.study.groups)
 
     @cached_property
     def fifths(self) -> Fifths | None:

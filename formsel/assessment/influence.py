@@ -1,7 +1,7 @@
 """What all the rows' residuals say: standard errors that allow for uneven noise, and outliers."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy import special
 
 from formsel.arrays import Floats, Ints
 from formsel.assessment.residuals import ALONE, Residuals
+from formsel.caching import cached_property
 from formsel.procedure.blocks import Numbering, at_random
 from formsel.procedure.excerpt import SLICE_CELLS
 from formsel.procedure.run import Run
@@ -159,8 +160,8 @@ class Influence:
             return np.asarray(
                 scores[used] / np.sqrt(np.maximum(1 - leverages[used], 1e-6))[:, None]
             )
-        codes, residuals = study.codes("cluster", self.run.excerpt.table), self.residuals
-        assert codes is not None
+        codes = self.run.excerpt.table[study.roles["cluster"]].as_categorical().values
+        residuals = self.residuals
         order = np.argsort(codes, kind="stable")
         starts = np.flatnonzero(np.diff(codes[order], prepend=-1))
         root = np.sqrt(residuals.repeats)

@@ -7,7 +7,6 @@ The range is then stretched towards the estimates of neighbouring models that th
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -16,6 +15,7 @@ from formsel.arrays import Floats, Ints
 from formsel.assessment.influence import NORMAL_95, Influence
 from formsel.assessment.reruns import Reruns
 from formsel.assessment.survival import thresholds
+from formsel.caching import cached_property
 from formsel.spans import orthonormal
 
 _TAIL = 0.025

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TypeVar
 
 from formsel import progress
 from formsel.arrays import Floats, Ints
+from formsel.caching import cached_property
 from formsel.cores import in_parallel
 from formsel.errors import FormselError
 from formsel.formula.directive import DEFAULT_BUDGET
@@ -85,11 +85,11 @@ class Reruns:
                 report(len(results) / len(jobs))
         return results
 
-    def search(self, sample: Sample) -> Search:
+    def search(self, sample: Sample, groups: Ints | None) -> Search:
         study, directive = self.study, self.study.plan.directive
         is_clear_cut = self.run.population.least_squares.summary.is_clear_cut
         empty = empty_fit(Population.of_sample(sample, is_clear_cut), study.outcome.family)
-        folds = folds_of_rows(study, sample) if directive.score == "cv" else []
+        folds = folds_of_rows(study, sample, groups) if directive.score == "cv" else []
         return search(empty, study.space, directive, folds)
 
     def search_summary(self, problem: LeastSquares) -> Search:
@@ -105,14 +105,6 @@ class Reruns:
         if not folds:
             return self.search_summary(blocks.problem(counts))
         return search(blocks.problem(counts).empty(), study.space, directive, folds)
-
-    @cached_property
-    def groups(self) -> Ints | None:
-        """Of the rows drawn."""
-        study = self.run.study
-        return (
-            None if study.group is None else study.rows.drawn[study.group].as_categorical().values
-        )
 
     @cached_property
     def by_blocks(self) -> bool:

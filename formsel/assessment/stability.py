@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from formsel.arrays import Floats, Mask
 from formsel.assessment.reruns import Reruns
+from formsel.caching import cached_property
 from formsel.search.fit import Fit
 from formsel.search.methods import Search
 from formsel.search.significance import likelihood_ratio
@@ -75,7 +75,7 @@ def _of_blocks(reruns: Reruns) -> Rerun:
 
 
 def _of_rows(reruns: Reruns) -> Rerun:
-    sample, groups = reruns.run.drawn.sample, reruns.groups
+    sample, groups = reruns.run.drawn.sample, reruns.run.study.groups
     repeats, codes = (
         sample.repeats,
         None if groups is None else np.unique(groups, return_inverse=True)[1],
@@ -87,7 +87,8 @@ def _of_rows(reruns: Reruns) -> Rerun:
         else:
             units = codes.max() + 1
             counts = np.bincount(rng.integers(units, size=units), None, units)[codes] * repeats
-        return reruns.search(replace(sample, frequencies=counts).take(counts > 0))
+        resample = replace(sample, frequencies=counts).take(counts > 0)
+        return reruns.search(resample, None if codes is None else codes[counts > 0])
 
     return rerun
 
@@ -135,8 +136,8 @@ def chance(reruns: Reruns) -> Chance | None:
 
 def _of_shuffled(reruns: Reruns) -> Rerun:
     """Weights and offsets travel with the response, to which they belong."""
-    sample = reruns.run.drawn.sample
-    return lambda rng: reruns.search(sample.take_outcomes(rng.permutation(len(sample))))
+    sample, groups = reruns.run.drawn.sample, reruns.run.study.groups
+    return lambda rng: reruns.search(sample.take_outcomes(rng.permutation(len(sample))), groups)
 
 
 def _of_noise(reruns: Reruns) -> Rerun:

@@ -77,7 +77,7 @@ def folds_of(reruns: Reruns, by_blocks: bool = False) -> Folds:
         numbers = reruns.blocks.numbering.of(table)
         folds = np.arange(reruns.blocks.numbering.blocks) % options.folds
     else:
-        numbers = fold_numbers(len(table), options.folds, options.seed, strata, reruns.groups)
+        numbers = fold_numbers(len(table), options.folds, options.seed, strata, study.groups)
         folds = np.arange(numbers.max() + 1)
     scheme = "group" if study.group else "random" if strata is None else "stratified"
     return Folds(scheme, numbers, [(folds != f, folds == f) for f in np.unique(folds[numbers])])

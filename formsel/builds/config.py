@@ -10,6 +10,7 @@ from formsel.errors import FormselError, OptionError, suggestion
 from formsel.formula.plan import Plan, parse
 from formsel.options import Options
 from formsel.outputs import OUTPUT_SUFFIXES, checked_path
+from formsel.paths import user_path
 
 _OWN_KEYS = ("data", "formula", "outputs", "by")
 _OPTION_KEYS = tuple(each.name for each in fields(Options) if each.name != "functions")
@@ -81,7 +82,7 @@ def _job(given: dict[str, Any], folder: Path, data: Path | None) -> Job:
         return value
 
     def located(key: str, value: Any) -> Path:
-        return folder / Path(text(key, value)).expanduser()
+        return folder / user_path(text(key, value))
 
     outputs = given.get("outputs")
     outputs = outputs if isinstance(outputs, list) and outputs else [outputs]

@@ -9,7 +9,8 @@ from urllib.parse import quote
 from formsel.builds.config import Job, read_config
 from formsel.builds.segments import INDEX, Segment, segments
 from formsel.errors import DataError, FitError, FormulaError, OutputError
-from formsel.outputs import OUTPUT_SUFFIXES, PathLike, checked_path, write_atomically
+from formsel.outputs import OUTPUT_SUFFIXES, Input, checked_path, remove, write_atomically
+from formsel.paths import PathLike
 from formsel.reporting import html
 from formsel.reporting.branding import look
 from formsel.selection import Selection, select_from
@@ -60,7 +61,7 @@ def _index_path(job: Job) -> Path:
 
 
 def _check_targets(
-    jobs: Sequence[Job], parts: Sequence[list[Segment] | None], config: Path, tables: list[Path]
+    jobs: Sequence[Job], parts: Sequence[list[Segment] | None], config: Path, tables: list[Input]
 ) -> None:
     inputs = [config, *tables, *(path for job in jobs for path in job.inputs)]
     seen = set()
@@ -86,6 +87,8 @@ def _segment(job: Job, segment: Segment) -> Built:
         fit = select_from(job.plan, segment.source, replace(job.options, title=title))
         return Built(segment.label, fit, tuple(fit.write(_segment_paths(job, segment))))
     except (DataError, FitError, FormulaError) as error:  # one thin segment must not cost the rest
+        for path in _segment_paths(job, segment):  # or an earlier build's would pass for this one's
+            remove(path)
         return Built(segment.label, None, (), str(error))
 
 

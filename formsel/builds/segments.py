@@ -1,8 +1,11 @@
 """Splits a table by a column, and gives each part a safe file name."""
 
+import hashlib
 import re
 import unicodedata
+from collections import Counter
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -15,6 +18,7 @@ from formsel.tables.table import Names
 MOST_SEGMENTS = 500
 INDEX = "index"
 _LONGEST_NAME = 50
+_ONLY_WORDS = re.compile(r"\(?[^\W_]([\w\s.,&/'’()-]*[^\W_])?[.)]?")
 _WINDOWS_DEVICES = {
     "con",
     "prn",
@@ -40,20 +44,25 @@ def segments(source: Data, by: str) -> list[Segment]:
             f"by = '{name}' has {len(codes):,} values, and the limit is {MOST_SEGMENTS} reports. "
             "Choose a coarser column."
         )
-    taken, found = {INDEX, *_WINDOWS_DEVICES}, []
-    for code in codes:
-        label = column.levels[code] if code >= 0 else MISSING_LEVEL
-        found.append(Segment(label, _file_name(label, taken), source.where(name, column, code)))
-    return found
+    labels = [column.levels[code] if code >= 0 else MISSING_LEVEL for code in codes]
+    return [
+        Segment(label, file_name, source.where(name, column, code))
+        for label, file_name, code in zip(labels, _file_names(labels), codes, strict=True)
+    ]
 
 
-def _file_name(label: str, taken: set[str]) -> str:
-    """Only letters, digits and hyphens, and distinct even where case does not count."""
-    plain = re.sub(r"[\W_]+", "-", unicodedata.normalize("NFKC", label).casefold())
-    name = stem = plain[:_LONGEST_NAME].strip("-") or "segment"
-    number = 1
-    while name in taken:
-        number += 1
-        name = f"{stem}-{number}"
-    taken.add(name)
-    return name
+def _file_names(labels: list[str]) -> list[str]:
+    """Keeps letters and digits. Where that loses what tells a label apart, a hash of it follows.
+
+    So no segment can take over another's file when that one leaves the table.
+    """
+    plain = [unicodedata.normalize("NFKC", label).casefold() for label in labels]
+    stems = [re.sub(r"[\W_]+", "-", each)[:_LONGEST_NAME].strip("-") for each in plain]
+    are_whole = [len(each) <= _LONGEST_NAME and _ONLY_WORDS.fullmatch(each) for each in plain]
+    uses = Counter([*compress(stems, are_whole), INDEX, *_WINDOWS_DEVICES])
+    return [
+        stem
+        if is_whole and uses[stem] == 1
+        else f"{stem or 'segment'}-{hashlib.sha256(label.encode()).hexdigest()[:6]}"
+        for label, is_whole, stem in zip(labels, are_whole, stems, strict=True)
+    ]

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from formsel.checking import check
-from formsel.errors import OutputError
+from formsel.errors import OutputError, printable
 from formsel.explanation.vocabulary import tidy
 from formsel.formula.syntax import quote
-from formsel.layout import printable
 from formsel.options import Options
 from formsel.outputs import checked_path, write_atomically
 from formsel.reporting import html

@@ -20,6 +20,7 @@ Piece = Callable[[frozenset[str] | None], Iterable[Any]]
 
 _MOST_THREADS = 4  # each holds a chunk, and more only queue for the interpreter's lock
 _FAN_IN = 8
+_RETRIES = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +64,8 @@ class Cluster:
             groups = (tasks[at : at + _FAN_IN] for at in range(0, len(tasks), _FAN_IN))
             tasks = [delayed(_merged_all)(*group) for group in groups]
         try:
-            return tasks[0].compute(scheduler=self.client)
-        except FormselError:
+            return _computed(tasks[0], self.client, _RETRIES)
+        except (FormselError, TimeoutError):
             raise
         except Exception as error:
             cause = " ".join(str(error).split())[:600]
@@ -72,6 +73,16 @@ class Cluster:
                 f"Dask could not compute the table ({type(error).__name__}: {cause}). Check that "
                 "its partitions compute, that the client is open and that the workers have memory."
             ) from error
+
+
+def _computed(task: Any, client: Any, retries: int) -> Any:
+    """A cluster retries each task. Dask's local schedulers do not, so the pass is repeated."""
+    try:
+        return task.compute(scheduler=client, retries=_RETRIES)
+    except OSError as error:
+        if not retries or isinstance(error, TimeoutError):
+            raise
+    return _computed(task, client, retries - 1)
 
 
 def cluster_at(pieces: Sequence[Piece], address: str) -> Cluster:

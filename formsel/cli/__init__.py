@@ -19,8 +19,10 @@ class _Commands(click.Group):
         return list(self.commands)
 
     def invoke(self, context: click.Context) -> Any:
-        if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe cannot hold every name
-            sys.stdout.reconfigure(errors="replace")
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows code page cannot hold every name
+            sys.stdout.reconfigure(
+                encoding=None if sys.stdout.isatty() else "utf-8", errors="replace"
+            )
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_: click.echo(
@@ -71,4 +73,5 @@ def program() -> None:
     """In a process of its own, where the garbage collector would take a tenth of a short run."""
     gc.set_threshold(50_000, 20, 100)
     atexit.register(gc.freeze)
-    main(prog_name="formsel")
+    # On Windows, click would expand a quoted glob, and take a formula's %% for a variable.
+    main(prog_name="formsel", windows_expand_args=False)

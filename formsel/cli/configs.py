@@ -7,7 +7,7 @@ import click
 
 from formsel.cli.flags import EXIT_MISTAKE, EXIT_STOP, flags_of, strict_flag, with_terminal
 from formsel.cli.terminal import Terminal
-from formsel.layout import printable
+from formsel.errors import printable
 from formsel.options import SelectOptions
 
 _PATH = click.Path(path_type=Path)

@@ -1,5 +1,6 @@
 """The commands that take saved models: predict, diff and refit."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,7 @@ from formsel.cli.terminal import Terminal
 from formsel.options import Options, PredictOptions
 from formsel.outputs import checked_path, write_atomically
 
+_FORMULA = re.compile(r"\s*([=@]|[+-](?![\d.,\s]*$))")  # a signed number is none
 _model_argument = click.argument("model", type=click.Path())
 
 
@@ -21,11 +23,14 @@ def _as_text(cell: Any) -> Any:
     """A spreadsheet would run text that starts like a formula. IDs read as floats lose the .0."""
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip()[:1] in tuple("=+-@") else cell
+    is_formula = isinstance(cell, str) and _FORMULA.match(cell)
+    return f"'{cell}" if is_formula else cell
 
 
 def _cells_as_text(name: str, source: Any) -> list[Any]:
-    return list(map(_as_text, source.frame[name].astype(object)))
+    cells = source.cells(name)
+    texts = [*map(_as_text, cells.distinct), ""]
+    return [texts[code] for code in cells.codes.tolist()]
 
 
 @click.command()
@@ -49,12 +54,14 @@ def predict(
     **options: Any,
 ) -> None:
     """Predict each row of DATA with a saved MODEL, as CSV in the same order."""
+    import numpy as np
+
     from formsel.tables.reading import read
     from formsel.tables.table import Names
 
     saved = formsel.load(model)
     settings = PredictOptions.of(options)
-    source = read(data, settings)
+    source = read(data, settings, as_text=include)
     target = output and checked_path(output, [".csv"], [Path(model), *source.files])
     found: Any = saved.predict_from(source, settings)
     table = found.to_frame("estimate") if found.ndim == 1 else found
@@ -62,13 +69,13 @@ def predict(
     for position, wanted in enumerate(include):
         name = Names(source.names).require(wanted, "--include")
         cells = source.chunks.only([name]).gather(partial(_cells_as_text, name))
-        table.insert(position, _as_text(name), cells, allow_duplicates=True)
+        table.insert(position, _as_text(name), np.array(cells, object), allow_duplicates=True)
     if saved.event is not None:
         terminal.notice(f"Predictions are for the event {saved.event!r}.")
     if gaps := int(table["prediction"].isna().sum()):
         terminal.notice(
-            f"Rows with a gap have no prediction ({gaps:,}). "
-            'A model fitted with missing="fill" predicts them.'
+            f"Some rows have no prediction ({gaps:,}), for a gap that the model does not fill or "
+            "a combination that it never saw."
         )
     text = table.to_csv(index=False, lineterminator="\n", na_rep="NA")
     if target:

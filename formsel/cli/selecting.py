@@ -16,6 +16,7 @@ from formsel.cli.flags import (
     with_terminal,
 )
 from formsel.cli.terminal import Terminal
+from formsel.errors import printable
 from formsel.options import Options, SelectOptions
 from formsel.outputs import OUTPUT_SUFFIXES, checked_path
 
@@ -86,7 +87,7 @@ def present(
     if terminal.as_json:
         terminal.show_json(fit.without_rows().record)
     if strict and fit.verdict == "stop":
-        click.echo(f"Stop: {fit.checks['message'].iloc[0]}", err=True)
+        click.echo(printable(f"Stop: {fit.checks['message'].iloc[0]}"), err=True)
         raise click.exceptions.Exit(EXIT_STOP)
 
 

@@ -19,14 +19,22 @@ from formsel.design.values import (
 )
 from formsel.errors import suggestion
 from formsel.tables.column import Column, Kind
+from formsel.tables.pseudonyms import coded_as, recognised
 
 MAX_BINS = 1_000
+FACTOR_MAKERS = ("factor", "as.factor", "C", "ordered", "as.ordered")
 
 
 def factor(
-    context: Context, x: Value, levels: Value | None = None, labels: Value | None = None
+    context: Context,
+    x: Value,
+    levels: Value | None = None,
+    labels: Value | None = None,
+    ordered: Value = False,
 ) -> Column:
-    result = replace(column(x).as_categorical(), kind=Kind.CATEGORICAL)
+    """An ordered factor is coded as any other, which changes no fitted value."""
+    switch(ordered, "ordered")
+    result = replace(column(x).as_categorical(), kind=Kind.CATEGORICAL, is_factor=True)
     if levels is not None:
         result = result.with_levels(list(dict.fromkeys(label_list(levels, "levels"))))
         context.refuse(result.gaps(), "the value there is not among levels=. Add it.")
@@ -36,7 +44,7 @@ def factor(
         # Labels go by position, so later rows must be coded by the first rows' levels.
         if not context.memory:
             context.memory["levels"] = list(context.all_levels().used)
-        result = result.with_levels(context.memory["levels"])
+        result = coded_as(result, context.memory["levels"])
         context.refuse(result.gaps(), "the value there has no label. Give levels= too.")
     return _relabelled(result, labels)
 
@@ -46,12 +54,14 @@ def relevel(context: Context, x: Value, ref: Value) -> Column:
     (reference,) = label_list(ref, "ref")[:1] or [""]
     if not context.memory:
         levels = context.all_levels().labels
-        if reference not in levels and isinstance(ref, float):
+        # As in R, a number is a position. One that cannot be is taken for a label.
+        if isinstance(ref, float) and (reference not in levels or ref in range(1, len(levels) + 1)):
             reference = levels[whole_number(ref, "ref", 1, len(levels)) - 1]
         if reference not in levels:
             hint = suggestion(reference, levels, "levels")
             raise Misuse(f"'{reference}' is not a level. {hint}")
         context.memory["reference"] = reference
+    result = recognised(result, [context.memory["reference"]])
     return result.with_levels(list(dict.fromkeys([context.memory["reference"], *result.levels])))
 
 
@@ -80,7 +90,9 @@ def cut(
             context.memory["edges"] = _equal_bins(ends.low, ends.high, breaks)
         edges = context.memory["edges"]
     codes = np.searchsorted(edges[1:-1], values, side="left" if right else "right")
-    result = Column(Kind.CATEGORICAL, codes, _bin_labels(edges, right, closed))
+    if labels is False:
+        return Column(Kind.NUMERIC, codes + 1.0)
+    result = Column(Kind.CATEGORICAL, codes, _bin_labels(edges, right, closed), is_factor=True)
     return result if labels is None else _relabelled(result, labels)
 
 

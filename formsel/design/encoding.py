@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import reduce
 from itertools import product
 from typing import Any
 
@@ -11,11 +11,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from formsel.arrays import Floats, Ints, Mask
+from formsel.caching import cached_property
 from formsel.design.evaluation import Evaluator
 from formsel.design.terms import Factor, Term
 from formsel.design.values import Basis
 from formsel.errors import DataError, suggestion
 from formsel.tables.column import Column
+from formsel.tables.pseudonyms import coded_as
 from formsel.tables.table import Table
 
 
@@ -67,6 +69,11 @@ class Encoding:
             if all(map(table.columns.__contains__, factor.variables))
         }
         return _design(self, values, table, allow_unseen)
+
+    def name_of(self, regressor: Regressor) -> str:
+        if regressor.flag is not None:
+            return f"{regressor.flag}[missing]"
+        return name_of_parts(self.terms[regressor.term], regressor.parts, self.codings)
 
     def regressors_of(self, kept: Sequence[int]) -> Ints:
         """The columns that R would give a formula of these terms alone.
@@ -154,6 +161,20 @@ def _unset(rows: int, columns: int) -> Floats:
     return np.ndarray((rows, columns), float, pa.allocate_buffer(8 * rows * columns), order="F")
 
 
+def name_of_parts(
+    term: Term, parts: Sequence[tuple[str, int]], codings: Mapping[str, Coding]
+) -> str:
+    """Gives the name of the term's column that multiplies these parts, as in `a:region[north]`."""
+
+    def name(factor: Factor, key: str, choice: int) -> str:
+        coding = codings[key]
+        if coding.levels:
+            return f"{factor.label}[{coding.levels[choice]}]"
+        return factor.label if coding.width == 1 else f"{factor.label}[{choice + 1}]"
+
+    return ":".join(name(each, *part) for each, part in zip(term.factors, parts, strict=True))
+
+
 def factors_of(terms: Sequence[Term]) -> dict[str, Factor]:
     return {factor.key: factor for term in terms for factor in term.factors}
 
@@ -167,7 +188,7 @@ def _design(
         if isinstance(value, Basis) or not levels:
             arrays[key] = value.matrix if isinstance(value, Basis) else value.values
             continue
-        coded = value if value.levels == levels else value.as_categorical().with_levels(levels)
+        coded = value if value.levels == levels else coded_as(value, levels)
         arrays[key] = coded.values
         if coded.has_gaps:
             unseen.add(key)

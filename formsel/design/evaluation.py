@@ -14,7 +14,18 @@ from formsel.design import operators
 from formsel.design.functions import FUNCTIONS, from_script
 from formsel.design.values import Basis, Context, Misuse, Value
 from formsel.errors import DataError, listing, suggestion
-from formsel.formula.syntax import Call, Chain, Constant, Name, Node, Unary, names_in, spell, walk
+from formsel.formula.syntax import (
+    Call,
+    Chain,
+    Constant,
+    Name,
+    Node,
+    Unary,
+    label_in,
+    names_in,
+    spell,
+    walk,
+)
 from formsel.tables.column import Column
 from formsel.tables.table import Table
 
@@ -123,6 +134,8 @@ class Evaluator:
         positional = [value for key, value in pairs if key is None]
         named = {key.replace(".", "_"): value for key, value in pairs if key is not None}
         if call.function not in self.functions:
+            if "from" in named:  # seq()'s first argument in R, and a keyword in Python
+                named["start"] = named.pop("from")
             try:
                 _signature(function).bind(context, *positional, **named)
             except TypeError as error:
@@ -141,8 +154,7 @@ def _undefined(node: Node, table: Table, rows: Mask) -> DataError:
     fix = "Correct or remove those rows"
     if calls & {"log", "log2", "log10"}:
         fix = "A log needs values above 0. Correct those rows, drop the log, or for 0 use log1p()"
-    label = node.name if isinstance(node, Name) else node.place.text
     return DataError(
-        f"{label} is not a finite number of usable size in {table.name_rows(rows)} "
+        f"{label_in(node)} is not a finite number of usable size in {table.name_rows(rows)} "
         f"(in the first, {listing(shown)}). {fix}."
     )

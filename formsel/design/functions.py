@@ -4,6 +4,7 @@ Each takes a `Context`, then R's arguments under R's names, with '_' for '.'.
 """
 
 from collections.abc import Callable, Mapping
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ from formsel.design.values import (
     whole_number,
 )
 from formsel.tables.column import Column, Kind, label_of
+from formsel.tables.pseudonyms import coded_as
 
 Function = Callable[..., Value]
 
@@ -40,8 +42,8 @@ def _elementwise(operation: Callable[[Floats], Floats]) -> Function:
     return lambda context, x: numeric(operation(numbers(x)))
 
 
-def _pairwise(operation: Callable[[Floats, Floats], Floats]) -> Function:
-    return lambda context, x, y: numeric(operation(numbers(x), numbers(y)))
+def _parallel(operation: Callable[[Floats, Floats], Floats]) -> Function:
+    return lambda context, x, y, *more: numeric(reduce(operation, map(numbers, (x, y, *more))))
 
 
 def _learnt(statistic: Callable[[Chunks[Floats]], float]) -> Function:
@@ -54,11 +56,21 @@ def _learnt(statistic: Callable[[Chunks[Floats]], float]) -> Function:
 
 
 def _log(context: Context, x: Value, base: Value = np.e) -> Value:
-    return numeric(np.log(numbers(x)) / np.log(numbers(base)))
+    """As in R, bases 10 and 2 are exact at their powers."""
+    exact = {10.0: np.log10, 2.0: np.log2}.get(base) if isinstance(base, float) else None
+    return numeric(exact(numbers(x)) if exact else np.log(numbers(x)) / np.log(numbers(base)))
 
 
 def _round(context: Context, x: Value, digits: Value = 0.0) -> Value:
-    return numeric(np.round(numbers(x), whole_number(digits, "digits", -15, 15)))
+    """As in R 4, the nearer of the two candidates wins, and on an exact tie the even one."""
+    places, signed = whole_number(digits, "digits", -15, 15), numbers(x)
+    size, power = np.abs(signed), 10.0**places
+    below = np.floor(size * power)
+    down, up = below / power, np.ceil(size * power) / power
+    is_up = (up - size < size - down) | ((up - size == size - down) & (below % 2 == 1))
+    has_no_such_digit = places + (np.floor(np.log2(size)) + 0.5) * np.log10(2) > 15
+    rounded = np.where(has_no_such_digit, size, np.where(is_up, up, down))
+    return numeric(np.copysign(rounded, signed) if places else np.rint(signed))
 
 
 def _scale(context: Context, x: Value, center: Value = True, scale: Value = True) -> Value:
@@ -81,11 +93,25 @@ def _ifelse(context: Context, test: Value, yes: Value, no: Value) -> Value:
 
 
 def _as_numeric(context: Context, x: Value) -> Value:
+    """As in R, a factor gives its levels' positions from 1, and text the numbers it spells."""
     source = column(x)
     if source.kind is not Kind.CATEGORICAL:
         return numeric(source.numbers())
+    if not context.memory:
+        context.memory["levels"] = list(context.all_levels().labels) if source.is_factor else None
+    if (levels := context.memory["levels"]) is not None:
+        return numeric(coded_as(source, levels).numbers() + 1)
     parsed = pd.to_numeric(pd.Series(source.levels, dtype=object), errors="coerce")
     return numeric(parsed.to_numpy(float)[source.values])
+
+
+def _as_integer(context: Context, x: Value) -> Value:
+    return numeric(np.trunc(numbers(_as_numeric(context, x))))
+
+
+def _as_character(context: Context, x: Value) -> Value:
+    source = column(x).as_categorical()
+    return Column.of_labels(source.values, source.levels)
 
 
 def _combine(context: Context, *values: Value) -> Value:
@@ -145,8 +171,8 @@ FUNCTIONS: Mapping[str, Function] = {
     },
     "ceiling": _elementwise(np.ceil),
     "round": _round,
-    "pmin": _pairwise(np.minimum),
-    "pmax": _pairwise(np.maximum),
+    "pmin": _parallel(np.minimum),
+    "pmax": _parallel(np.maximum),
     "mean": _learnt(statistics.mean),
     "median": _learnt(lambda every: statistics.quantiles(every, [0.5])[0]),
     "min": _learnt(lambda every: statistics.extent(every).low),
@@ -155,7 +181,9 @@ FUNCTIONS: Mapping[str, Function] = {
     "scale": _scale,
     "ifelse": _ifelse,
     "as.numeric": _as_numeric,
-    **dict.fromkeys(("factor", "as.factor", "C"), categories.factor),
+    "as.integer": _as_integer,
+    "as.character": _as_character,
+    **dict.fromkeys(categories.FACTOR_MAKERS, categories.factor),
     "relevel": categories.relevel,
     "cut": categories.cut,
     "poly": bases.poly,

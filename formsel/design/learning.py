@@ -9,9 +9,9 @@ import numpy as np
 from formulaic.transforms.contrasts import TreatmentContrasts
 
 from formsel.chunks.passes import Chunks
-from formsel.design.encoding import Coding, Encoding, Regressor, factors_of
+from formsel.design.encoding import Coding, Encoding, Regressor, factors_of, name_of_parts
 from formsel.design.evaluation import Evaluator
-from formsel.design.terms import MAX_COLUMNS, Factor, Term
+from formsel.design.terms import MAX_COLUMNS, Term
 from formsel.design.values import Basis
 from formsel.errors import DataError
 from formsel.formula.syntax import Name, Node
@@ -83,20 +83,13 @@ def _choices(coding: Coding, has_margin: bool) -> Sequence[int]:
 def _regressors(
     index: int, term: Term, choices: list[Sequence[int]], codings: Mapping[str, Coding]
 ) -> Iterator[Regressor]:
-    def name(factor: Factor, choice: int) -> str:
-        coding = codings[factor.key]
-        if coding.levels:
-            return f"{factor.label}[{coding.levels[choice]}]"
-        return factor.label if coding.width == 1 else f"{factor.label}[{choice + 1}]"
-
     first = term.factors[0]
     if len(choices) == 1 and codings[first.key] is _ONE_NUMBER:  # the usual case in a wide table
         yield Regressor(first.label, index, ((first.key, 0),))
         return
     for backwards in product(*reversed(choices)):  # the first factor varies fastest, as in R
-        picked = list(zip(term.factors, reversed(backwards), strict=True))
-        parts = tuple((factor.key, choice) for factor, choice in picked)
-        yield Regressor(":".join(name(*pick) for pick in picked), index, parts)
+        parts = tuple(zip((each.key for each in term.factors), reversed(backwards), strict=True))
+        yield Regressor(name_of_parts(term, parts, codings), index, parts)
 
 
 def _margin_has_flag(term: Term, name: str, present: Collection[frozenset[str]]) -> bool:

@@ -9,16 +9,16 @@ import numpy as np
 
 from formsel.arrays import Floats
 from formsel.chunks.passes import Chunks
-from formsel.chunks.summaries import Average
+from formsel.chunks.summaries import Average, Extent
 from formsel.design.evaluation import Evaluator
-from formsel.formula.syntax import Call, Chain, Name, Node, Unary, names_in, spell
+from formsel.formula.syntax import Call, Chain, Node, Unary, label_in, names_in, spell
 from formsel.tables.column import Column
 from formsel.tables.table import Table
 
 Step = tuple[Literal["add", "multiply", "power", "exp", "log"], float]
 
-_WILD = 5  # times the error that nine rows in ten stay within
-_MOST_INFLATION = 1.1
+_TOTAL_TOLERANCE = 0.02
+_MOST_FROM_ONE_ROW = 0.02  # of the total, for a prediction that is above every actual value
 _UNDO: dict[str, tuple[Step, ...]] = {
     "I": (),
     "log": (("exp", 0),),
@@ -35,6 +35,7 @@ class Misses:
     """Residuals on the model's scale."""
 
     values: Floats
+    fitted: Floats
     weights: Floats | None
 
     def __len__(self) -> int:
@@ -67,7 +68,7 @@ class ResponseScale:
 
     @classmethod
     def as_it_is(cls, node: Node) -> Self:
-        return cls(node.name if isinstance(node, Name) else node.place.text)
+        return cls(label_in(node))
 
     @property
     def is_logarithmic(self) -> bool:
@@ -84,19 +85,12 @@ class ResponseScale:
         curved = (at for at, step in enumerate(self.steps) if step[0] not in ("add", "multiply"))
         return next(curved, None)
 
-    def smeared(self, residuals: Chunks[Misses], drawn: Floats) -> Self:
-        """`drawn` are some or all of the residuals, which show how large a wild one is."""
+    def smeared(self, residuals: Chunks[Misses]) -> Self:
         if self._bend is None:
             return self
         stretch = math.prod(by for kind, by in self.steps[: self._bend] if kind == "multiply")
         if self.is_logarithmic:
-            centre = np.median(drawn * stretch)
-            limit = centre + _WILD * np.quantile(np.abs(drawn * stretch - centre), 0.9)
-            every, usual = (
-                each.value for each in residuals.gather(partial(_factors, stretch, limit))
-            )
-            # Duan's, unless a few wild rows would inflate it: two in 54,000 can double it.
-            return replace(self, smearing=usual if every > _MOST_INFLATION * usual else every)
+            return replace(self, smearing=_smearing_factor(residuals, stretch))
         if self.steps[self._bend] == ("power", 2):
             squares = residuals.gather(lambda each: Average.of(each.values**2, each.weights))
             return replace(self, smearing=squares.value * stretch**2)
@@ -112,11 +106,31 @@ class ResponseScale:
             return reduce(_apply, self.steps[self._bend + 1 :], values)
 
 
-def _factors(stretch: float, limit: float, misses: Misses) -> tuple[Average, Average]:
-    errors, weights = misses.values * stretch, misses.weights
-    factors, ordinary = np.exp(np.minimum(errors, 300)), errors <= limit
-    usual = Average.of(factors[ordinary], None if weights is None else weights[ordinary])
-    return Average.of(factors, weights), usual
+def _smearing_factor(residuals: Chunks[Misses], stretch: float) -> float:
+    """Gives Duan's factor, moved as far as it takes for the predictions to add up to the total.
+
+    Duan's alone assumes that the errors are alike at every prediction. One large miss on a tiny
+    prediction can double it, while the ratio of the totals (Snowdon 1991) barely moves.
+    """
+
+    def exponential(logs: Floats) -> Floats:
+        return np.asarray(np.exp(np.minimum(stretch * logs, 600)))
+
+    def sums(misses: Misses) -> tuple[Average, Average, Extent, int]:
+        actual, weights = exponential(misses.fitted + misses.values), misses.weights
+        duan = Average.of(exponential(misses.values), weights)
+        return duan, Average.of(actual, weights), Extent.of(actual), len(misses)
+
+    duan, actual, extent, rows = residuals.gather(sums)
+    # A line that is carried far beyond the data must not shrink every other prediction.
+    most = max(extent.high, _MOST_FROM_ONE_ROW * rows * actual.value)
+    predicted = residuals.gather(
+        lambda misses: Average.of(np.minimum(exponential(misses.fitted), most), misses.weights)
+    )
+    # Measured from the lowest value, so that the 1 in log1p() does not widen the tolerance.
+    slack = _TOTAL_TOLERANCE * (actual.value - extent.low)
+    low, high = ((actual.value + side) / predicted.value for side in (-slack, slack))
+    return min(max(duan.value, low), high)
 
 
 def _negatives(evaluator: Evaluator, node: Node, table: Table) -> int:

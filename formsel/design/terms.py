@@ -22,6 +22,7 @@ from formsel.formula.syntax import (
     Name,
     Node,
     Unary,
+    label_in,
     names_in,
     replace_names,
     spell,
@@ -60,7 +61,7 @@ class Factor:
 
     @property
     def label(self) -> str:
-        return self.node.name if isinstance(self.node, Name) else self.node.place.text
+        return label_in(self.node)
 
     @property
     def text(self) -> str:
@@ -118,6 +119,7 @@ def is_offset(node: Node) -> bool:
 def expand(predictors: Node, dot: Sequence[str]) -> Expansion:
     expander = _Expander(dot)
     aliased = expander.terms(predictors)
+    _check_size(len(aliased), predictors)
     factors = expander.factors
     terms = [Term(tuple([factors[index] for index in sorted(term)])) for term in aliased]
     offsets = []
@@ -261,5 +263,5 @@ def _check_size(terms: int, node: Node) -> None:
     if terms > MAX_COLUMNS:
         raise node.place.error(
             f"This expands to {terms:,} terms and the limit is {MAX_COLUMNS:,}. "
-            "Select the main effects first, then cross only those."
+            "Leave columns out, or select the main effects first and then cross only those."
         )

@@ -1,12 +1,12 @@
 """The explanation of one run, in one author's words, each part computed on first use."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from formsel.assessment.evidence import Evidence
+from formsel.caching import cached_property
 from formsel.errors import FormselError
 from formsel.explanation.effects import Effect, effects
 from formsel.explanation.findings import Finding, finding
@@ -107,9 +107,9 @@ class Account:
             )
             if (main := effect.main) is not None:
                 row.update(vars(main.gap))
-                row["start"], row["end"] = effect.variable.as_given(
-                    np.array([main.start, main.end])
-                )
+                ends = [main.start, main.end]
+                if not (effect.levels and any(effect.level(at).is_private for at in ends)):
+                    row["start"], row["end"] = effect.variable.as_given(np.array(ends))
             rows.append(row)
         return pd.DataFrame(rows, columns=_EFFECT_COLUMNS.split())
 

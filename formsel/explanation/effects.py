@@ -1,14 +1,16 @@
 """The numbers that explain each kept variable."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from formsel.arrays import Floats
 from formsel.errors import DataError, OptionError, suggestion
-from formsel.explanation.probe import Gap, Probe
+from formsel.explanation.probe import Gap, NotEstimable, Probe
 from formsel.explanation.settings import (
+    FEW_VALUES,
     FEWEST_QUOTED,
     Shape,
     Variable,
@@ -19,8 +21,10 @@ from formsel.explanation.variables import kept_variables
 from formsel.options import ColumnStyle
 from formsel.tables.column import label_of
 from formsel.tables.gaps import POOLED_LEVEL
+from formsel.tables.pseudonyms import is_private
 
 _MOST_MODERATORS = 6
+_MOST_YARDSTICKS = 3
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,10 @@ class Level:
     def is_quotable(self) -> bool:
         return self.cases >= FEWEST_QUOTED
 
+    @property
+    def is_private(self) -> bool:
+        return is_private(self.label, self.cases)
+
 
 @dataclass(frozen=True, eq=False)
 class Effect:
@@ -59,6 +67,9 @@ class Effect:
     """The main comparison at a few values of the moderator."""
     when_missing: tuple[float, Gap] | None = None
     """How many cases had no value, and their gap against those at the median."""
+    tied: tuple[str, ...] = ()
+    """The other variables with which some of its values never occur."""
+    is_estimable: bool = True
 
     def level(self, value: float) -> Level:
         return next(level for level in self.levels if level.value == value)
@@ -78,28 +89,43 @@ def _effect(
     terms = [probe.run.model.encoding.terms[index] for index in probe.terms_with(variable.name)]
     shared = dict.fromkeys(name for term in terms for name in term.variables)
     partners = tuple(name for name in shared if name != variable.name)
+    tied = tuple(name for name in probe.run.model.tied_to(variable.name) if name != variable.name)
     try:
-        if variable.shape is Shape.LEVELS:
-            effect = _of_levels(probe, variable, style.reference)
-        elif variable.shape is Shape.CURVE:
-            effect = _of_curve(probe, variable)
-        else:
-            effect = Effect(variable, compare(probe, variable, *two_values(variable, style.step)))
+        effect = _main_effect(probe, variable, style)
         options = [
             _moderated(probe, effect, variables[name]) for name in partners[:_MOST_MODERATORS]
         ]
         effect = max(options, key=_moderation, default=effect)
-        return replace(effect, partners=partners, when_missing=_when_missing(probe, variable))
+        when_missing = _when_missing(probe, variable)
+        return replace(effect, partners=partners, when_missing=when_missing, tied=tied)
+    except NotEstimable:
+        return Effect(variable, None, partners, tied=tied, is_estimable=False)
     except DataError:
         return Effect(variable, None, partners)
 
 
+def _main_effect(probe: Probe, variable: Variable, style: ColumnStyle) -> Effect:
+    if variable.shape is Shape.LEVELS:
+        return _of_levels(probe, variable, style.reference)
+    try:
+        if variable.shape is Shape.CURVE:
+            return _of_curve(probe, variable)
+        return Effect(variable, compare(probe, variable, *two_values(variable, style.step)))
+    except NotEstimable:
+        if len(np.unique(variable.observed)) > FEW_VALUES:
+            raise
+    # The values that do occur can still be compared, if only jointly.
+    return _of_levels(probe, replace(variable, shape=Shape.LEVELS), style.reference)
+
+
 def _when_missing(probe: Probe, variable: Variable) -> tuple[float, Gap] | None:
     filled, count = variable.column.filled, variable.filled_cases
-    if filled is None or variable.column.levels:
+    if filled is None or variable.column.levels or count < FEWEST_QUOTED:
         return None
     median = float(variable.column.values[filled][0])
-    return (count, compare(probe, variable, median, np.nan).gap) if count >= FEWEST_QUOTED else None
+    with suppress(NotEstimable):
+        return count, probe.gaps(variable.name, median, np.array([np.nan]), jointly=True)[0]
+    return None
 
 
 def compare(probe: Probe, variable: Variable, start: float, end: float) -> Comparison:
@@ -110,18 +136,20 @@ def _of_levels(probe: Probe, variable: Variable, reference: object) -> Effect:
     values, labels, cases = variable.levels()
     # A flag or a 0/1 column reads as "with against without", whichever is the more common.
     is_switch = len(values) == 2 and (not variable.column.levels or _reads_as_no(labels[0]))
-    base = float(values[0 if is_switch else cases.argmax()])
+    commonest = np.argsort(-cases, kind="stable")[:_MOST_YARDSTICKS]
+    bases = values[:1] if is_switch else values[commonest]
     if reference is not None:
         if label_of(reference) not in labels:
             hint = suggestion(label_of(reference), labels, "levels")
             raise OptionError(f"columns: {reference!r} is not a level of '{variable.name}'. {hint}")
-        base = float(values[labels.index(label_of(reference))])
-    gaps = probe.gaps(variable.name, base, values)
+        bases = values[[labels.index(label_of(reference))]]
+    base, gaps = _yardstick(probe, variable, bases.tolist(), values)
     levels = list(map(Level, values.tolist(), labels, cases.tolist(), gaps))
     others = [level for level in levels if level.value != base] or levels
     quoted = [level for level in others if level.is_quotable]
     quoted = [level for level in quoted if level.label != POOLED_LEVEL] or quoted
     clear = [level for level in quoted if level.gap.is_clear]
+    clear = [level for level in clear if not level.gap.is_joint] or clear
     # The gap that is surely largest, which a small group's luck cannot claim.
     pick = max(
         clear or quoted or others,
@@ -131,6 +159,19 @@ def _of_levels(probe: Probe, variable: Variable, reference: object) -> Effect:
     )
     ranked = tuple(sorted(levels, key=lambda level: -level.gap.estimate))
     return Effect(variable, Comparison(base, pick.value, pick.gap), levels=ranked)
+
+
+def _yardstick(
+    probe: Probe, variable: Variable, bases: list[float], values: Floats
+) -> tuple[float, list[Gap]]:
+    """Takes the first of these levels from which another differs by a gap of its own."""
+    tried = []
+    for base in bases:
+        gaps = probe.gaps(variable.name, base, values, jointly=True)
+        if sum(not gap.is_joint for gap in gaps) > 1:  # one is the base against itself
+            return base, gaps
+        tried.append((base, gaps))
+    return tried[0]
 
 
 def _reads_as_no(label: str) -> bool:
@@ -159,11 +200,14 @@ def _of_curve(probe: Probe, variable: Variable) -> Effect:
 def _moderated(probe: Probe, effect: Effect, moderator: Variable) -> Effect:
     assert effect.main is not None
     start, end = effect.main.start, np.array([effect.main.end])
-    moderated = tuple(
-        (value, probe.gaps(effect.variable.name, start, end, {moderator.name: value})[0])
-        for value in _typical_values(moderator).tolist()
-    )
-    return replace(effect, moderator=moderator, moderated=moderated) if moderated[1:] else effect
+    moderated = []
+    for value in _typical_values(moderator).tolist():
+        with suppress(NotEstimable):
+            gaps = probe.gaps(effect.variable.name, start, end, {moderator.name: value})
+            moderated.append((value, gaps[0]))
+    if len(moderated) < 2:
+        return effect
+    return replace(effect, moderator=moderator, moderated=tuple(moderated))
 
 
 def _typical_values(variable: Variable) -> Floats:

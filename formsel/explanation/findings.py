@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from formsel.errors import listing
 from formsel.explanation.effects import Comparison, Effect
 from formsel.explanation.probe import Gap, Unit
 from formsel.explanation.settings import FEWEST_QUOTED, Shape
@@ -56,7 +57,21 @@ _FORMS = {
         "We kept {name}, but with {partners} held alike, the model cannot predict every {row} at "
         "other values of it.",
     ),
+    "not estimable": (
+        "We cannot put a figure on {name} alone",
+        "We kept {name}, but it never varied while {tied} stayed the same, so the data cannot "
+        "tell its own part from theirs.",
+    ),
+    "not estimable, alone": (
+        "We cannot put a figure on {name}",
+        "We kept {name}, but it has too few values to fix the shape that the formula gives it.",
+    ),
 }
+_PARTIAL = "Some combinations of {names} never occur, so the figures cover only those that do."
+_JOINT = (
+    "The gap for {levels} is a joint one with {tied}: they always differ together, so the data "
+    "cannot split it."
+)
 _COURSES = {
     (1, 1): ("rose", ", at a changing pace"),
     (-1, -1): ("fell", ", at a changing pace"),
@@ -89,7 +104,10 @@ def finding(effect: Effect, words: Vocabulary, adjusted: bool, flips: bool) -> F
         "among": f"Among similar {words.rows}, " if adjusted else "",
         "partners": words.labels(effect.partners) or "the other factors",
     }
+    slots["tied"] = words.labels(effect.tied)
     form, comparison = "joint", "Not alone"
+    if not effect.is_estimable:
+        form = "not estimable" if effect.tied else "not estimable, alone"
     if effect.main is not None:
         slots.update(_main_slots(effect, effect.main, words))
         form, more = _form(effect, effect.main, words)
@@ -99,6 +117,12 @@ def finding(effect: Effect, words: Vocabulary, adjusted: bool, flips: bool) -> F
         _FORMS.get(f"{form}, yes/no", _FORMS[form]) if words.unit is Unit.POINTS else _FORMS[form]
     )
     title, sentence = (capitalised(text.format(**slots)) for text in texts)
+    if effect.main is not None and form != "sparse":
+        sentence = " ".join([sentence, *_limits(effect, effect.main, words, slots)])
+        if effect.main.gap.is_joint:
+            title, comparison = (
+                f"{each}, jointly with {slots['tied']}" for each in (title, comparison)
+            )
     if form == "unclear" and any(
         each.gap.is_clear and not each.is_quotable for each in effect.levels
     ):
@@ -109,9 +133,24 @@ def finding(effect: Effect, words: Vocabulary, adjusted: bool, flips: bool) -> F
         count, gap = effect.when_missing
         sentence += (
             f" The {words.count(count)} with no value were about {words.change(gap.estimate)} than "
-            f"those at the median ({words.span(gap.low, gap.high)})."
+            f"those at the median ({words.span(gap.low, gap.high)})"
         )
+        sentence += f", jointly with {slots['tied']}." if gap.is_joint else "."
     return Finding(form, title, sentence, capitalised(comparison))
+
+
+def _limits(
+    effect: Effect, main: Comparison, words: Vocabulary, slots: dict[str, str]
+) -> list[str]:
+    """Says which of the figures the combinations that never occur have changed."""
+    quoted = [level for level in effect.levels if level.is_quotable]
+    joint = [words.value(effect.variable, level.value) for level in quoted if level.gap.is_joint]
+    sentences = []
+    if effect.tied and any(gap.is_partial for gap in (main.gap, *(each.gap for each in quoted))):
+        sentences.append(_PARTIAL.format(names=words.labels([effect.variable.name, *effect.tied])))
+    if joint:
+        sentences.append(_JOINT.format(**slots, levels=listing(joint, 3, "other")))
+    return sentences
 
 
 def _main_slots(effect: Effect, main: Comparison, words: Vocabulary) -> dict[str, str]:
@@ -189,7 +228,9 @@ def _interaction_slots(effect: Effect, words: Vocabulary) -> dict[str, str]:
         )
 
     ranked = sorted(effect.moderated, key=lambda pair: pair[1].estimate)
-    first, second = sorted([ranked[0], ranked[-1]], key=lambda pair: pair[0])
+    first, second = ranked[0], ranked[-1]
+    if not moderator.column.levels and second[0] < first[0]:
+        first, second = second, first
     return {
         "moderator": words.label(moderator.name),
         "least": case(*first, f" in {words.outcome}"),

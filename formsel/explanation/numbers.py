@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property
 
 from babel import Locale, UnknownLocaleError
 from babel.numbers import format_decimal
 
+from formsel.caching import cached_property
 from formsel.errors import OptionError
 
 

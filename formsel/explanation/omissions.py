@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import cached_property
 
 import numpy as np
 
 from formsel.arrays import Floats, Ints
+from formsel.caching import cached_property
 from formsel.errors import DataError
 from formsel.explanation.probe import Probe, set_values
 from formsel.explanation.settings import FEWEST_QUOTED, Shape, Variable, two_values, variable_of
@@ -81,7 +81,7 @@ class _Judge:
 
     @cached_property
     def _empty(self) -> LinearFit:
-        return self.probe.run.population.least_squares.empty()
+        return self.probe.run.marginal.empty()
 
     @cached_property
     def _final(self) -> LinearFit:
@@ -188,9 +188,9 @@ class _Judge:
             )
         summary = fit.likelihood.summary
         columns = np.flatnonzero(fit.likelihood.owners == index)
-        columns = columns[independent(fit.vectors[:, columns], summary.tolerance[columns])[0]]
-        residual_df = run.population.totals.repeats - fit.rank - len(columns)
-        if len(values) < 2 or not len(columns) or residual_df < 1:
+        free, coordinates = independent(fit.vectors[:, columns], summary.tolerance[columns])
+        residual_df = run.population.totals.repeats - fit.rank - len(free)
+        if len(values) < 2 or not len(free) or residual_df < 1:
             return None, None
         encoding = run.population.encoding.only([index], columns)
         table = run.excerpt.table.only([variable.name]).take(np.zeros(len(values), dtype=int))
@@ -198,8 +198,14 @@ class _Judge:
             matrix = encoding.design(set_values(table, {variable.name: values})).matrix()
         except DataError:
             return None, None
-        basis, inverse = orthonormal(fit.vectors[:, columns])
-        contrasts = (matrix[1:] - matrix[0]) / summary.scales[columns] @ inverse
+        steps = (matrix[1:] - matrix[0]) / summary.scales[columns]
+        # A comparison is estimable if it obeys the relations by which columns are aliased.
+        implied = steps[:, free] @ np.linalg.solve(coordinates[:, free], coordinates)
+        is_estimable = np.abs(steps - implied).max(axis=1) <= 1e-6 * np.abs(steps).max(axis=1)
+        if not is_estimable.any():
+            return None, None
+        basis, inverse = orthonormal(fit.vectors[:, columns[free]])
+        contrasts = steps[is_estimable][:, free] @ inverse
         estimates = run.model.estimates
         shifts = contrasts @ (fit.residual @ basis)
         margins = (

@@ -4,12 +4,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from formsel.arrays import Floats, Ints, weighted_quantile
+from formsel.caching import cached_property
+from formsel.design.categories import FACTOR_MAKERS
 from formsel.design.terms import Factor
 from formsel.errors import OptionError
 from formsel.formula.syntax import Call, Constant, Name, Node
@@ -18,7 +19,7 @@ from formsel.tables.column import Column, Kind, date_label, label_of
 FEWEST_QUOTED = 10
 """Rows that a level needs before prose may quote it."""
 
-_FEW_VALUES = 12
+FEW_VALUES = 12
 _DATE_STEPS = (1 / 24, 1.0, 7.0, 30.0, 365.0, 3652.0)
 
 
@@ -104,11 +105,11 @@ def _shape_of(node: Node) -> Shape:
     match node:
         case Name():
             return Shape.STRAIGHT
-        case Call(function="scale" | "I" | "as.numeric", arguments=(inner, *_)):
+        case Call(function="scale" | "I" | "as.numeric" | "as.character", arguments=(inner, *_)):
             return _shape_of(inner)
         case Call(function="log" | "log2" | "log10", arguments=(Name(),) | (Name(), Constant())):
             return Shape.LOGGED
-        case Call(function="factor" | "as.factor" | "C" | "relevel", arguments=(inner, *_)):
+        case Call(function=name, arguments=(inner, *_)) if name in (*FACTOR_MAKERS, "relevel"):
             return (
                 Shape.LEVELS if _shape_of(inner) in (Shape.STRAIGHT, Shape.LEVELS) else Shape.CURVE
             )
@@ -149,7 +150,7 @@ def _step(variable: Variable, spread: float, extent: float) -> float:
             (step for step in _DATE_STEPS if step <= min(2 * spread, extent)), default=extent
         )
     whole = variable.is_whole
-    if whole and extent < _FEW_VALUES:
+    if whole and extent < FEW_VALUES:
         return 1.0
     step = round_step(spread)
     if step > 1.3 * spread:  # rather too small a step than one that leaves the bulk of the data

@@ -119,6 +119,11 @@ def replace_names(node: Node, substitute: Callable[[Name], Node]) -> Node:
     return node
 
 
+def label_in(node: Node) -> str:
+    """Gives a column's own name, or an expression as it was typed."""
+    return node.name if isinstance(node, Name) else node.place.text
+
+
 def quote(name: str) -> str:
     """A column's name as a formula must spell it."""
     if _PLAIN_NAME.fullmatch(name):

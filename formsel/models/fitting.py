@@ -61,7 +61,7 @@ def final_fit(chosen: Fit, regressors: Ints) -> Fitted:
     point = problem.run(point_of(expected(family, columns, beta)), columns)
     if family.estimates_dispersion:
         test_df = problem.rows - len(columns)
-        dispersion = max(problem.pearson(family, columns, point) / test_df, 1e-30)
+        dispersion = max(problem.pearson(family, columns, point) / test_df, 1e-300)
     root = problem.run(inverse_root(point), columns)
     scales = np.append(problem.scales, 1)[columns]
     centres = problem.population.least_squares.summary.means[regressors]

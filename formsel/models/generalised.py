@@ -3,13 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
 from scipy import special
 
 from formsel.arrays import Floats, Ints
+from formsel.caching import cached_property
 from formsel.chunks.passes import Chunks, Task
 from formsel.chunks.summaries import Average, Highest
 from formsel.errors import FitError
@@ -27,6 +28,7 @@ _PART_CELLS = 2**21
 _NO_COLUMNS = np.arange(0)
 _MAX_THETA_ROUNDS = 100
 _PERFECT = 1e-7
+_LOG_LARGE_SHAPE = 6.0  # from here, the terms that the series leaves out are under 1e-16
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,6 +128,7 @@ class Generalised:
                     None if self.spans is None else self.spans[columns],
                     bounded_steps=family.link != "inverse",
                     tolerance=tolerance,
+                    unit=self._unit,
                     hopeless=hopeless,
                 )
                 if family.name != "negative_binomial":
@@ -155,8 +158,7 @@ class Generalised:
     def minus_two_log(self, deviance: Floats) -> Floats:
         if self.family.name == "gamma":  # as R's, with the dispersion at deviance / weight
             total = self.population.least_squares.summary.weight
-            shape = total / deviance
-            each = shape * (np.log(shape) - 1) - special.gammaln(shape) - 0.5
+            each = _gamma_normaliser(np.log(total) - np.log(deviance)) - 0.5
             return np.asarray(self._saturated - 2 * total * each)
         if self.family.name == "quasipoisson":
             return (deviance + self._saturated) / self._full_dispersion
@@ -206,13 +208,26 @@ class Generalised:
             self.optimum(self.with_intercept(np.flatnonzero(full.basis))) if usable else self.null
         )
         pearson = self.pearson(self.family, optimum.columns, optimum.solution.point)
-        return max(pearson / (self.rows - len(optimum.columns)), 1e-12)
+        return max(pearson / (self.rows - len(optimum.columns)), 1e-12 * self._unit)
+
+    @cached_property
+    def _averages(self) -> tuple[Average, Average, Highest[float]]:
+        return self.parts(_NO_COLUMNS).gather(_averages)
+
+    @cached_property
+    def _unit(self) -> float:
+        """Where the dispersion is free, the deviance scales with the weights and the response."""
+        if not self.estimates_dispersion:
+            return 1.0
+        y, _, _ = self._averages
+        each = y.value**2 / float(self.family.variance(np.array(y.value)))
+        return min(1.0, y.weight * each)
 
     @cached_property
     def _level(self) -> float:
         """About the intercept of the model with no terms."""
         link, parts = self.family.link, self.parts(_NO_COLUMNS)
-        y, offset, highest = parts.gather(_averages)
+        y, offset, highest = self._averages
         mean = np.array(
             [np.clip(y.value, 1e-10, 1 - 1e-10) if self.family.is_binomial else y.value]
         )
@@ -223,6 +238,15 @@ class Generalised:
             lambda part: float(np.sum(part.weights * np.exp(part.offset - top)))
         )
         return level - top - math.log(exposure / y.weight)
+
+
+def _gamma_normaliser(log_shape: Floats) -> Floats:
+    """Gives k log k - k - log Gamma(k), by Stirling's series where those terms would cancel."""
+    small = np.exp(np.minimum(log_shape, _LOG_LARGE_SHAPE))
+    direct = small * (np.log(small) - 1) - special.gammaln(small)
+    inverse = np.exp(-np.maximum(log_shape, _LOG_LARGE_SHAPE))
+    series = (log_shape - math.log(2 * math.pi)) / 2 - inverse / 12 + inverse**3 / 360
+    return np.asarray(np.where(log_shape < _LOG_LARGE_SHAPE, direct, series))
 
 
 def _point_at(family: Family, columns: Ints, beta: Floats) -> Task[Point]:

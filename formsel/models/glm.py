@@ -1,11 +1,12 @@
 """The `Fit` of a generalised linear model: warm starts, and bounds that spare most refits."""
 
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
 from formsel.arrays import Floats, Ints, Mask
+from formsel.caching import cached_property
 from formsel.chunks.passes import Task
 from formsel.models.generalised import Generalised, Optimum
 from formsel.models.guesses import Guess, Guesser
@@ -80,7 +81,7 @@ class GlmFit:
             moves = {
                 at: (self.span.toggle(terms[at]), guesses[at].beta, partial(hopeless, at))
                 for at in batch
-                if rank[at] != self.rank and hopes[at] <= bar
+                if rank[at] != self.rank and not hopes[at] > bar  # a NaN rules nothing out
             }
             for at, fit in zip(moves, self._moved(list(moves.values())), strict=True):
                 deviance[at] = fit.deviance

@@ -1,12 +1,13 @@
 """What one Newton step says of each model next to a generalised fit, all from one pass."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from formsel.arrays import Floats, Ints, Mask
+from formsel.caching import cached_property
 from formsel.models.generalised import Generalised, Optimum
 from formsel.models.irls import inverse_root, least_loss, most_gain
 from formsel.models.parts import Moves, Overlaps, Reach

@@ -58,12 +58,13 @@ def irls(
     *,
     bounded_steps: bool = True,
     tolerance: float = 1e-11,
+    unit: float = 1.0,
     hopeless: Hopeless | None = None,
 ) -> Task[Solution]:
     """Newton steps, halved until the deviance falls. `hopeless` needs a self-concordant loss.
 
     `spans` are the columns' largest values. They bound how far a step moves any row, which
-    mostly spares the pass that would measure it.
+    mostly spares the pass that would measure it. `unit` is a deviance that counts as small.
     """
     point = yield from point_at(beta)
     if not np.isfinite(point.deviance):
@@ -71,7 +72,7 @@ def irls(
     last_gain, blind_steps = np.inf, 0
     for _ in range(MAX_ITERATIONS):
         step = yield from newton_step(point)
-        gain, size = float(point.gradient @ step), abs(point.deviance) + 1
+        gain, size = float(point.gradient @ step), abs(point.deviance) + unit
         enough, is_slow = tolerance * size, 0.3 < gain / last_gain < 0.45
         is_lost_in_rounding = gain < 1e-9 * size
         reach = live = np.inf if spans is None else float(spans @ np.abs(step))

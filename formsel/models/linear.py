@@ -11,16 +11,16 @@ number and not with its square. Column j of `vectors` holds:
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy.linalg import blas
 
 from formsel.arrays import Floats, Ints, Mask
+from formsel.caching import cached_property
 from formsel.models.summary import ALIASED, Summary
 from formsel.search.fit import Contest, Glance, Peek
-from formsel.spans import block_projections, independent, new_directions, orthonormal, triangle
+from formsel.spans import block_projections, new_directions, orthonormal, projection, triangle
 
 _LONGEST_DUAL = 1e4  # removing a longer one cancels too many digits, so the fit is rebuilt
 _NEAR_TIE = 1e-9  # of the deviance; a hundred times what the rules count as a tie
@@ -280,7 +280,7 @@ class LinearFit:
     def _term_gain(self, term: int) -> tuple[float, int]:
         columns = slice(*self.likelihood.starts[term : term + 2])
         tolerance = self.likelihood.summary.tolerance[columns]
-        gain, df = _projection(self.vectors[:, columns], tolerance, self.residual)
+        gain, df = projection(self.vectors[:, columns], tolerance, self.residual)
         return -gain, df
 
     def _term_loss(self, term: int) -> tuple[float, int]:
@@ -291,7 +291,7 @@ class LinearFit:
         # What the spares and the response have within the lost span, without forming its basis.
         within = triangle(np.column_stack([duals, problem.x[:, spares], problem.y]))[:width, width:]
         y = within[:, -1]
-        regained, df = _projection(within[:, :-1], problem.summary.tolerance[spares], y)
+        regained, df = projection(within[:, :-1], problem.summary.tolerance[spares], y)
         return (float(y @ y) - regained if df < width else 0.0), df - width
 
     def _rebuilt(self, terms: Mask) -> Self:
@@ -336,11 +336,3 @@ class LinearFit:
         residual = self.residual + lost.dot(problem.y.dot(lost))
         fit = type(self)(problem, terms, basis, vectors, residual)
         return fit._entered(terms, fit.spares) if len(self.spares) else fit
-
-
-def _projection(columns: Floats, tolerance: Floats, vector: Floats) -> tuple[float, int]:
-    """The squared length of the vector within the columns' span, and that span's dimension."""
-    if not columns.size:
-        return 0.0, 0
-    kept, coordinates = independent(np.column_stack([columns, vector]), tolerance)
-    return float(coordinates[:, -1] @ coordinates[:, -1]), len(kept)

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import blas
 
 from formsel.arrays import Floats, Ints
+from formsel.caching import cached_property
 from formsel.chunks.summaries import Highest
 from formsel.models.families import Family
 from formsel.models.losses import Loss
@@ -191,7 +191,8 @@ class Reach(NamedTuple):
         shifts = moves.of_rows(x, part.copy_of(moves.columns))
         every = live = _largest(shifts)
         if curvature.min() < _NEGLIGIBLE:
-            live = _largest(shifts[(curvature >= _NEGLIGIBLE) | (np.abs(score) >= _NEGLIGIBLE)])
+            least = _NEGLIGIBLE * min(1.0, float(curvature.max()))  # all may be in tiny units
+            live = _largest(shifts[(curvature >= least) | (np.abs(score) >= least)])
         return cls(Highest(every), Highest(live), Highest(float(_largest(eta))))
 
 

@@ -1,7 +1,7 @@
 """Separation: naming the terms whose estimates diverge, and Firth's finite estimates."""
 
 from functools import partial
-from itertools import compress
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from formsel.models.irls import Point, Solution, inverse_root, irls, newton_step
 from formsel.models.parts import Objective, Part, Rowwise, expected
 
 _NUDGE = 1e-4
+_PLAIN_STEPS = 30
+_SECANTS = 8
 
 
 def separating_terms(problem: Generalised, optimum: Optimum) -> list[int]:
@@ -38,6 +40,7 @@ def separating_terms(problem: Generalised, optimum: Optimum) -> list[int]:
 def firth(problem: Generalised, optimum: Optimum) -> Solution:
     """With Jeffreys's prior as a penalty (Firth 1993)."""
     columns, family = optimum.columns, optimum.family
+    visited: list[tuple[Floats, Floats]] = []
 
     def point_at(beta: Floats) -> Task[Point]:
         plain = yield from point_of(expected(family, columns, beta))
@@ -46,11 +49,31 @@ def firth(problem: Generalised, optimum: Optimum) -> Solution:
         root = yield from inverse_root(plain)
         point = yield from point_of(partial(_penalised, family, plain.objective, root))
         penalty = 2 * float(np.log(np.abs(root.diagonal())).sum())
-        return point._replace(deviance=point.deviance + penalty)
+        visited.append((beta, point.gradient))
+        gram = _secant_curvature(point.gram, visited[_PLAIN_STEPS:][-_SECANTS:])
+        return point._replace(deviance=point.deviance + penalty, gram=gram)
 
     start = problem.run(problem.cold_start(columns), columns)
     spans = None if problem.spans is None else problem.spans[columns]
     return problem.run(irls(point_at, start, spans, tolerance=1e-23), columns)
+
+
+def _secant_curvature(gram: Floats, visited: list[tuple[Floats, Floats]]) -> Floats:
+    """Corrects a curvature by damped BFGS updates (Powell 1978) from coefficients and gradients.
+
+    The penalty can all but cancel the likelihood's curvature, as it does for a level of two rows.
+    Steps that ignore this are then hundreds of times too short.
+    """
+    for (start, before), (end, after) in pairwise(visited):
+        step, change = end - start, before - after
+        image = gram @ step
+        assumed, found = float(step @ image), float(step @ change)
+        if assumed > 0:
+            share = 1.0 if found >= 0.2 * assumed else 0.8 * assumed / (assumed - found)
+            change = share * change + (1 - share) * image
+            gram = gram + np.outer(change, change) / (step @ change)
+            gram -= np.outer(image, image) / assumed
+    return gram
 
 
 def _penalised(family: Family, plain: Objective, root: Floats, part: Part) -> Rowwise:

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
 from formsel.arrays import Floats, Ints, Mask
+from formsel.caching import cached_property
 from formsel.chunks.passes import Chunks
 from formsel.models.moments import Block, Moments, Root
 from formsel.spans import triangle

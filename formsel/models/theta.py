@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import special
 
 from formsel.arrays import Floats
+from formsel.caching import cached_property
 from formsel.chunks.passes import Task
 
 LARGEST_THETA = 1e8

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from formsel.arrays import Floats, Ints
+from formsel.arrays import Floats, Ints, Mask
+from formsel.caching import cached_property
 from formsel.chunks.summaries import Extent
 from formsel.design.encoding import Encoding
 from formsel.design.evaluation import Evaluator
@@ -16,11 +17,22 @@ from formsel.design.terms import Factor
 from formsel.formula.syntax import Node
 from formsel.models.estimates import Estimates
 from formsel.models.families import Family
+from formsel.procedure.estimability import Aliases
 from formsel.tables.column import Column, Kind
 from formsel.tables.gaps import Cleaning, GapRule
+from formsel.tables.no_answers import Codes
 from formsel.tables.table import Table
 
 INTERCEPT = "(Intercept)"
+
+
+class Evaluated(NamedTuple):
+    """A model's design matrix and linear predictor for some rows."""
+
+    matrix: Floats
+    linear: Floats
+    """Where it is not estimable, it is as close to the average as the fitted rows allow."""
+    is_estimable: Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +50,8 @@ class Model:
     estimates: Estimates
     extents: Mapping[str, tuple[float, float]]
     """Round numbers just beyond each numeric predictor's fitted values."""
+    aliases: Aliases
+    no_answers: Codes
 
     @cached_property
     def formula(self) -> str:
@@ -52,6 +66,11 @@ class Model:
         return [INTERCEPT, *names] if self.encoding.intercept else names
 
     @property
+    def aliased_names(self) -> list[str]:
+        """The kept terms' columns that were not estimated, such as an interaction's empty cell."""
+        return [regressor.name for regressor in self.aliases.regressors]
+
+    @property
     def is_proportional(self) -> bool:
         """Whether a term multiplies the prediction, so that gaps are best given in percent."""
         return self.scale.is_proportional or (self.family.link == "log" and not self.scale.steps)
@@ -59,13 +78,11 @@ class Model:
     def levels_of(self, name: str) -> list[str]:
         """The labels of a column that the model knows."""
         encoding = self.encoding
-        coded = (
-            encoding.codings[key]
-            for key, each in encoding.factors.items()
-            if each.variables == (name,)
-        )
+        own = {key: each for key, each in encoding.factors.items() if each.variables == (name,)}
+        learnt = encoding.evaluator.only([each.node for each in own.values()]).memory.values()
         return [
-            *(level for coding in coded for level in coding.levels),
+            *(level for key in own for level in encoding.codings[key].levels),
+            *(level for each in learnt for level in each.get("levels") or ()),
             *self.cleaning.pooled.get(name, ()),
         ]
 
@@ -73,15 +90,29 @@ class Model:
         """Of a term's coefficients among the estimates."""
         return np.flatnonzero(self.encoding.owners == term) + self.encoding.intercept
 
-    def inputs(self, table: Table, allow_unseen: bool = False) -> tuple[Floats, Floats]:
-        """The design matrix and the offset, for rows whose gaps are filled or gone."""
-        offset = total_offset(self.offsets, table, self.encoding.evaluator)
-        matrix = self.encoding.design(table, allow_unseen).matrix()
-        return matrix, np.zeros(len(table)) if offset is None else offset
+    def tied_to(self, name: str) -> list[str]:
+        """Gives the variables, this one included, of which some combinations never occur."""
+        return sorted(next((each for each in self._tied if name in each), ()))
+
+    @cached_property
+    def _tied(self) -> list[set[str]]:
+        return self.aliases.tied_variables(self.encoding)
+
+    def evaluate(self, table: Table, allow_unseen: bool = False) -> Evaluated:
+        """The rows' gaps must be filled or gone."""
+        design = self.encoding.design(table, allow_unseen)
+        matrix, is_estimable = design.matrix(), np.ones(len(table), dtype=bool)
+        linear = self.estimates.linear(matrix)
+        if (offset := total_offset(self.offsets, table, self.encoding.evaluator)) is not None:
+            linear += offset
+        if self.aliases.regressors:
+            departures = self.aliases.departures(design, matrix - self.estimates.centres)
+            linear += departures @ self.aliases.slopes
+            is_estimable &= ~departures.any(axis=1)
+        return Evaluated(matrix, linear, is_estimable)
 
     def linear(self, table: Table, allow_unseen: bool = False) -> Floats:
-        matrix, offset = self.inputs(table, allow_unseen)
-        return self.estimates.linear(matrix) + offset
+        return self.evaluate(table, allow_unseen).linear
 
     def mean(self, linear: Floats) -> Floats:
         """The expected response, in its own units."""

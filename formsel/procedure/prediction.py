@@ -11,12 +11,13 @@ import pandas as pd
 from formsel.arrays import Floats
 from formsel.chunks.summaries import First
 from formsel.cores import in_parallel
-from formsel.errors import OptionError
+from formsel.errors import OptionError, listing, printable
 from formsel.options import PredictOptions
 from formsel.procedure.model import Model
 from formsel.tables.column import Column, Kind
-from formsel.tables.gaps import refuse_gaps, without_gaps
+from formsel.tables.gaps import refuse_gaps, rows_with_gaps, without_gaps
 from formsel.tables.kinds.letter_case import spelt_as
+from formsel.tables.no_answers import without_codes
 from formsel.tables.stream import Data
 from formsel.tables.table import Names, Table
 from formsel.tables.tallies import too_many_labels
@@ -32,7 +33,7 @@ def predict(
     if found is not None:
         results = np.concatenate(found[0])
         for warning in found[1].values():
-            warnings.warn(warning.value, stacklevel=5)
+            warnings.warn(printable(warning.value), stacklevel=5)
     if options.interval:
         return pd.DataFrame(results, source.index, ["estimate", "low", "high"])
     is_linear = options.scale == "linear"
@@ -51,19 +52,29 @@ def _inputs(model: Model, source: Data) -> dict[str, Column]:
         if source.crowded(own, columns[own]) is not None:
             raise too_many_labels(f"Column '{own}'")
         if columns[own].kind is Kind.CATEGORICAL:
-            columns[own] = spelt_as(columns[own], model.levels_of(name))
+            known = model.levels_of(name)
+            if own in source.value_labels:
+                columns[own] = columns[own].respelt(source.value_labels[own].spellings(known))
+            columns[own] = spelt_as(columns[own], known)
     return columns
 
 
 def _of_chunk(
     model: Model, options: PredictOptions, table: Table
 ) -> tuple[list[Floats], dict[str, First[str]]]:
-    """A row that the fit's rule for gaps would drop predicts NaN. Also gives the warnings."""
+    """Also gives the warnings. A row predicts NaN if it is not estimable, or has an open gap."""
     interval, level, scale = options.interval, options.level, options.scale
     results, start = np.full((len(table), 3 if interval else 1), np.nan), table.positions[0]
     names = Names(table.columns)
     table = replace(table, columns={name: table[str(names.find(name))] for name in model.kinds})
+    table = without_codes(model.no_answers, table)
     cautions = dict(_extrapolations(model, table))
+    tied = [name for name in model.kinds if model.tied_to(name)]
+    # A filled gap may make a combination that never occurs, which is no fault of the row.
+    may_average = rows_with_gaps(table, tied)
+    may_average |= options.unseen == "average"
+    is_refused = np.zeros(len(table), dtype=bool)
+    every = table
     if model.gap_rule == "error":
         refuse_gaps(table, table.columns)
     table = without_gaps(model.cleaning.apply(table), table.columns)
@@ -71,14 +82,22 @@ def _of_chunk(
 
     def fill(first: int) -> None:
         block = table.take(slice(first, first + size))
-        matrix, offset = model.inputs(block, allow_unseen=options.unseen == "average")
-        linear = model.estimates.linear(matrix) + offset
+        matrix, linear, is_estimable = model.evaluate(block, options.unseen == "average")
         columns = [linear if scale == "linear" else model.mean(linear)]
         if interval:
-            columns.extend(_interval(model, matrix, linear, interval, level, scale))
-        results[block.positions - start] = np.column_stack(columns)
+            ends = _interval(model, matrix, linear, interval, level, scale)
+            columns.extend(np.where(is_estimable, ends, np.nan))
+        rows = block.positions - start
+        results[rows], is_refused[rows] = np.column_stack(columns), ~is_estimable
 
     list(in_parallel(fill, range(0, len(table), size)))
+    if (is_refused := is_refused & ~may_average).any():
+        results[is_refused] = np.nan
+        cautions[""] = First(
+            f"There is no prediction for {every.name_rows(is_refused)}: the fitted rows have no "
+            f"such combination of {listing(tied, 8)}, so they cannot "
+            'tell what it gives. To treat such rows as average, pass unseen="average".'
+        )
     return [results], cautions
 
 

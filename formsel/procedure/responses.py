@@ -12,7 +12,7 @@ from formsel.chunks.summaries import Extent
 from formsel.design.evaluation import Evaluator
 from formsel.design.values import Basis
 from formsel.errors import DataError, OptionError, counted, listing, suggestion
-from formsel.formula.syntax import Chain, Name, Node, names_in
+from formsel.formula.syntax import Chain, Constant, Name, Node, label_in, names_in, spell
 from formsel.models.families import FAMILY_LINKS, Family
 from formsel.options import Options
 from formsel.procedure.outcome import Outcome
@@ -23,6 +23,7 @@ from formsel.tables.tallies import Levels
 
 Result = TypeVar("Result")
 _DRAWN_PER_CLASS = 20_000  # so that a rare event is not rare among the rows drawn
+_FEWEST_CODED = 10  # rows; in fewer, an amount may well take only two values
 _YES = ("true", "1", "yes")
 _BLANKS = ("na", "n/a", "#n/a", "nan", "null")
 _INITIALS = ({"y", "n"}, {"t", "f"})
@@ -53,7 +54,7 @@ class _Response:
 
     @property
     def label(self) -> str:
-        return self.node.name if isinstance(self.node, Name) else self.node.place.text
+        return label_in(self.node)
 
     def gather(self, work: Callable[[Any, Table], Result]) -> Result:
         node, evaluator = self.node, self.evaluator
@@ -132,11 +133,14 @@ def _of_column(response: _Response, kind: Kind, count: int, options: Options) ->
         )
     two_valued = kind.has_levels or len(classes) == 2
     if name == "auto":
-        is_class = kind.has_levels or (low, high) == (0, 1) or options.event is not None
+        # Two numbers that a formula has computed, as in log(y), are meant as amounts.
+        is_coded = isinstance(node, Name) and options.link != "identity" and count >= _FEWEST_CODED
+        is_class = is_coded or kind.has_levels or (low, high) == (0, 1) or options.event is not None
         name = "binomial" if two_valued and is_class else "gaussian"
     is_share = not kind.has_levels and low >= 0 and high <= 1 and (low, high) != (0, 1)
-    if name == "binomial" and two_valued and not (is_share and options.event is None):
-        event = _event(label, classes, options.event)
+    is_share = is_share and options.family == "binomial" and options.event is None
+    if name == "binomial" and two_valued and not is_share:
+        event = _event(node, classes, options.event)
         events = sum(
             rows for level, rows in classes.items() if level.casefold() == event.casefold()
         )
@@ -193,18 +197,20 @@ def _with_trials(outcome: Outcome, options: Options) -> Outcome:
     return outcome
 
 
-def _event(label: str, classes: dict[str, int], wanted: object) -> str:
+def _event(node: Node, classes: dict[str, int], wanted: object) -> str:
+    label = label_in(node)
     spelling: dict[str, str] = {}
     sizes: dict[str, int] = {}
     for level, rows in classes.items():  # "Yes" and "yes" are one class
         spelling.setdefault(level.casefold(), level)
         sizes[level.casefold()] = sizes.get(level.casefold(), 0) + rows
     if len(sizes) != 2:
-        first = spelling[max(sizes, key=sizes.__getitem__)]
+        first = Constant(node.place, spelling[max(sizes, key=sizes.__getitem__)])
         raise DataError(
             f"The response {label} has {counted(len(sizes), 'value')} "
             f"({listing(map(repr, spelling.values()))}), and a text response needs exactly two. "
-            f'To model one against the rest, write ({label} == "{first}") ~ ...'
+            f"To model one against the rest, write ({spell(node)} == {spell(first)}) ~ ... For "
+            f"the codes of a scale, write as.numeric({spell(node)}) ~ ..."
         )
     if wanted is None:
         said = [key for key in sizes if key in _YES or (set(sizes) in _INITIALS and key in "yt")]

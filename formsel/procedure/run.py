@@ -1,11 +1,13 @@
 """One run of the procedure: clean, encode, search, and fit the chosen model."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
 from formsel.arrays import Ints, Mask
+from formsel.caching import cached_property
+from formsel.design.encoding import Encoding
 from formsel.design.response import Misses, ResponseScale
 from formsel.errors import FitError
 from formsel.formula.directive import DEFAULT_BUDGET
@@ -14,12 +16,14 @@ from formsel.models.aliasing import aliased_terms, estimable
 from formsel.models.estimates import Estimates
 from formsel.models.fitting import Fitted, empty_fit, final_fit
 from formsel.models.held_out import HeldOutFit
-from formsel.models.linear import LeastSquares
+from formsel.models.linear import LeastSquares, LinearFit
 from formsel.models.population import Population
 from formsel.models.sample import Sample
 from formsel.procedure.coded import Coded, extents_of, linear_of, working_sample
+from formsel.procedure.estimability import Aliases
 from formsel.procedure.excerpt import SLICE_CELLS, Excerpt, with_rare_rows
 from formsel.procedure.model import Model, rounded_outwards
+from formsel.procedure.privacy import with_pseudonyms
 from formsel.procedure.study import Study
 from formsel.search.exact.branching import Ranking
 from formsel.search.exact.sizes import best_of_each_size
@@ -50,11 +54,9 @@ class Run:
         return aliased_terms(self.population.least_squares, self.kept)
 
     @cached_property
-    def aliased_columns(self) -> list[str]:
-        """Those of kept terms, such as an empty cell of an interaction."""
-        encoding = self.population.encoding
-        coded = encoding.regressors_of(np.flatnonzero(self.kept).tolist())
-        return [encoding.regressors[index].name for index in np.setdiff1d(coded, self.columns)]
+    def shareable(self) -> Model:
+        """The model as reports and saved files give it, naming no level that is one person."""
+        return with_pseudonyms(self.model, self.excerpt.table, self.excerpt.sample.cases)
 
     @cached_property
     def drawn(self) -> Excerpt:
@@ -78,6 +80,13 @@ class Run:
         samples = whole.samples.map(partial(working_sample, self.fitted, self.columns))
         problem = Population.of(samples, whole.encoding, whole.totals).least_squares
         return replace(problem, estimates_dispersion=family.estimates_dispersion)
+
+    @cached_property
+    def marginal(self) -> LeastSquares:
+        """The same for the model with no terms, in which each variable can be taken alone."""
+        empty = empty_fit(self.population, self.study.outcome.family)
+        local = empty.quadratic(~empty.terms)
+        return local.likelihood if isinstance(local, LinearFit) else self.population.least_squares
 
     @cached_property
     def best_by_size(self) -> list[Ranking]:
@@ -114,12 +123,12 @@ def columns_of(problem: LeastSquares, coded: Coded, terms: Mask) -> Ints:
     return estimable(problem, columns, coded.study.space.forced)
 
 
-def folds_of_rows(study: Study, sample: Sample, groups: Ints | None = None) -> list[HeldOutFit]:
+def folds_of_rows(study: Study, sample: Sample, groups: Ints | None) -> list[HeldOutFit]:
     family, options = study.outcome.family, study.options
     strata = sample.y if family.is_binomial else None
     numbers = fold_numbers(len(sample), options.folds, options.seed, strata, groups)
     if numbers.max() == 0:
-        raise FitError('score="cv" needs two or more rows or clusters. Use another score.')
+        raise FitError('score="cv" needs two or more rows or groups. Use another score.')
     return [HeldOutFit.of(sample, family, *split) for split in by_fold(numbers)]
 
 
@@ -127,8 +136,7 @@ def _folds(coded: Coded) -> list[HeldOutFit]:
     """A long table's are sums of blocks: for other families than the linear, at the full model."""
     study = coded.study
     if not study.rows.is_long:
-        table = study.rows.drawn
-        return folds_of_rows(study, coded.coder(table), study.codes("cluster", table))
+        return folds_of_rows(study, coded.coder(study.rows.drawn), study.groups)
     every = np.ones(len(study.terms), dtype=bool)
     columns = columns_of(coded.population.least_squares, coded, every)
     full = final_fit(empty_fit(coded.population, study.outcome.family).with_terms(every), columns)
@@ -147,9 +155,9 @@ def _model(coded: Coded, kept: Mask, columns: Ints, fitted: Fitted) -> Model:
     if scale.steps:
         misses = partial(_misses, fitted.estimates, columns)
         slices = coded.population.reading(columns).split(lambda each: each.slices(SLICE_CELLS))
-        scale = scale.smeared(slices.map(misses), misses(coder(rows.drawn)).values)
+        scale = scale.smeared(slices.map(misses))
     cleaning = coder.cleaning
-    if study.gap_rule == "fill":
+    if study.options.missing in ("auto", "fill"):
         cleaning = cleaning.completed(rows.drawn, variables)
     extents = coded.extents
     if extents is None:
@@ -166,8 +174,24 @@ def _model(coded: Coded, kept: Mask, columns: Ints, fitted: Fitted) -> Model:
         cleaning.only(needed),
         fitted.estimates,
         {name: rounded_outwards(extents[name]) for name in variables if name in extents},
+        _aliases(coded, kept, columns, final, fitted.estimates),
+        {name: codes for name, codes in study.no_answers.items() if name in needed},
     )
 
 
+def _aliases(
+    coded: Coded, kept: Mask, columns: Ints, final: Encoding, estimates: Estimates
+) -> Aliases:
+    encoding, terms = coded.coder.encoding, np.flatnonzero(kept).tolist()
+    aliased = np.setdiff1d(encoding.regressors_of(terms), columns)
+    if not len(aliased):
+        return Aliases.none(len(columns))
+    regressors = encoding.only(terms, aliased).regressors
+    aliases = Aliases.of(coded.population.least_squares, columns, aliased, regressors)
+    design = final.design(coded.coder.cleaning.apply(coded.study.rows.drawn))
+    return aliases.with_neutral_slopes(design, estimates)
+
+
 def _misses(estimates: Estimates, columns: Ints, sample: Sample) -> Misses:
-    return Misses(sample.y - linear_of(estimates, columns, sample), sample.weights)
+    fitted = linear_of(estimates, columns, sample)
+    return Misses(sample.y - fitted, fitted, sample.weights)

@@ -1,7 +1,7 @@
 """A model as JSON values and back. docs/saved-models.md describes the format."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -12,19 +12,30 @@ from formsel.design.evaluation import Evaluator
 from formsel.design.response import ResponseScale
 from formsel.design.terms import Factor, Term, bind
 from formsel.formula.parser import parse_expression
-from formsel.formula.syntax import Node
+from formsel.formula.syntax import Call, Node, spell, walk
 from formsel.models.estimates import Estimates
 from formsel.models.families import FAMILY_LINKS, Family
+from formsel.procedure.estimability import Aliases
 from formsel.procedure.model import Model
 from formsel.tables.column import Kind
 from formsel.tables.gaps import Cleaning
 from formsel.tables.table import Names
+
+_ALIAS_VECTORS = ("centres", "spreads", "slopes")
 
 
 def to_record(model: Model) -> dict[str, Any]:
     encoding, estimates = model.encoding, model.estimates
     factors = [*encoding.factors.values(), *model.offsets]
     position = {key: index for index, key in enumerate(encoding.factors)}
+    aliases = model.aliases
+
+    def listed(regressors: Iterable[Regressor]) -> list[dict[str, Any]]:
+        return [
+            {**asdict(each), "parts": [(position[key], index) for key, index in each.parts]}
+            for each in regressors
+        ]
+
     return {
         "response": model.response.place.text,
         "scale": asdict(model.scale),
@@ -42,16 +53,39 @@ def to_record(model: Model) -> dict[str, Any]:
         "intercept": encoding.intercept,
         "terms": [[position[factor.key] for factor in term.factors] for term in encoding.terms],
         "offsets": [offset.text for offset in model.offsets],
-        "regressors": [
-            {**asdict(each), "parts": [(position[key], index) for key, index in each.parts]}
-            for each in encoding.regressors
-        ],
+        "regressors": listed(encoding.regressors),
         "centres": estimates.centres.tolist(),
         "values": estimates.values.tolist(),
         "covariance_root": estimates.root.tolist(),
         "dispersion": estimates.dispersion,
         "test_df": None if math.isinf(estimates.test_df) else estimates.test_df,
+        "no_answers": model.no_answers,
+        "aliases": {
+            "regressors": listed(aliases.regressors),
+            **{name: getattr(aliases, name).tolist() for name in _ALIAS_VECTORS},
+            "relations": [
+                [(int(at), float(relation[at])) for at in np.flatnonzero(relation)]
+                for relation in aliases.relations.T
+            ],
+        },
     }
+
+
+def from_version_1(record: Mapping[str, Any]) -> dict[str, Any]:
+    """Adds what version 2 holds, in such a way that no prediction changes."""
+    names = Names(record["columns"])
+    texts = [*(each["text"] for each in record["factors"]), *record["offsets"]]
+    nodes = (node for text in texts for node in walk(bind(parse_expression(text), names)))
+    # In version 1, as.numeric() read a factor's labels as numbers.
+    by_label = {
+        spell(node): {"levels": None}
+        for node in nodes
+        if isinstance(node, Call) and node.function == "as.numeric"
+    }
+    aliases: dict[str, list[Any]] = {
+        key: [] for key in ("regressors", "relations", *_ALIAS_VECTORS)
+    }
+    return {"no_answers": {}, "aliases": aliases, **record, "learnt": by_label | record["learnt"]}
 
 
 def from_record(record: Mapping[str, Any], functions: Mapping[str, Callable[..., Any]]) -> Model:
@@ -62,6 +96,13 @@ def from_record(record: Mapping[str, Any], functions: Mapping[str, Callable[...,
         return bind(parse_expression(text), names)
 
     factors = [Factor(parsed(each["text"])) for each in record["factors"]]
+
+    def regressors(listed: list[dict[str, Any]]) -> tuple[Regressor, ...]:
+        return tuple(
+            Regressor(**{**each, "parts": tuple((factors[f].key, at) for f, at in each["parts"])})
+            for each in listed
+        )
+
     encoding = Encoding(
         tuple(Term(tuple(factors[index] for index in term)) for term in record["terms"]),
         record["intercept"],
@@ -69,10 +110,7 @@ def from_record(record: Mapping[str, Any], functions: Mapping[str, Callable[...,
             factor.key: Coding(tuple(each["levels"]), tuple(each["shares"]), each["width"])
             for factor, each in zip(factors, record["factors"], strict=True)
         },
-        tuple(
-            Regressor(**{**each, "parts": tuple((factors[f].key, at) for f, at in each["parts"])})
-            for each in record["regressors"]
-        ),
+        regressors(record["regressors"]),
         Evaluator(functions, record["learnt"]),
     )
     count = len(encoding.regressors) + encoding.intercept
@@ -86,6 +124,11 @@ def from_record(record: Mapping[str, Any], functions: Mapping[str, Callable[...,
     scale, family = record["scale"], Family(**record["family"])
     if family.link not in FAMILY_LINKS[family.name]:
         raise ValueError(f"unknown link {family.link!r}")
+    aliased = record["aliases"]
+    relations = np.zeros((len(encoding.regressors), len(aliased["regressors"])))
+    for relation, parts in zip(relations.T, aliased["relations"], strict=True):
+        relation[[at for at, _ in parts]] = [weight for _, weight in parts]
+    vectors = {name: np.array(aliased[name], dtype=float) for name in _ALIAS_VECTORS}
     return Model(
         parse_expression(record["response"]),
         ResponseScale(scale["label"], tuple(map(tuple, scale["steps"])), scale["smearing"]),
@@ -98,4 +141,6 @@ def from_record(record: Mapping[str, Any], functions: Mapping[str, Callable[...,
         Cleaning(record["fills"], {name: tuple(rare) for name, rare in record["pooled"].items()}),
         estimates,
         {name: (float(low), float(high)) for name, (low, high) in record["extents"].items()},
+        Aliases(regressors(aliased["regressors"]), relations=relations, **vectors),
+        {name: tuple(codes) for name, codes in record["no_answers"].items()},
     )

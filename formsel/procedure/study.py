@@ -1,31 +1,38 @@
 """A formula bound to a table: the rows and candidate terms that every run shares."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
+from typing import Any
+
+import numpy as np
 
 from formsel.arrays import Ints
+from formsel.caching import cached_property
 from formsel.chunks.passes import Chunks
-from formsel.design.terms import Expansion, Term, bind, expand, is_offset, margins
-from formsel.errors import DataError, FormulaError, counted, suggestion
+from formsel.design.evaluation import Evaluator
+from formsel.design.terms import MAX_COLUMNS, Expansion, Term, bind, expand, is_offset, margins
+from formsel.errors import DataError, FormulaError, counted, listing, suggestion
 from formsel.formula.directive import Directive
 from formsel.formula.parser import parse_expression
 from formsel.formula.plan import Plan
-from formsel.formula.syntax import Dot, Name, Node, names_in, spell, walk
+from formsel.formula.syntax import Dot, Name, Node, label_in, names_in, spell, walk
 from formsel.options import Options
+from formsel.procedure.column_types import ColumnTypes
+from formsel.procedure.model import total_offset
 from formsel.procedure.outcome import Outcome
 from formsel.procedure.responses import read_outcome, without_blank_answers
 from formsel.procedure.rows import Rows
 from formsel.procedure.weights import role_columns, role_names, with_positive_weights
 from formsel.search.space import Space
-from formsel.tables.column import Column, Kind
-from formsel.tables.doubts import Doubt, doubts
+from formsel.tables.column import Column, Kind, label_of
+from formsel.tables.doubts import MOST_DOUBTED_ROWS, Doubt, Target, doubts
 from formsel.tables.gaps import Gap, GapRule, confirmed_complete, fix_rows
-from formsel.tables.identifiers import are_codes
-from formsel.tables.kinds.cells import MixedColumn
+from formsel.tables.naming import names_a_key, names_a_record
+from formsel.tables.no_answers import Codes, no_answer_codes, stated, without_codes
 from formsel.tables.screen import Screened, Unusable, screen
 from formsel.tables.stream import Data
-from formsel.tables.table import Names, Table
+from formsel.tables.table import Names, Table, spaced
 from formsel.tables.tallies import too_many_labels
 
 
@@ -46,6 +53,19 @@ class Study:
     """The column that serves each of the options that name one, such as weights."""
     zero_weight_rows: int
     held_out: dict[str, Unusable]
+    no_answers: Codes
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences on what was left out of the table, or read as other than it stands."""
+        pilot, labels = self.rows.pilot, self.source.value_labels
+        by_label = {
+            name: labels[name].no_answers
+            for name, column in pilot.columns.items()
+            if name in labels and labels[name].no_answers and not column.kind.has_levels
+        }
+        codes = {**by_label, **self.no_answers}
+        return [*self.source.notes, *(stated(n, each, pilot[n].kind) for n, each in codes.items())]
 
     @property
     def response(self) -> Node:
@@ -72,7 +92,17 @@ class Study:
     def doubts(self) -> list[Doubt]:
         nodes = [factor.node for term in self.terms for factor in term.factors]
         bare = {node.name for node in nodes if isinstance(node, Name)}
-        return doubts(self.rows.drawn, self.variables, bare, names_in(self.response)[0])
+        table, evaluator = self.rows.drawn, Evaluator(self.options.functions)
+        table = table.take(spaced(np.arange(len(table)), MOST_DOUBTED_ROWS))
+        y, exposure = self.outcome.values(table, evaluator)
+        total = y if exposure is None else y * exposure
+        if (offset := total_offset(self.expansion.offsets, table, evaluator)) is not None:
+            is_log = self.outcome.family.link == "log"
+            y, exposure = (y / np.exp(offset), np.exp(offset)) if is_log else (y - offset, offset)
+        elif exposure is None and len(targets := names_in(self.response)) == 1:
+            y = table[targets[0]].numbers() if self.outcome.event is None else y
+        target = Target(listing(names_in(self.response)), y, total, exposure)
+        return doubts(table, self.variables, bare, target)
 
     def with_only(self, terms: Sequence[Term]) -> "Study":
         """The same rows, with an intercept and these terms all fitted."""
@@ -91,9 +121,10 @@ class Study:
         """The column whose rows belong together, and so are held out or drawn together."""
         return self.roles.get("group", self.roles.get("cluster"))
 
-    def codes(self, role: str, table: Table) -> Ints | None:
-        """Each row's cluster or group, if the option was given."""
-        return table[self.roles[role]].as_categorical().values if role in self.roles else None
+    @cached_property
+    def groups(self) -> Ints | None:
+        """The group of each of the rows drawn. Every split of the rows keeps these whole."""
+        return None if self.group is None else self.rows.drawn[self.group].as_categorical().values
 
 
 def prepare(plan: Plan, source: Data, options: Options, may_presume: bool = False) -> Study:
@@ -111,39 +142,44 @@ def prepare(plan: Plan, source: Data, options: Options, may_presume: bool = Fals
     codes = {names.require(name, "categorical=") for name in options.categorical}
     named = {*names_in(predictors), *codes, *map(names.find, plan.directive.keep)}
     screened = [name for name in dot if options.screen and name not in named]
+    if len(dot) > MAX_COLUMNS:
+        expand(predictors, dot)  # which refuses too many terms before any column is typed
     named_alone = () if has_dot else names_in(predictors)
     source.survey([*targets, *filter(names.__contains__, roles.values()), *screened, *named_alone])
     if not len(source):
         raise DataError("The table has no rows. Check the file, or the filter that made the frame.")
-
-    def typed(name: str) -> Column:
-        return typed_column(source, name, name in codes)
-
+    types = ColumnTypes(source, response, predictors, codes)
     role_values = role_columns(source, roles, options)
-    answers = {name: without_blank_answers(typed(name)) for name in targets}
+    answers = {name: without_blank_answers(each) for name, each in types.columns(targets).items()}
     held_out, complete, presumed = Screened({}, set(), set())
     if screened:
-        unnamed, may_fill = {n: typed(n) for n in screened}, options.missing in ("auto", "fill")
+        unnamed, may_fill = types.columns(screened), options.missing in ("auto", "fill")
         held_out, complete, presumed = screen(source, unnamed, answers, may_fill, may_presume)
-    expansion = expand(predictors, [name for name in dot if name not in held_out])
-    expansion = _without_response(expansion, response)
-
-    used = [*targets, *exposure, *(name for term in expansion.terms for name in term.variables)]
-    source.survey(used)
-    columns = {name: typed(name) for name in dict.fromkeys(used)} | answers
+    expansion = _expansion(response, predictors, dot, held_out)
+    if held_out and not expansion.terms and (counters := _counters(held_out, unnamed)):
+        held_out = {name: why for name, why in held_out.items() if name not in counters}
+        expansion = _expansion(response, predictors, dot, held_out)
+    variables = [name for term in expansion.terms for name in term.variables]
+    columns = types.columns([*targets, *exposure, *variables]) | answers
     for name, column in columns.items():
         if source.crowded(name, column) is not None:
             raise too_many_labels(f"Column '{name}'")
     columns = role_values | columns
     chunks = source.rows(columns)
     chunks = chunks.map(partial(confirmed_complete, presumed)) if presumed else chunks
+    passed = complete | types.inspected | {*exposure, *roles.values()}
+    answered = {name: each.kind for name, each in columns.items() if name not in passed}
+    no_answers = no_answer_codes(chunks, answered) if options.screen else {}
+    chunks = chunks.map(partial(without_codes, no_answers)) if no_answers else chunks
     rows_read, zero_weight_rows = with_positive_weights(chunks, len(source), roles)
     stages = [
         [name for name in dict.fromkeys(stage) if name not in complete]
         for stage in (targets, [*exposure, *roles.values()], columns)
     ]
-    fixed = fix_rows(rows_read, len(source) - zero_weight_rows, stages, options.missing)
-    outcome, rows = read_outcome(response, fixed.rows, fixed.kept, options)
+    missing = _rule_for_gaps(options.missing, no_answers, targets, columns)
+    fixed = fix_rows(rows_read, len(source) - zero_weight_rows, stages, missing)
+    event = _labelled_event(source, response, options.event)
+    outcome, rows = read_outcome(response, fixed.rows, fixed.kept, replace(options, event=event))
     return Study(
         replace(plan, directive=plan.directive.with_test(options.test)),
         options,
@@ -158,17 +194,62 @@ def prepare(plan: Plan, source: Data, options: Options, may_presume: bool = Fals
         roles,
         zero_weight_rows + fixed.kept - len(rows),
         held_out,
+        no_answers,
     )
 
 
-def typed_column(source: Data, name: str, is_code: bool) -> Column:
-    try:
-        return source.column(name, Kind.CATEGORICAL if is_code else None)
-    except MixedColumn:
-        labels = source.column(name, Kind.CATEGORICAL)
-        if are_codes(name, labels):
-            return labels
-        raise
+def _expansion(
+    response: Node, predictors: Node, dot: Sequence[str], held_out: Collection[str]
+) -> Expansion:
+    expansion = expand(predictors, [name for name in dot if name not in held_out])
+    return _without_response(expansion, response)
+
+
+def _counters(held_out: Mapping[str, Unusable], columns: Mapping[str, Column]) -> list[str]:
+    """Where nothing else is left, a column that runs 1, 2, 3 is evidently the predictor."""
+    return [
+        name
+        for name, why in held_out.items()
+        if why is Unusable.IDENTIFIER
+        and columns[name].kind is Kind.NUMERIC
+        and not (names_a_key(name) or names_a_record(name))
+    ]
+
+
+def _rule_for_gaps(
+    missing: str, no_answers: Codes, targets: Collection[str], columns: Mapping[str, Column]
+) -> str:
+    """To give no answer is an answer, so by default such rows stay, with a flag."""
+    for name, codes in no_answers.items():
+        if missing == "error":
+            raise DataError(
+                f"{stated(name, codes, columns[name].kind)} Complete the table, or use "
+                'missing="fill" or missing="drop".'
+            )
+        if missing == "auto" and name not in targets:
+            return "fill"
+    return missing
+
+
+def _labelled_event(source: Data, response: Node, given: Any) -> Any:
+    """Labels do not change which code is the event: the one that is named, or else 1 beside 0."""
+    labels = source.value_labels.get(response.name) if isinstance(response, Name) else None
+    if labels is None or source.column(label_in(response)).kind is not Kind.CATEGORICAL:
+        return given
+    by_code = {label_of(code): level for code, level in labels.levels.items()}
+    if given is None:
+        return by_code["1"] if by_code.keys() == {"0", "1"} else None
+    return given if label_of(given) in by_code.values() else by_code.get(label_of(given), given)
+
+
+def require_candidates(study: Study) -> Study:
+    if study.held_out and not study.terms:
+        reasons = listing(f"'{name}' ({why})" for name, why in study.held_out.items())
+        raise DataError(
+            f"No candidate is left, since '.' holds out {reasons}. Add other columns, or name one "
+            "in the formula to use it all the same."
+        )
+    return study
 
 
 def _without_response(expansion: Expansion, response: Node) -> Expansion:

@@ -46,8 +46,8 @@ def facts(account: Account) -> Iterator[tuple[str, str]]:
     yield "Fit", "; ".join(f"{names[key]} {figure(words, metrics[key], 6)}" for key in shown)
     if run.separating:
         yield "Separation", f"In {listing(run.separating)}. The estimates have Firth's correction."
-    if run.aliased_columns:
-        yield "Aliased", f"Not estimated: {listing(run.aliased_columns, 20)}"
+    if aliased := run.shareable.aliased_names:
+        yield "Aliased", f"Not estimated: {listing(aliased, 20)}"
     if found := evidence.accuracy:
         scores = [
             f"{name} {figure(words, found[key], 3)} (baseline "

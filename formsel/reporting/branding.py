@@ -3,12 +3,12 @@
 import base64
 import re
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from formsel.errors import OptionError, listing
 from formsel.options import ReportOptions
+from formsel.paths import TEMPLATES
 
 _IMAGE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".svg": "svg+xml"}
 _LARGEST_LOGO = 5 * 2**20
@@ -61,7 +61,7 @@ def _logo(path: Path | None) -> str | None:
 
 @cache
 def _fonts() -> dict[int, str]:
-    folder = files("formsel") / "templates" / "fonts"
+    folder = TEMPLATES / "fonts"
     return {
         weight: _embedded("font/otf", (folder / name).read_bytes())
         for weight, name in _FONTS.items()

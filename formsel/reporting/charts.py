@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from formsel.arrays import Floats
+from formsel.errors import listing
 from formsel.explanation.effects import Effect
 from formsel.explanation.probe import Unit
 from formsel.explanation.profiles import Profile
@@ -117,10 +118,13 @@ def curve_chart(effect: Effect, profile: Profile, words: Vocabulary) -> Plot:
     )
 
 
-def level_chart(effect: Effect, words: Vocabulary) -> Ladder:
+def level_chart(effect: Effect, words: Vocabulary) -> Ladder | None:
     assert effect.main is not None
     base = effect.main.start
-    largest = sorted(effect.levels, key=lambda level: (level.value != base, -level.cases))
+    named = [level for level in effect.levels if not level.is_private]
+    if len(named) < 2 or effect.level(base).is_private:
+        return None
+    largest = sorted(named, key=lambda level: (level.value != base, -level.cases))
     quotable = [level for level in largest if level.is_quotable]
     chosen = {level.value for level in (quotable if quotable[1:] else largest)[:MOST_LEVELS]}
     levels = [level for level in effect.levels if level.value in chosen]
@@ -148,6 +152,9 @@ def level_chart(effect: Effect, words: Vocabulary) -> Ladder:
     caption = f"Gap in {_measure(words)} against {yardstick}, with its likely range."
     if any(row.style == "unclear" for row in rows):
         caption += " Hollow dots cannot be told apart from it."
+    if joint := [level.label for level in levels if level.gap.is_joint]:
+        names = listing((words.level(effect.variable.name, label) for label in joint), 3, "other")
+        caption += f" For {names}, the gap is a joint one with {words.labels(effect.tied)}."
     if hidden := len(effect.levels) - len(levels):
         caption += f" The smallest groups ({hidden}) are not shown."
     ticks = x.ticks(lambda value: _gap_tick(value, words))

@@ -69,7 +69,7 @@ def full_report(account: Account) -> dict[str, Any]:
     page, run, words = first_page(account), account.run, account.words
     top = zip(account.effects[:MOST_CARDS], account.findings, strict=False)
     others = page["summary"].factors[MOST_CARDS:]
-    coefficients = tables.coefficients(run.model, account.evidence.coefficient_ranges)
+    coefficients = tables.coefficients(run.shareable, account.evidence.coefficient_ranges)
     return {
         **page,
         "full": True,
@@ -156,7 +156,7 @@ def _data_notes(account: Account) -> list[str]:
     found = [
         f"The table has {words.whole(len(study.source))} rows, and we used "
         f"{words.whole(len(study.rows))}.",
-        *study.source.notes,
+        *study.notes,
     ]
     forms = {
         "dropped": "Rows were left out for gaps in {}.",

@@ -36,7 +36,7 @@ def _sheets(account: Account) -> dict[str, pd.DataFrame]:
         "effects": account.effects_table(),
         "checks": pd.DataFrame(account.checks),
         "dropped": account.dropped_table(),
-        "coefficients": tidy.coefficients(run.model, evidence.coefficient_ranges).reset_index(),
+        "coefficients": tidy.coefficients(run.shareable, evidence.coefficient_ranges).reset_index(),
         "steps": tidy.steps(run),
         "stability": stability_table(evidence),
         "near ties": ties_table(evidence),

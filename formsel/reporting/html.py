@@ -11,7 +11,6 @@ from jinja2 import (
     ChoiceLoader,
     Environment,
     FileSystemLoader,
-    PackageLoader,
     PrefixLoader,
     StrictUndefined,
     TemplateError,
@@ -19,6 +18,7 @@ from jinja2 import (
 from jinja2.sandbox import SandboxedEnvironment
 
 from formsel.errors import OptionError, OutputError
+from formsel.paths import TEMPLATES
 
 
 def _environment(loader: BaseLoader) -> Environment:
@@ -41,7 +41,7 @@ def _as_markdown_text(text: str) -> str:
 
 @cache
 def _standard() -> Environment:
-    return _environment(PackageLoader("formsel"))
+    return _environment(FileSystemLoader(TEMPLATES))
 
 
 def render(name: str, context: Mapping[str, Any], folder: Path | None = None) -> str:
@@ -49,7 +49,7 @@ def render(name: str, context: Mapping[str, Any], folder: Path | None = None) ->
         return _standard().get_template(name).render(context)
     if not folder.is_dir():
         raise OptionError(f"templates='{folder}' is not a folder. Check the path.")
-    ours = PackageLoader("formsel")
+    ours = FileSystemLoader(TEMPLATES)
     loader = ChoiceLoader([PrefixLoader({"formsel": ours}), FileSystemLoader(folder), ours])
     try:
         return _environment(loader).get_template(name).render(context)

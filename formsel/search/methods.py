@@ -11,6 +11,7 @@ from formsel.formula.directive import DEFAULT_BUDGET, Directive
 from formsel.search.exact.board import Budget
 from formsel.search.exact.branching import Ranking, best_subsets
 from formsel.search.fit import Fit, Fold
+from formsel.search.joint_entry import with_joint_entries
 from formsel.search.rules import ByCrossValidation, ByLevels, ByScore, Rule
 from formsel.search.scores import Score
 from formsel.search.space import Space
@@ -51,6 +52,9 @@ def search(empty: Fit, space: Space, directive: Directive, folds: Sequence[Fold]
     end, moves = stepwise(
         start, space, rule, enters=method != "backward", removes=method != "forward"
     )
+    if directive.is_default:
+        end, later = with_joint_entries(end, space, ByScore(score))
+        moves.extend(later)
     if method == "all_possible":
         with progress.task("Searching all subsets") as report:
             budget = Budget(directive.budget or DEFAULT_BUDGET, report)

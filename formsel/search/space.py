@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from formsel.arrays import Ints, Mask
+from formsel.caching import cached_property
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +41,11 @@ class Space:
         if len(wholes):
             allowed[wholes[~inside[parts]]] = False
         return allowed.nonzero()[0]
+
+    def blocked(self, inside: Mask) -> Ints:
+        """The interactions that cannot enter alone, since the model lacks one of their margins."""
+        wholes, parts = self.edges
+        return np.unique(wholes[~inside[parts]])
 
     def leavers(self, inside: Mask) -> Ints:
         allowed = inside > self.forced

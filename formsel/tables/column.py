@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from formsel.arrays import Floats, Ints, Mask
+from formsel.caching import cached_property
 
 BOOLEAN_LEVELS = ("False", "True")
 
@@ -38,6 +39,8 @@ class Column:
     levels: tuple[str, ...] = ()
     filled: Mask | None = None
     """The rows whose gap was replaced by a number."""
+    is_factor: bool = False
+    """Whether the table or the formula declared the levels, so that their order has a meaning."""
 
     @classmethod
     def of_flags(cls, flags: Mask) -> Self:
@@ -52,21 +55,14 @@ class Column:
     def __len__(self) -> int:
         return len(self.values)
 
-    @property
+    @cached_property
     def lowest(self) -> float:
         """NaN if any value is."""
-        return self._end(np.minimum)
+        return float(self.values.min()) if len(self.values) else 0.0
 
-    @property
+    @cached_property
     def highest(self) -> float:
-        return self._end(np.maximum)
-
-    def _end(self, pick: np.ufunc) -> float:
-        # On Python 3.11, `cached_property` would make all threads queue for one lock.
-        known = vars(self)
-        if pick.__name__ not in known:
-            known[pick.__name__] = float(pick.reduce(self.values)) if len(self.values) else 0.0
-        return float(known[pick.__name__])
+        return float(self.values.max()) if len(self.values) else 0.0
 
     @property
     def has_gaps(self) -> bool:
@@ -97,7 +93,7 @@ class Column:
 
     def take(self, rows: Ints | Mask | slice) -> Self:
         filled = None if self.filled is None else self.filled[rows]
-        return type(self)(self.kind, self.values[rows], self.levels, filled)
+        return type(self)(self.kind, self.values[rows], self.levels, filled, self.is_factor)
 
     def with_levels(self, levels: Sequence[str]) -> Self:
         """The same rows, coded by other levels. A label that is not among them becomes a gap."""
@@ -125,7 +121,7 @@ def label_of(value: object) -> str:
     """A value's name as a level, the same whether a code arrives as 4, 4.0 or '4'."""
     if isinstance(value, float | np.floating):
         number = float(value)
-        return str(int(number)) if number.is_integer() and abs(number) < 1e18 else f"{number:.15g}"
+        return str(int(number)) if number.is_integer() and abs(number) < 1e19 else f"{number:.15g}"
     return str(value).strip()
 
 

@@ -5,6 +5,7 @@ transform of the response to within rounding, or be the response cut into bands.
 """
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from formsel.arrays import Floats
 from formsel.tables.column import Column, Kind
@@ -15,6 +16,9 @@ _FEWEST_ROWS = 8
 _FEWEST_FOR_BANDS = 50
 _LEAST_CORRELATION = 0.9
 _SINGLE_PRECISION = 2e-7
+_NEIGHBOURS = 8
+_FEWEST_COARSE = 40
+_FINE = 0.002  # of the spread
 
 
 def forms(y: Floats) -> Floats:
@@ -40,8 +44,9 @@ def is_copy(column: Column, response: Column) -> bool:
         return False
     distinct_x, distinct_y = len(np.unique(x)), len(np.unique(y))
     if distinct_y == 2 or response.kind.has_levels:
-        # On fewer rows a real flag matches a yes/no response by luck too often.
-        return len(x) >= 20 and distinct_x == distinct_y == len(np.unique(x + 1j * y))
+        # With fewer rows or events, a real flag matches a yes/no response by luck too often.
+        is_telling = len(x) >= 20 and np.unique(y, return_counts=True)[1].min() >= 3
+        return bool(is_telling) and distinct_x == distinct_y == len(np.unique(x + 1j * y))
     if column.kind is Kind.DATE or (column.kind is Kind.NUMERIC and are_years(x)):
         return False
     if distinct_x <= MOST_BANDS and _is_banding(x, y, distinct_x):
@@ -61,12 +66,18 @@ def _is_transform(x: Floats, y: Floats) -> bool:
     for form, give in zip(exact, np.nan_to_num(slack), strict=True):
         if np.isnan(form).any() or not (spread := form.std()):
             continue
+        tens = 10.0 ** np.round(np.log10(x.std() / spread))  # as for a column in thousands
+        rounding = x_unit / 2 + tens * give + _SINGLE_PRECISION * np.abs(x).max()
+        if (np.abs(x - tens * form) <= 1.001 * rounding).all():
+            return True
         standard = (form - form.mean()) / spread
         slope = float(np.mean(standard * (x - x.mean())))
         error = np.abs(x - x.mean() - slope * standard)
         allowed = x_unit / 2 + abs(slope) / spread * give + _SINGLE_PRECISION * np.abs(x).max()
+        # With a slope and a shift to choose, any smooth relation fits a few coarse values.
+        is_telling = len(np.unique(x)) >= _FEWEST_COARSE or np.median(allowed) < _FINE * x.std()
         # Half as much again, as the fitted line is itself a little off.
-        if (error <= 1.5 * allowed).all():
+        if is_telling and (error <= 1.5 * allowed).all():
             return True
     return False
 
@@ -93,4 +104,10 @@ def _is_banding(x: Floats, y: Floats, bands: int) -> bool:
         sum(np.square(band - band.mean()).sum() for band in np.split(y, cuts + 1)) / len(y)
     )
     crowded = around < within * max(bands / 2, 1) * 0.7
+    # A skewed response has a wide spread, so the step at each cut must also be an ordinary one.
+    distinct = np.unique(y)
+    steps = np.pad(np.diff(np.log(distinct) if distinct[0] > 0 else distinct), _NEIGHBOURS)
+    nearby = sliding_window_view(steps, 2 * _NEIGHBOURS + 1)
+    nearby = nearby[np.searchsorted(distinct, y[cuts]).clip(max=len(nearby) - 1)]
+    crowded &= nearby[:, _NEIGHBOURS] <= 3 * np.delete(nearby, _NEIGHBOURS, axis=1).max(axis=1)
     return bool((y[cuts] < y[cuts + 1]).all() and crowded.mean() >= 0.5)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -10,11 +10,11 @@ from formsel.arrays import Floats
 from formsel.tables.column import Column, Kind
 from formsel.tables.copies import correlations, forms
 from formsel.tables.naming import names_a_code
-from formsel.tables.table import Table, spaced
+from formsel.tables.table import Table
 
 NEAR_COPY = 0.99
 """The correlation from which one column is nearly another."""
-_MOST_ROWS = 5_000
+MOST_DOUBTED_ROWS = 5_000
 _MOST_COLUMNS = 3_000  # pairs grow with the square
 
 
@@ -34,21 +34,30 @@ class Doubt:
         return f"{close}; leave it out unless it is known before the outcome"
 
 
+class Target(NamedTuple):
+    """The response as a model sees it, which a leak would be a copy of."""
+
+    name: str
+    values: Floats
+    """Per trial, or per unit of any offset."""
+    totals: Floats
+    exposure: Floats | None
+    """The trials or the offset."""
+
+
 def doubts(
-    table: Table, names: Collection[str], bare: Collection[str], response: str
+    table: Table, names: Collection[str], bare: Collection[str], target: Target
 ) -> list[Doubt]:
     """`bare` are the columns that the formula uses as they are, without a function."""
-    table = table.take(spaced(np.arange(len(table)), _MOST_ROWS))
-    numeric = [name for name in names if table[name].kind is Kind.NUMERIC and name != response]
+    numeric = [name for name in names if table[name].kind is Kind.NUMERIC]
     found = [
         Doubt(name, "likely code")
         for name in numeric
         if name in bare and _is_code(name, table[name])
     ]
-    y = table[response].numbers()
     for name in names:
-        if name != response and abs(closeness := _closeness(table[name], y)) >= NEAR_COPY:
-            found.append(Doubt(name, "near-copy of the response", response, _shown(closeness)))
+        if abs(closeness := _leakiness(table[name], target)) >= NEAR_COPY:
+            found.append(Doubt(name, "near-copy of the response", target.name, _shown(closeness)))
     numeric = numeric[:_MOST_COLUMNS]
     values = np.array([_mean_filled(table[name].values) for name in numeric]).reshape(
         -1, len(table)
@@ -67,6 +76,17 @@ def _is_code(name: str, column: Column) -> bool:
         return False
     present = column.values[np.isfinite(column.values)]
     return not (present % 1).any() and len(np.unique(present)) > 2
+
+
+def _leakiness(column: Column, target: Target) -> float:
+    """A count follows its exposure, so a number that follows it must do so far more closely."""
+    closeness = _closeness(column, target.values)
+    if target.exposure is None or column.kind.has_levels:
+        return closeness
+    own, given = (
+        _closeness(x, target.totals) for x in (column, Column(Kind.NUMERIC, target.exposure))
+    )
+    return max(closeness, own, key=abs) if 1 - own**2 < (1 - given**2) / 10 else closeness
 
 
 def _closeness(column: Column, y: Floats) -> float:

@@ -13,6 +13,8 @@ from formsel.chunks.passes import Chunks
 from formsel.chunks.quantiles import quantiles
 from formsel.errors import DataError, counted
 from formsel.tables.column import Column, Kind
+from formsel.tables.no_answers import may_have_codes
+from formsel.tables.pseudonyms import recognised
 from formsel.tables.table import Table
 from formsel.tables.tallies import Levels
 
@@ -52,8 +54,12 @@ class LateGaps(Exception):
     """A column that was presumed to have no gaps has some after all."""
 
 
+def may_have_gaps(column: Column) -> bool:
+    return column.has_gaps or may_have_codes(column)
+
+
 def confirmed_complete(presumed: Collection[str], table: Table) -> Table:
-    if any(column.has_gaps for name, column in table.columns.items() if name in presumed):
+    if any(may_have_gaps(column) for name, column in table.columns.items() if name in presumed):
         raise LateGaps
     return table
 
@@ -217,6 +223,7 @@ def _pooled(column: Column, rare: tuple[str, ...]) -> Column:
     if not rare:
         return column
     gone = set(rare)
+    column = recognised(column, gone)
     renamed = tuple(POOLED_LEVEL if level in gone else level for level in column.levels)
     common = [level for level in renamed if level != POOLED_LEVEL]
     return replace(column, levels=renamed).with_levels([*common, POOLED_LEVEL])

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from formsel.arrays import Floats, Ints
-from formsel.tables.column import Column
-from formsel.tables.naming import names_a_code, names_a_key, names_a_number, names_a_sequence
+from formsel.tables.naming import names_a_key, names_a_number, names_a_record, names_a_sequence
 
 _FEWEST_ROWS = 5
 _HEAD = 1_000
@@ -28,12 +27,6 @@ def is_unique_text(counts: Ints, rows: int) -> bool:
     return present >= max(_FEWEST_ROWS, rows / 2) and distinct >= _NEARLY_ALL * present
 
 
-def are_codes(name: str, labels: Column) -> bool:
-    """Whether digits beside words are meant, as in invoices 536365 and C536379, and no slip."""
-    are_long = all(len(level) >= 5 for level in labels.levels)
-    return names_a_code(name) or (names_a_number(name) and are_long)
-
-
 def may_be_identifier(values: Floats) -> bool:
     """Settles most columns without a full sort. A short chunk's few repeats prove little."""
     head = values[:_HEAD][np.isfinite(values[:_HEAD])]
@@ -50,6 +43,13 @@ def is_numeric_identifier(name: str, values: Floats) -> bool:
         return False
     same_length = values.min() >= 1_000 and len(f"{values.min():.0f}") == len(f"{values.max():.0f}")
     return (names_a_number(name) and same_length) or _is_counter(values)
+
+
+def may_be_ranking(name: str, values: Floats) -> bool:
+    """Tells whether a counter is out of order and not named for a record, as a ranking would be."""
+    steps = np.diff(values[np.isfinite(values)])
+    is_named = names_a_key(name) or names_a_record(name)
+    return not (is_named or (steps > 0).all() or (steps < 0).all())
 
 
 def are_years(values: Floats) -> bool:

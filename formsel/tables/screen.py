@@ -11,13 +11,19 @@ from formsel.arrays import Ints
 from formsel.chunks.draws import DRAWN_ROWS
 from formsel.tables.census import Census
 from formsel.tables.column import Column, Kind
-from formsel.tables.copies import is_copy
-from formsel.tables.gaps import MOST_DROPPED
-from formsel.tables.identifiers import is_free_text, is_numeric_identifier, is_unique_text
+from formsel.tables.copies import correlations, is_copy
+from formsel.tables.gaps import MOST_DROPPED, may_have_gaps
+from formsel.tables.identifiers import (
+    is_free_text,
+    is_numeric_identifier,
+    is_unique_text,
+    may_be_ranking,
+)
 from formsel.tables.stream import Data
 from formsel.tables.table import Table, spaced
 
 _CLOSER_LOOK = 3_000
+_CLEAR_Z = 3.0
 
 
 class Unusable(StrEnum):
@@ -31,7 +37,7 @@ class Unusable(StrEnum):
 class Screened(NamedTuple):
     held_out: dict[str, Unusable]
     complete: set[str]
-    """The columns that have no gap."""
+    """The columns that have no gap, nor any code that may stand for one."""
     presumed: set[str]
     """Those of them of which only the first chunk was read."""
 
@@ -65,14 +71,32 @@ def screen(
     table = census.table
     judged = (name for name in table.columns if name not in response)
     verdicts = crowded | {name: _verdict(name, table, census, may_fill) for name in judged}
+    verdicts |= dict.fromkeys(_rankings(verdicts, table, table[next(iter(response))]))
     held_out = {name: verdict for name in columns if (verdict := verdicts.get(name))}
     return Screened(held_out, read.keys() - gappy.keys(), presumed)
+
+
+def _rankings(verdicts: Mapping[str, Unusable | None], table: Table, response: Column) -> list[str]:
+    """Rows are numbered once, and without regard to the response. Other counters are rankings."""
+    names = [
+        name
+        for name, column in table.columns.items()
+        if verdicts.get(name) is Unusable.IDENTIFIER
+        and column.kind is Kind.NUMERIC
+        and may_be_ranking(name, column.values)
+    ]
+    if len(names) != 1:
+        return names
+    ranks, y = np.nan_to_num(table[names[0]].values), response.numbers()
+    return (
+        names if abs(correlations(ranks[None], y[None]).item()) * len(y) ** 0.5 > _CLEAR_Z else []
+    )
 
 
 def _look(
     response: Sequence[str], share: float, table: Table
 ) -> tuple[Census | None, dict[str, None]]:
-    gappy = dict.fromkeys(name for name, column in table.columns.items() if column.has_gaps)
+    gappy = dict.fromkeys(name for name, column in table.columns.items() if may_have_gaps(column))
     return Census.of(table, response, share), gappy
 
 

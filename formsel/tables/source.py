@@ -1,8 +1,9 @@
 """A table as it was read. Columns are typed one by one, so an unused one cannot fail a run."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,15 +11,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from formsel.arrays import Ints
+from formsel.caching import cached_property
 from formsel.chunks.passes import Chunks, Held
 from formsel.errors import DataError
 from formsel.options import ReadOptions
 from formsel.tables.column import Column, Kind
 from formsel.tables.kinds.cells import Cells, unusable
+from formsel.tables.kinds.codes import are_lists
 from formsel.tables.kinds.dtypes import from_arrow, typed_by_dtype
 from formsel.tables.kinds.notation import Notation
 from formsel.tables.kinds.spelling import tidy
 from formsel.tables.table import Names, RowNamer, Table
+from formsel.tables.value_labels import ValueLabels
 
 _SAMPLE_ROWS = 200
 _UNTYPABLE = (ArithmeticError, NotImplementedError, TypeError, ValueError)
@@ -39,6 +44,9 @@ class Source:
     """The one that a text file's head shows."""
     place: tuple[int, int] = (0, 0)
     """Which piece of a larger table it comes from, and which of that piece's chunks it is."""
+    value_labels: Mapping[str, ValueLabels] = field(default_factory=dict)
+    status: os.stat_result | None = None
+    """Identifies the file that was read, wherever it is now."""
     is_local = True
     _typed: dict[tuple[str, Kind | None], Column] = field(default_factory=dict, init=False)
 
@@ -47,8 +55,8 @@ class Source:
         return list(self._positions)
 
     @property
-    def files(self) -> list[Path]:
-        return [self.path] if self.path else []
+    def files(self) -> list[Path | os.stat_result]:
+        return [each for each in (self.path, self.status) if each]
 
     @property
     def index(self) -> "pd.Index[Any]":
@@ -76,7 +84,7 @@ class Source:
             column = self.by_dtype(name, kind)
             try:
                 self._typed[name, kind] = (
-                    self.cells(name).column(kind) if column is None else column
+                    self.cells(name, kind).column(kind) if column is None else column
                 )
             except _UNTYPABLE as error:
                 raise _cannot_be_used(name, error) from error
@@ -86,12 +94,12 @@ class Source:
         if name not in self._positions:
             raise DataError(Names(self._positions).not_found(name))
         try:
-            return typed_by_dtype(self._array(name), kind)
+            return typed_by_dtype(self._array(name, kind), kind)
         except _UNTYPABLE as error:
             raise _cannot_be_used(name, error) from error
 
-    def cells(self, name: str) -> Cells:
-        array = self._array(name)
+    def cells(self, name: str, kind: Kind | None = None) -> Cells:
+        array = self._array(name, kind)
         if isinstance(array, pd.Categorical):
             codes = array.codes.astype(np.int32)
             return Cells(name, codes, list(array.categories), self.row_name, self.notation, True)
@@ -110,10 +118,8 @@ class Source:
     def where(self, name: str, column: Column, code: int) -> "Source":
         """The rows at one level, which keep their names and the whole table's notation."""
         rows = np.flatnonzero(column.values == code)
-        name_of = self.row_name
-        part = replace(
-            self, frame=self.frame.iloc[rows], row_name=lambda at: name_of(int(rows[at]))
-        )
+        row_name = partial(_name_among, self.row_name, rows)
+        part = replace(self, frame=self.frame.iloc[rows], row_name=row_name)
         vars(part)["notation"] = self.notation
         return part
 
@@ -127,7 +133,8 @@ class Source:
         """Those of the first rows."""
         for _, series in self.frame.head(_SAMPLE_ROWS).items():
             if series.dtype.kind in "OU":
-                yield from (tidy(cell) for cell in series if isinstance(cell, str))
+                texts = [tidy(cell) for cell in series if isinstance(cell, str)]
+                yield from () if are_lists(filter(None, texts)) else texts
 
     @cached_property
     def notation(self) -> Notation:
@@ -138,14 +145,27 @@ class Source:
     def _positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.frame.columns.tolist())}
 
-    def _array(self, name: str) -> Any:
+    def _array(self, name: str, kind: Kind | None) -> Any:
         # The public ways build a Series, which costs many times what typing a float column does.
         array = self.frame._get_column_array(self._positions[name])  # type: ignore[operator]
+        if (labels := self.value_labels.get(name)) is not None:
+            if kind is Kind.CATEGORICAL or (kind is None and labels.are_categories(array)):
+                return labels.categories(array)
+            return labels.numbers(array) if array.dtype.kind in "fi" else array
         if isinstance(array, np.ndarray):
             return array
         if isinstance(array.dtype, pd.SparseDtype):
             return np.asarray(array)
         return from_arrow(array) if isinstance(array.dtype, pd.ArrowDtype) else array
+
+
+def _name_among(name_of: RowNamer, rows: Ints, position: int) -> str:
+    return name_of(int(rows[position]))
+
+
+def name_in(names: Any, position: int) -> str:
+    """Names a row by an index or an array. Unlike a closure, this can go to another process."""
+    return str(names[position])
 
 
 def are_percentages(cells: Iterable[object]) -> bool:

@@ -20,6 +20,7 @@ from formsel.tables.source import Source, are_percentages
 from formsel.tables.survey import Layout, Place, Seen, row_of, surveyed, tally_of
 from formsel.tables.table import Names, Table
 from formsel.tables.tallies import value_draws
+from formsel.tables.value_labels import ValueLabels
 
 MOST_HELD_CELLS = 2**24
 """Up to this size, 128 MB, the columns in use stay in memory once they are typed."""
@@ -38,16 +39,22 @@ class Stream:
     path: Path | None = None
     files: Sequence[Path] = ()
     labels: Mapping[str, str] = field(default_factory=dict)
+    value_labels: Mapping[str, ValueLabels] = field(default_factory=dict)
     is_local: bool = False
     """Whether its rows may be brought into this process."""
     reread: Callable[[Collection[str]], Chunks[Source]] | None = None
     """The same chunks, with these columns of text files left unparsed."""
     remarks: tuple[str, ...] = ()
+    reopen: Callable[[], "Stream"] | None = None
+    """Makes the same stream in another process."""
     _as_text: set[str] = field(default_factory=set, init=False)
     _known_layout: Layout | None = field(default=None, init=False)
     _seen: dict[str, Seen] = field(default_factory=dict, init=False)
     _typed: dict[tuple[str, Kind | None], Column] = field(default_factory=dict, init=False)
     _texts: list[str] = field(default_factory=list, init=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.reopen, ()
 
     def __len__(self) -> int:
         return sum(self._layout.lengths.values())
@@ -152,7 +159,11 @@ class Stream:
             self, chunks=only(self.chunks), reread=reread and (lambda n: only(reread(n)))
         )
         part._as_text.update(self._as_text)
+        part.reopen = partial(Stream.where_again, self, name, code)
         return part
+
+    def where_again(self, name: str, code: int) -> "Stream":
+        return self.where(name, self.column(name, Kind.CATEGORICAL), code)
 
     def has_percent_signs(self, name: str) -> bool:
         tally = self._seen[name].tally if name in self._seen else None
@@ -175,8 +186,16 @@ class Stream:
     def _cells(self, name: str) -> Cells:
         tally = self._seen[name].tally
         assert tally is not None
-        distinct = list(tally.counts)
-        repeats = np.array([*tally.counts.values(), len(self) - sum(tally.counts.values())])
+        distinct: list[Any] = list(tally.counts)
+        if (
+            self.files
+            and self.dtypes is not None
+            and all(isinstance(each, int | float) for each in distinct)
+        ):
+            distinct.sort()  # Parquet stores no order for categories that are numbers
+        repeats = np.array(
+            [*map(tally.counts.get, distinct), len(self) - sum(tally.counts.values())]
+        )
         codes = np.append(np.arange(len(distinct)), -1)[repeats > 0]
 
         def row_name(at: int) -> str:

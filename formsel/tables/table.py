@@ -1,5 +1,6 @@
 """Typed columns of one length, which remember where each row came from."""
 
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -7,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from formsel.arrays import Ints, Mask
+from formsel.caching import cached_property
 from formsel.errors import DataError, listing, suggestion
 from formsel.tables.column import Column
 
@@ -72,8 +74,12 @@ def joined(tables: Sequence[Table]) -> Table:
     return Table(columns, np.concatenate([each.positions for each in tables]))
 
 
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
 class Names:
-    """Finds a column by its name, or by one that differs only in case or outer spaces."""
+    """Finds a column by its name, or by one that differs only in case, width or outer spaces."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self._names = dict.fromkeys(names)
@@ -84,9 +90,15 @@ class Names:
     def find(self, name: str) -> str | None:
         if name in self._names:
             return name
-        folded = name.strip().casefold()
-        alike = [known for known in self._names if known.strip().casefold() == folded]
+        alike = self._by_folded.get(_folded(name), ())
         return alike[0] if len(alike) == 1 else None
+
+    @cached_property
+    def _by_folded(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for name in self._names:
+            found.setdefault(_folded(name), []).append(name)
+        return found
 
     def not_found(self, name: str) -> str:
         return f"The table has no column '{name}'. {suggestion(name, self._names, 'columns')}"

@@ -209,6 +209,20 @@ answers <- list(
       drop(coef(model)[race] %*% solve(vcov(model)[race, race], coef(model)[race]))
     ))
   }),
+  functions = local({
+    table <- list(
+      x = c(0.15, 0.25, 0.35, 2.675, -1.005, 2.5, 1234.5, 0.285),
+      k = c(10, 20, 50, 1000, 2, 8, 50, 20)
+    )
+    texts <- c(
+      "round(x)", "round(x, 1)", "round(x, 2)", "round(5 * k, -2)", "floor(log(k, 10))",
+      "ceiling(log(2^k, 2))", "as.numeric(factor(k))", "as.numeric(ordered(k))", "as.integer(x)",
+      "as.numeric(as.character(factor(k)))", "as.numeric(relevel(factor(k), ref = 2))",
+      "as.numeric(cut(k, c(0, 5, 6, 30, Inf)))", "cut(k, 3, labels = FALSE)", "pmin(x, k, 1)",
+      "as.numeric(factor(k > 9, ordered = TRUE))", "I(k %in% seq(from = 10, to = 30, by = 10)) * 1"
+    )
+    lapply(texts, function(text) c(table, list(text = text, value = as.numeric(eval(str2lang(text), table)))))
+  }),
   f_tails = lapply(
     list(c(2500, 1, 9997), c(900, 7, 5000), c(1e30, 2, 30), c(40, 200, 1e5), c(3, 2, 10)),
     function(x) c(x, pf(x[1], x[2], x[3], lower.tail = FALSE, log.p = TRUE))

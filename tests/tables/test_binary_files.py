@@ -4,15 +4,20 @@ import datetime as dt
 import sys
 import zipfile
 
+import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pyreadstat
 import pytest
 
+import formsel
 from formsel.errors import DataError, DependencyError
 from formsel.options import ReadOptions
 from formsel.tables.column import Kind
 from formsel.tables.reading import files, read
+from tests.samples import noise
 
 ROWS = [
     ["day", "town", "open", "sales"],
@@ -146,3 +151,113 @@ def test_sas_transport_and_the_missing_package(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
     with pytest.raises(DependencyError, match="pip install pyreadstat"):
         read(path, ReadOptions())
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "ods"])
+def test_a_cell_merged_down_holds_for_each_of_its_rows(suffix, tmp_path):
+    frame = pd.DataFrame(
+        {"area": list("nnnsse"), "shop": [1, 1, 2, 3, 4, 5], "unit": list("abcdef"), "x": 2.5}
+    )
+    with pd.ExcelWriter(tmp_path / f"t.{suffix}") as book:
+        frame.set_index(["area", "shop", "unit"]).to_excel(book, startrow=2, startcol=1)
+    source = read(tmp_path / f"t.{suffix}", ReadOptions())
+    assert source.column("area").labels().tolist() == list("nnnsse")
+    assert source.column("shop").values.tolist() == [1, 1, 2, 3, 4, 5]
+
+
+def test_times_past_midnight_and_new_errors_do_not_stop_a_workbook(workbook):
+    days = [0.5, 1, 1.25, 61.5]
+    path = workbook(one=[["took", "x"], *zip(days, [1, "#SPILL!", "#CALC!", 4], strict=True)])
+    book = openpyxl.load_workbook(path)
+    for cell in book.active["A"]:
+        cell.number_format = "h:mm"
+    book.save(path)
+    source = read(path, ReadOptions())
+    assert source.column("took").values.tolist() == days
+    assert source.column("x").gaps().tolist() == [False, True, True, False]
+
+
+@pytest.mark.parametrize("cell", ["Z999999", "RZ99999", "XFD3000"])
+def test_a_stray_cell_is_refused_before_its_rectangle_is_loaded(workbook, cell, monkeypatch):
+    book = openpyxl.load_workbook(path := workbook(one=ROWS))
+    book.active[cell] = "stray"
+    book.save(path)
+    monkeypatch.setattr("python_calamine.CalamineWorkbook", None)
+    with pytest.raises(DataError, match="Delete stray cells"):
+        read(path, ReadOptions())
+
+
+def test_header_serves_a_sheet_too(workbook):
+    path = workbook(one=[[1, 2], ["a", "b"], [0, 0], [3, 4], [5, 6], ["x", "y"]])
+    assert read(path, ReadOptions(header="2-3,6")).column("b").values.tolist() == [4, 6]
+
+
+@pytest.mark.parametrize("as_folder", [False, True])
+def test_parquet_keeps_sparks_far_dates_and_categories_of_numbers(as_folder, tmp_path):
+    ends = np.array(["9999-12-31", "0001-01-01", "2020-01-01"], "M8[us]")
+    table = pa.table({"end": ends, "grade": pa.array([7, 1, 7]).dictionary_encode()})
+    pq.write_table(table, tmp_path / "t.parquet", use_deprecated_int96_timestamps=True)
+    source = read(tmp_path if as_folder else tmp_path / "t.parquet", ReadOptions())
+    found = source.rows({name: source.column(name) for name in source.names}).first(lambda t: t)
+    assert found["end"].values.tolist() == ends.astype("M8[D]").astype(int).tolist()
+    assert (found["grade"].levels, found["grade"].values.tolist()) == (("1", "7"), [1, 0, 1])
+
+
+@pytest.mark.parametrize(
+    ("suffix", "written", "number", "date"),
+    [
+        ("dta", "%tm", 723, "2020-04-01"),
+        ("dta", "%tq", 241, "2020-04-01"),
+        ("dta", "%th", 121, "2020-07-01"),
+        ("dta", "%tw", 3121, "2020-01-08"),
+        ("dta", "%tdDD/NN/CCYY", 22006, "2020-04-01"),
+        ("xpt", "MONYY7.", 22006, "2020-04-01"),
+        ("sav", "MOYR8", 13805078400, "2020-04-01"),
+    ],
+)
+def test_every_date_format_of_the_statistics_packages_is_a_date(
+    suffix, written, number, date, tmp_path
+):
+    write = getattr(pyreadstat, f"write_{suffix.replace('xpt', 'xport')}")
+    path = tmp_path / f"t.{suffix}"
+    write(pd.DataFrame({"d": [number, np.nan], "x": [1, 2]}), path, variable_format={"d": written})
+    column = read(path, ReadOptions()).column("d")
+    assert (column.kind, column.gaps().tolist()) == (Kind.DATE, [False, True])
+    assert column.values[0] == np.datetime64(date).astype(int)
+
+
+def labelled(path, frame, **labels):
+    pyreadstat.write_sav(frame.astype(float), path, variable_value_labels=labels)
+    return path
+
+
+def test_a_labelled_scales_codes_are_reached_and_shared_labels_stay_apart(tmp_path):
+    frame = noise(120, 1).assign(sat=np.resize([0, 5, 10, 9], 120), wall=np.resize([1, 3, 4], 120))
+    names = {
+        "sat": {0: "low", 5: "fair", 10: "high", 9: "Don't know"},
+        "wall": {1: "Brick", 3: "Other", 4: "Other"},
+    }
+    path = labelled(tmp_path / "t.sav", frame, **names)
+    fit = formsel.select("as.numeric(sat) ~ wall | all_in()", path)
+    assert list(fit.coefficients.index[1:]) == ["wall[Other (3)]", "wall[Other (4)]"]
+    assert (fit.metrics["rows"], fit.predict(path).mean()) == (90, pytest.approx(5))
+    assert "In 'sat', 9 stands for no answer" in str(fit)
+
+
+def test_a_saved_model_takes_a_labelled_file_whichever_values_it_has(tmp_path):
+    frame = noise(100, 0).assign(scale=np.resize([1, 2, 3, 4, 5], 100), kind=np.resize([1, 2], 100))
+    names = {"scale": {1: "low", 5: "high"}, "kind": {1: "own", 2: "rent"}}
+    fit = formsel.select("y ~ . | all_in()", labelled(tmp_path / "a.sav", frame, **names))
+    new = labelled(tmp_path / "b.sav", frame.iloc[[0, 4]], **names)
+    assert (
+        fit.without_rows().predict(new).tolist() == fit.predict(tmp_path / "a.sav")[[0, 4]].tolist()
+    )
+    by_code = formsel.select("y ~ . | all_in()", frame, categorical="kind")
+    assert by_code.predict(new).tolist() == pytest.approx(fit.predict(new).tolist())
+
+
+@pytest.mark.parametrize(("event", "expected"), [(None, "stayed"), (0, "left"), ("left", "left")])
+def test_labels_do_not_change_the_event_of_a_zero_or_one_response(event, expected, tmp_path):
+    frame = noise(100, 1).assign(y=np.resize([1, 1, 1, 0], 100))
+    path = labelled(tmp_path / "t.sav", frame, y={0: "left", 1: "stayed"})
+    assert formsel.select("y ~ x1", path, event=event).event == expected

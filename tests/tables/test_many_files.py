@@ -1,10 +1,10 @@
 """Folders, globs and files too long to read at once."""
 
-import gc
 import gzip
 import os
 from decimal import Decimal
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -191,7 +191,7 @@ def test_a_fault_deep_in_a_long_file_names_its_line(tmp_path):
         formsel.select(FORMULA, tmp_path / "long.csv")
 
 
-def test_text_is_parsed_once_and_its_spool_is_private_and_removed(tmp_path, monkeypatch):
+def test_text_is_parsed_once_into_a_spool_that_no_kill_can_leave_behind(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     parsed, parse = [], long_text.LongText.source_of
     monkeypatch.setattr(
@@ -200,18 +200,15 @@ def test_text_is_parsed_once_and_its_spool_is_private_and_removed(tmp_path, monk
     long_table().to_csv(tmp_path / "long.csv", index=False)
     fit = formsel.select(FORMULA, tmp_path / "long.csv")
     assert len(parsed) == len(set(parsed)) > 3
-    (folder,) = tmp_path.glob("formsel-*")
-    assert os.name == "nt" or folder.stat().st_mode & 0o077 == 0
-    del fit
-    gc.collect()
-    assert not folder.exists()
+    assert fit.kept
+    assert os.name == "nt" or [path.name for path in tmp_path.iterdir()] == ["long.csv"]
 
 
 def test_a_full_disk_only_costs_time(tmp_path, monkeypatch):
     def full(*given):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(spool.pa.ipc, "new_file", full)
+    monkeypatch.setattr(spool.pa.ipc, "new_stream", full)
     long_table().to_csv(tmp_path / "long.csv", index=False)
     assert_reads_as(tmp_path / "long.csv", long_table())
 
@@ -254,3 +251,38 @@ def test_long_whole_numbers_beside_decimals_are_read(tmp_path):
     frame = mixed(0, 50)[["a", "y"]].assign(id=10**17 + 7 * np.arange(50))
     frame.to_csv(tmp_path / "a.csv", index=False)
     assert formsel.select("y ~ a | all_in()", tmp_path / "a.csv").metrics["rows"] == 50
+
+
+def test_a_txt_table_beside_csv_files_is_read_and_a_note_is_named(tmp_path):
+    frame = mixed(0, 300)
+    frame[:200].to_csv(tmp_path / "1.csv", index=False)
+    frame[:200].to_csv(tmp_path / "1.txt", index=False, sep="\t")
+    frame[200:].to_csv(tmp_path / "2.txt", index=False, sep="\t")
+    (tmp_path / "README.txt").write_text("Exported monthly.\n")
+    printed = str(assert_reads_as(tmp_path, frame))
+    assert all(words in printed for words in ("Not read:", "'README.txt'", "'1.txt'"))
+
+
+def test_a_folders_key_has_one_type_by_path_and_through_dask(tmp_path):
+    frame = mixed(0, 300).assign(
+        year=np.repeat([2020, 2021, 2023], 100), dose=np.repeat([0.5, 1.5, 2.5], 100)
+    )
+    for key in ("year", "dose"):
+        frame[["a", "y", key]].to_parquet(tmp_path / key, partition_cols=[key])
+        for data in (tmp_path / key, dd.read_parquet(tmp_path / key)):
+            assert_reads_as(data, frame[["a", "y", key]])
+
+
+def test_declared_categories_long_codes_and_digit_dates_are_the_same_in_chunks(tmp_path):
+    rng = np.random.default_rng(0)
+    days = pd.Timestamp("2023-11-01") + pd.to_timedelta(rng.integers(200, size=600), "D")
+    frame = mixed(0, 600).assign(
+        grade=pd.Categorical([7] * 200 + list(rng.choice([1, 3, 7], 400))),
+        account=123456789012345670 + rng.integers(3, size=600),
+        day=days.strftime("%Y%m%d").astype(int),
+        trust=np.append(rng.integers(11, size=580), [99] * 20),
+    )
+    fit = assert_reads_as(saved(frame, tmp_path), frame)
+    kinds = fit.audit.set_index("column").kind
+    assert list(kinds[["grade", "account", "day"]]) == ["categorical", "categorical", "date"]
+    assert fit.gaps.to_numpy().tolist() == [["trust", 20, "filled"]]

@@ -17,8 +17,7 @@ from formsel.errors import DataError, FormselError, OptionError
 from formsel.options import ReadOptions
 from formsel.tables.column import Kind
 from formsel.tables.kinds.cells import MixedColumn
-from formsel.tables.reading import bulk, files, read
-from formsel.tables.reading.dialect import dialect_of
+from formsel.tables.reading import files, read
 
 CLEAN = "town,units,sales\nZürich,1200,10.5\nNone,7,2345.25\nNA,30,-4.75\n"
 EXPECTED = {
@@ -294,29 +293,92 @@ def test_any_text_gives_a_table_or_a_plain_refusal(load, pieces):
 
 
 @pytest.mark.parametrize(
-    "ending",
+    ("name", "cell", "encoding"),
     [
-        "",
-        "b,2024-03-01,7\n",
-        "\nb,2024-03-01,NA,1\n",
-        '"b\nc",2024-03-01,1,1\n',
-        "b,,x,1\n",
-        "é,,1,1",
+        ("Größe", "£{}", "cp1252"),
+        ("price", "¥{}", "cp1252"),
+        ("°C", "{}", "cp1252"),
+        ("band", "{} à 99", "cp1252"),
+        ("band", "18–{}", "cp1252"),
+        ("цена", "{}", "cp1251"),
+        ("answer", "да {}", "cp1251"),
     ],
 )
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
-def test_the_shortcut_for_large_files_changes_nothing(load, monkeypatch, ending, line_end):
-    rows = "".join(f"NA,2024-01-{i % 28 + 1:02},{i / 7 or 'NA'},{2**60 + i}\n" for i in range(250))
-    text = f"Title\n\ntown,day,x,code\n{rows}{ending}".replace("\n", line_end)
-    content = text.encode("cp1252")
+def test_a_few_symbols_among_numbers_do_not_change_the_code_page(load, name, cell, encoding):
+    text = f"n,{name}\n" + "".join(f"{i},{cell.format(i * 7)}\n" for i in range(400))
+    assert contents(load(text.encode(encoding))) == contents(load(text))
 
-    def outcome():
-        source = load(content)
-        columns = [source.column(name, Kind.CATEGORICAL).labels().tolist() for name in source.names]
-        return columns, source.notes, source.row_name(len(source) - 1)
 
-    general = outcome()
-    monkeypatch.setattr(bulk, "SMALLEST", 0)
-    assert outcome() == general
-    if not ending:
-        assert bulk.parse(content, dialect_of(content, ReadOptions())).num_rows == 250
+ANSWERS = "".join(f"{20 + i},{['No', 'Yes'][i % 2]},{i % 5}\n" for i in range(30))
+IMPORT_IDS = ",".join(f'"{{""ImportId"":""QID{i}""}}"' for i in range(3))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        f"How old are you?,Do you cycle?,Rate us\n{IMPORT_IDS}",
+        f"Age,Cycles,\n{IMPORT_IDS}",
+        "How old are you?,Do you cycle?,Rate us",
+        "Open-Ended Response,Response,Response",
+        ",Response,",
+    ],
+)
+def test_a_survey_tools_further_header_rows_are_no_respondents(load, rows):
+    source = load(f"Q1,Q2,Q3\n{rows}\n{ANSWERS}")
+    assert contents(source) == contents(load(f"Q1,Q2,Q3\n{ANSWERS}"))
+    assert "Row 2 was left out" in source.notes[0]
+
+
+def test_a_question_with_several_items_names_each(load):
+    source = load(f"Age,Do you,\nOpen-Ended Response,cycle,swim\n{ANSWERS}")
+    assert (source.names, len(source)) == (["Age", "Do you - cycle", "Do you - swim"], 30)
+
+
+@pytest.mark.parametrize("first", [",Maybe,", "unknown,Maybe,unknown", ",Response,\n1,Response,2"])
+def test_an_odd_first_respondent_is_kept(load, first):
+    assert len(load(f"Q1,Q2,Q3\n{first}\n{ANSWERS}")) == 31 + first.count("\n")
+
+
+@pytest.mark.parametrize("header", ["3-4,7,36-40", [3, 4, 7, 36, 37]])
+def test_header_names_its_row_and_the_rows_to_skip(load, header):
+    first, second, *rest = ANSWERS.splitlines(keepends=True)
+    odd = f'1;2;"3\n4,5,6\nQ1,Q2,Q3\n1,2,3\n{first}{second}a,b,c,d\n{"".join(rest)}9,9,9\n"end'
+    source = load(odd, header=header)
+    assert contents(source) == contents(load(f"Q1,Q2,Q3\n{ANSWERS}"))
+    assert source.row_name(2) == "8"
+
+
+@pytest.mark.parametrize("header", [0, -1, "x", "3-1", True, 2.5, [], 500])
+def test_a_wrong_header_is_explained(load, header):
+    with pytest.raises(OptionError, match="header="):
+        load(CLEAN, header=header)
+
+
+@pytest.mark.parametrize("separator", [",", ";", " "])
+@pytest.mark.parametrize("note", ["plain", "two\nlines, NA, here"])
+def test_a_bare_na_among_quoted_text_is_a_gap_as_r_writes_it(load, separator, note):
+    rows = [
+        ['"land"', '"x"', '"note"'],
+        ['"NA"', "1", f'"{note}"'],
+        ["NA", "NA", '"b"'],
+        ['"ZA"', "3", "NA"],
+    ]
+    found = contents(load("".join(separator.join(row) + "\n" for row in rows)))
+    assert found == {
+        "land": ["NA", None, "ZA"],
+        "x": [1, None, 3],
+        "note": [note.replace("\n", " "), "b", None],
+    }
+
+
+@pytest.mark.parametrize(
+    "raised", [TimeoutError, SystemError, AssertionError, KeyError, BaseException]
+)
+def test_a_hosts_timeout_or_a_bug_is_not_blamed_on_the_file(load, monkeypatch, raised):
+    def fail(*given):
+        raise raised
+
+    monkeypatch.setattr(files, "unpacked", fail)
+    with pytest.raises(raised) as caught:
+        load(CLEAN)
+    assert caught.type is raised

@@ -1,6 +1,7 @@
 """What the compiled searches share."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple, TypeVar, cast
 
 import numba
@@ -14,8 +15,10 @@ MOST_FINDS = 32
 
 
 def compiled(function: Function) -> Function:
-    jit = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
-    return cast(Function, jit(function))
+    jit = numba.njit(nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})(function)
+    with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+        jit.enable_caching()
+    return cast(Function, jit)
 
 
 class Scale(NamedTuple):

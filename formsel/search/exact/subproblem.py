@@ -1,12 +1,12 @@
 """Prepares a linear subproblem for compiled code: its columns, and the score as a product."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.linalg import eigh, lapack
 
 from formsel.arrays import Floats, Ints, Mask
+from formsel.caching import cached_property
 from formsel.search.exact.board import Board
 from formsel.search.exact.descent import Tree
 from formsel.search.exact.enumeration import Products

@@ -5,15 +5,16 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from formsel.arrays import Floats, Ints
+from formsel.caching import cached_property
 from formsel.errors import DataError
 from formsel.options import ReadOptions
 from formsel.tables.column import BOOLEAN_LEVELS, Column, Kind, date_label, label_of
+from formsel.tables.kinds.codes import are_codes, are_lists, are_long_codes
 from formsel.tables.kinds.dates import ORDERS, customary_orders
 from formsel.tables.kinds.letter_case import with_one_spelling
 from formsel.tables.kinds.notation import Notation
@@ -28,12 +29,13 @@ Settled = tuple[Floats, dict[str, Any]]
 """Each distinct value's meaning, and the option that names the notation, if only one fits."""
 
 _MOST_CODES = 12
+_MOST_SLOTS = 24
 _BAND = re.compile(
     r"[<>≤≥]=? ?\d+|\d+ ?(\+|plus|(or |and )?(more|less|fewer|over|under|up))|\d+ ?(-|–|to) ?\d+"
     r"|(over|under|more than|less than) \d+",
     re.IGNORECASE,
 )
-_SEASON = re.compile(r"\d{4}[-/]\d\d")
+_SEASON = re.compile(r"\d{4}[-/]\d{2,4}")
 _ANSWERS = {**FLAGS, "yes": True, "no": False, "1": True, "0": False}
 
 
@@ -57,7 +59,7 @@ class Cells:
     def column(self, kind: Kind | None) -> Column:
         if self.is_factor and kind in (None, Kind.CATEGORICAL):
             labels = [as_label(value) for value in self._values]
-            return self._with_levels(labels, list(dict.fromkeys(labels)))
+            return replace(self._with_levels(labels, list(dict.fromkeys(labels))), is_factor=True)
         kind = kind or self._kind()
         if kind is Kind.CATEGORICAL:
             return with_one_spelling(self._categories(), self.repeats)
@@ -110,10 +112,10 @@ class Cells:
             return Kind.CATEGORICAL if any(self._values) else Kind.NUMERIC
         if self._are_flags():
             return Kind.BOOLEAN
-        if self._prevail(self._numerals) and not self._are_codes_among_labels():
+        if self._prevail(self._numerals) and not self._are_codes():
             return Kind.NUMERIC
         if self._prevail(self._date_readings):
-            # 2010-11 reads as a month, but not beside 2012-13.
+            # 2010-11 reads as a month and 2010-123 as a day, but not beside 2012-13 or 2010-400.
             others = (value for i, value in present.items() if i not in self._date_readings)
             if not any(_SEASON.fullmatch(str(value)) for value in others):
                 return Kind.DATE
@@ -130,18 +132,28 @@ class Cells:
         is_varied = len(found) > _MOST_CODES and 2 * len(found) > len(self._present)
         return is_varied or 2 * self._rows(found) > self._rows(self._present)
 
-    def _are_codes_among_labels(self) -> bool:
-        """As in 1, 2, 3+, or 1, 2, Other where Other is too common to be a slip."""
-        numerals = self._numerals
-        words = {i: value for i, value in self._present.items() if i not in numerals}
-        if not words or len(numerals) > _MOST_CODES:
-            return False
-        if not all(x.is_integer() for each in numerals.values() for x in each.readings.values()):
-            return False
-        if all(_BAND.fullmatch(str(word)) for word in words.values()):
+    def _are_codes(self) -> bool:
+        """Tells whether a column that is mostly numerals holds labels all the same."""
+        numerals, present = self._numerals, self._present
+        texts = {index: _text(value) for index, value in present.items()}
+        if are_lists(texts.values()) and "," not in self.notation.marks:
             return True
-        are_common = self._rows(words) >= max(3, 0.1 * self._rows(self._present))
-        return are_common and self._rows(numerals) >= 2 * len(numerals)
+        digits = [texts[index] for index in numerals]
+        words = {text: self._counts[i] for i, text in texts.items() if i not in numerals}
+        if clocks := {text.count(":") for text in digits} - {0}:
+            # A few times are shifts or slots. Beside 1:02:10, 59:30 may be minutes or hours.
+            return len(numerals) <= _MOST_SLOTS or len(clocks) > 1 or bool(words)
+        if not words:
+            whole = [int(text) for text in digits if is_plain(text) and "." not in text]
+            return len(whole) == len(digits) and are_long_codes(whole, self._rows(present))
+        if len(numerals) <= _MOST_CODES:  # as in 1, 2, 3+, or 2, 4, van
+            repeats = self._rows(numerals) / len(numerals)
+            are_whole = all(x.is_integer() for n in numerals.values() for x in n.readings.values())
+            if repeats >= (2 if are_whole else 5) or (
+                are_whole and all(map(_BAND.fullmatch, words))
+            ):
+                return True
+        return are_codes(self.name, digits, words)
 
     def _categories(self) -> Column:
         labels = [as_label(value) for value in self._values]
@@ -248,6 +260,10 @@ class Cells:
 
     def _place(self, index: int) -> str:
         return f"{quoted(self.distinct[index])} in row {self._row(index)}"
+
+
+def _text(value: Value) -> str:
+    return value if isinstance(value, str) else as_label(value)
 
 
 def unusable(name: str, cell: object, row: str) -> DataError:

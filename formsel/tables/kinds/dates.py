@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -22,6 +23,16 @@ _TIME = re.compile(
     r"(?:t|,? +|:)(\d\d?):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))? ?([ap]m)?"
     r" ?(?:z|utc|gmt)?(?:([+-])(\d\d):?(\d\d)?)?$"
 )
+_CLOCK = re.compile(r"(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))? ?([ap]m)?", re.ASCII)
+_EIGHT_DIGITS = re.compile(r"(19|20)\d{6}", re.ASCII)
+# What ISO 8601 has beside 2024-01-31T10:30: no punctuation, weeks, days of the year, a lone hour.
+_ISO = re.compile(
+    r"(?P<year>(?:1[6-9]|2[0-2]|99)\d\d)"
+    r"(?:[- ]?w\d\d(?:-?\d)?|-(?P<day>\d{3})|(?P<compact_day>\d{3})(?=t)"
+    r"|(?:-\d\d-\d\d|\d{4})(?=[t ]))"
+    r"(?P<time>[t ]\d\d[\d:.,+z-]*)?",
+    re.ASCII,
+)
 _DIGITS = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _NAME = r"(?P<month>[a-z]{3,9})\.?"
@@ -34,6 +45,8 @@ _UNAMBIGUOUS = tuple(
         rf"{_DAY}[-/. ]*{_NAME}[-/, ]*(?P<year>\d{{4}}|\d\d)",
         rf"{_NAME}[-/ ]{_DAY}[-/, ]+(?P<year>\d{{4}}|\d\d)",
         rf"{_NAME}[-/, ]+{_YEAR}",
+        r"(?P<month>[a-z]{3})-(?P<year>\d\d)",
+        rf"{_YEAR}[-/ ]{_NAME}",
         rf"{_YEAR}[-/m](?P<month>\d\d)",
         rf"(?P<month>\d\d?)/{_YEAR}",
         rf"{_YEAR}[- ]?q(?P<quarter>[1-4])",
@@ -59,7 +72,10 @@ def date_readings(text: str) -> dict[str, float]:
     """The date under each order of day, month and year that fits the text; empty for no date."""
     if not 6 <= len(text) <= _LONGEST:
         return {}
-    text, fraction = _without_time(_WEEKDAY.sub("", text.lower()))
+    text = unicodedata.normalize("NFKC", text).lower()
+    if (days := _iso_days(text)) is not None:
+        return dict.fromkeys(ORDERS, days)
+    text, fraction = _without_time(_WEEKDAY.sub("", text))
     readings = {}
     for order, (year, month, day) in _fields(text).items():
         # Two-digit years turn where Excel's do: 29 is 2029, and 30 is 1930.
@@ -68,6 +84,39 @@ def date_readings(text: str) -> dict[str, float]:
             date = dt.date(int(year) + century, _MONTHS.get(month) or int(month), int(day))
             readings[order] = days_of(date) + fraction
     return readings
+
+
+def days_of_clock(text: str) -> float | None:
+    """Reads a duration or a time of day, such as 26:30:00 or 2:15 pm, as a spreadsheet does."""
+    if ":" not in text or not (match := _CLOCK.fullmatch(text.lower())):
+        return None
+    return _seconds(*match.groups("0")) / DAY
+
+
+def _seconds(hour: str, minute: str, second: str, half: str) -> float:
+    hours = int(hour) if half == "0" else int(hour) % 12 + (12 if half == "pm" else 0)
+    return (hours * 60 + int(minute)) * 60 + float(second.replace(",", "."))
+
+
+def days_of_digits(text: str) -> float | None:
+    """Reads 20240131, which is a number too, so that only its whole column can show it a date."""
+    if _EIGHT_DIGITS.fullmatch(text):
+        with suppress(ValueError):
+            return days_of(dt.date.fromisoformat(text))
+    return None
+
+
+def _iso_days(text: str) -> float | None:
+    if not (match := _ISO.fullmatch(text)):
+        return None
+    with suppress(ValueError):
+        if ordinal := match["day"] or match["compact_day"]:
+            date = dt.datetime.strptime(match["year"] + ordinal, "%Y%j").date()
+            if date.year != int(match["year"]):
+                return None
+            text = f"{date}{match['time'] or ''}"
+        return days_of(dt.datetime.fromisoformat(text.upper().replace(" W", "-W")))
+    return None
 
 
 def orders_shown(texts: Iterable[str]) -> set[str]:
@@ -79,10 +128,8 @@ def _without_time(text: str) -> tuple[str, float]:
     if not (match := _TIME.search(text)) or int(match[1]) > 24:
         return text, 0.0
     hour, minute, second, half, sign, zone_hours, zone_minutes = match.groups("0")
-    hours = int(hour) if half == "0" else int(hour) % 12 + (12 if half == "pm" else 0)
     offset = (int(zone_hours) * 60 + int(zone_minutes)) * (-1 if sign == "-" else 1)
-    seconds = (hours * 60 + int(minute) - offset) * 60 + float(second.replace(",", "."))
-    return text[: match.start()], seconds / DAY
+    return text[: match.start()], (_seconds(hour, minute, second, half) - 60 * offset) / DAY
 
 
 def _fields(text: str) -> dict[str, tuple[str, str, str]]:

@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from formsel.arrays import Floats
 from formsel.tables.column import BOOLEAN_LEVELS, Column, Kind
+from formsel.tables.kinds.codes import EXACT_INTEGERS, are_long_codes
 from formsel.tables.kinds.dates import DAY
 
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
-_EXACT_INTEGERS = 2**53
 
 
 def typed_by_dtype(array: Any, kind: Kind | None) -> Column | None:
@@ -21,10 +21,10 @@ def typed_by_dtype(array: Any, kind: Kind | None) -> Column | None:
         column = Column(Kind.NUMERIC, _floats(array))
         if (
             code != "f"
-            and kind is Kind.CATEGORICAL
-            and (abs(column.values) >= _EXACT_INTEGERS).any()
+            and kind in (None, Kind.CATEGORICAL)
+            and _has_long_codes(array, column, kind)
         ):
-            return None  # As floats, long codes would run together.
+            return None  # As floats, they would run together.
     elif code == "b":
         codes = np.nan_to_num(_floats(array), nan=-1).astype(np.int32)
         column = Column(Kind.BOOLEAN, codes, BOOLEAN_LEVELS)
@@ -40,6 +40,13 @@ def typed_by_dtype(array: Any, kind: Kind | None) -> Column | None:
         column = column.as_categorical()
         return Column(kind, column.values, column.levels)
     return None
+
+
+def _has_long_codes(array: Any, column: Column, kind: Kind | None) -> bool:
+    if np.fmax.reduce(np.abs(column.values), initial=0) < EXACT_INTEGERS:
+        return False
+    present = array[~column.gaps()]
+    return kind is not None or are_long_codes(pd.unique(present).tolist(), len(present))
 
 
 def from_arrow(array: Any) -> Any:

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
+from formsel.caching import cached_property
 from formsel.options import ReadOptions
 from formsel.tables.kinds.dates import orders_shown
 from formsel.tables.kinds.numerals import marks_shown

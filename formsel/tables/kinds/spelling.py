@@ -9,9 +9,12 @@ _GAP_WORDS = frozenset(
     {"", "na", "n/a", "n.a.", "n.a", "nan", "nat", "null", "none", "nil", "missing", "<na>", "\\n"}
     | {"-", "--", "---", "–", "—", ".", "..", "...", "…", "?", "(null)", "(blank)"}
     | {"#n/a", "#na", "#nv", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+    | {"#spill!", "#calc!", "#field!", "#blocked!", "#connect!", "#busy!", "#unknown!"}
 )
 _LINE_BREAK = re.compile(r"[\r\n]+")
-_INVISIBLE = str.maketrans({"\xa0": " ", "\u202f": " ", "\0": "", "\u200b": "", "\ufeff": ""})
+_INVISIBLE = str.maketrans(
+    {"\xa0": " ", "\u202f": " ", "\0": "", "\u200b": "", "\ufeff": "", "\x1a": ""}
+)
 
 
 def tidy(text: str) -> str:
@@ -28,7 +31,7 @@ def tidy_all(texts: list[str]) -> list[str]:
 
 def is_gap_word(text: str) -> bool:
     """Whether the text stands for a gap among numbers, dates or flags. Among labels it is one."""
-    return text.casefold() in _GAP_WORDS
+    return unicodedata.normalize("NFKC", text).casefold() in _GAP_WORDS
 
 
 def quoted(value: object) -> str:

@@ -11,7 +11,15 @@ import numpy as np
 import pandas as pd
 
 from formsel.tables.column import date_label, label_of
-from formsel.tables.kinds.dates import DAY, ORDERS, date_readings, days_of, seconds_of
+from formsel.tables.kinds.dates import (
+    DAY,
+    ORDERS,
+    date_readings,
+    days_of,
+    days_of_clock,
+    days_of_digits,
+    seconds_of,
+)
 from formsel.tables.kinds.numerals import Numeral, is_plain, numeral
 from formsel.tables.kinds.spelling import FLAGS, tidy
 
@@ -29,6 +37,8 @@ def value_of(cell: object) -> Value | None:
         return pd.Timedelta(cell) / pd.Timedelta(days=1)
     if isinstance(cell, bool | np.bool_):
         return bool(cell)
+    if isinstance(cell, Decimal) and cell.is_finite() and cell.as_tuple().exponent == 0:
+        cell = int(cell)  # databases hold long codes so
     if isinstance(cell, int | np.integer) and abs(int(cell)) < 2**1000:
         return int(cell)
     if isinstance(cell, Real | Decimal):
@@ -46,7 +56,8 @@ def value_of(cell: object) -> Value | None:
 
 def as_numeral(value: Value) -> Numeral | None:
     if isinstance(value, str):
-        return numeral(value)
+        days = days_of_clock(value)
+        return numeral(value) if days is None else Numeral(dict.fromkeys(".,", days))
     if isinstance(value, bool | dt.date):
         return None
     return Numeral(dict.fromkeys(".,", float(value)))
@@ -55,6 +66,8 @@ def as_numeral(value: Value) -> Numeral | None:
 def as_date(value: Value) -> dict[str, float]:
     if isinstance(value, dt.date):
         return dict.fromkeys(ORDERS, days_of(value))
+    if (days := days_of_digits(label_of(value))) is not None:
+        return dict.fromkeys(ORDERS, days)
     return date_readings(value) if isinstance(value, str) else {}
 
 

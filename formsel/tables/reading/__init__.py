@@ -1,34 +1,32 @@
 """From whatever the user passes as `data` to a table that is held whole or read in chunks."""
 
 import os
-from dataclasses import replace
+from collections.abc import Collection
 from typing import Any
 
-from formsel.errors import OptionError, listing
+from formsel.errors import OptionError
 from formsel.options import ReadOptions
 from formsel.tables.reading import files
 from formsel.tables.reading.frames import read_frame
 from formsel.tables.reading.partitions import is_dask_frame, stream_of_partitions
 from formsel.tables.reading.paths import files_named, is_path
-from formsel.tables.reading.pieces import is_large, stream_of
+from formsel.tables.reading.pieces import is_large, stream_of, stream_of_listing
 from formsel.tables.reading.whole import explained, read_file
 from formsel.tables.stream import Data
 
 
-def read(data: Any, options: ReadOptions) -> Data:
+def read(data: Any, options: ReadOptions, as_text: Collection[str] = ()) -> Data:
+    """`as_text` names the columns of a text file that must keep their spelling."""
     name = os.fsdecode(data) if is_path(data) else None
     # Of all the options, only these go with the pieces to wherever they are read.
     options = ReadOptions(**{key: getattr(options, key) for key in ReadOptions.specs()})
     with explained(name):
         if several := files_named(data):
-            stream = stream_of(several.root, several.paths, options)
-            if names := [f"'{path.name}'" for path in several.passed_over]:
-                stream.remarks = (f"Not read: {listing(names)}. To read it too, list the paths.",)
-            return stream
+            return stream_of_listing(several, options, as_text)
         if name is not None and name != "-":
             path = files.existing(name)
             if path.is_file() and (options.scheduler or is_large(path, options)):
-                return replace(stream_of(path.absolute(), [path.absolute()], options), path=path)
+                return stream_of(path.absolute(), [path.absolute()], options, as_text)
         if options.scheduler:
             raise OptionError(
                 "scheduler= is for files that the workers can read. For a frame, make a "
@@ -36,4 +34,4 @@ def read(data: Any, options: ReadOptions) -> Data:
             )
         if is_dask_frame(data):
             return stream_of_partitions(data, options)
-        return read_frame(data, options) if name is None else read_file(name, options)
+        return read_frame(data, options) if name is None else read_file(name, options, as_text)

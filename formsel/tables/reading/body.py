@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,8 +15,9 @@ from formsel.tables.column import Kind
 from formsel.tables.kinds.spelling import is_gap_word, quoted
 from formsel.tables.kinds.values import is_value
 from formsel.tables.reading.header import Header
+from formsel.tables.reading.header_option import given_rows
 from formsel.tables.reading.totals import cells_of, find_totals, texts_in
-from formsel.tables.source import Source
+from formsel.tables.source import Source, name_in
 
 _MOST_FOOTNOTES = 20
 _FOOTNOTE = re.compile(r"(sources?|notes?|quelle)\s*:|\*|# |```|©|\(\d+ rows", re.IGNORECASE)
@@ -58,12 +60,12 @@ def source_of(
         kept = np.ones(len(source), dtype=bool)
         kept[rows] = False
         frame = source.frame if kept.all() else source.frame[kept].reset_index(drop=True)
-        left = numbers = numbers[kept]
-        source = replace(
-            source, frame=frame, row_name=lambda row: str(left[row]), notes=(*source.notes, *notes)
-        )
+        numbers = numbers[kept]
+        row_name = partial(name_in, numbers)
+        source = replace(source, frame=frame, row_name=row_name, notes=(*source.notes, *notes))
 
-    leave_out(empty_rows(frame), [])
+    skipped = given_rows(options.header)
+    leave_out(empty_rows(frame) | (skipped is not None and skipped.among(numbers)), [])
     if portion.is_last:
         leave_out(*_footnotes(source, numbers))
     leave_out(*find_totals(source, portion.is_whole, portion.is_last))
@@ -101,10 +103,9 @@ def _footnotes(source: Source, numbers: Ints) -> tuple[list[int], list[str]]:
         return [], []
     note = ""
     for row in range(len(frame) - 1, max(0, len(frame) - 1 - _MOST_FOOTNOTES), -1):
-        text, *others = (
-            str(cell).strip() if pd.notna(cell) else "" for cell in cells_of(frame, row)
-        )
-        if any(others) or is_gap_word(text) or is_value(text):
+        cells = (str(cell).strip() if pd.notna(cell) else "" for cell in cells_of(frame, row))
+        text = next(cells)
+        if any(cells) or is_gap_word(text) or is_value(text):
             break
         above = [str(cell).strip() for cell in frame.iloc[max(0, row - 10) : row, 0].dropna()]
         is_under_values = 2 * sum(map(is_value, above)) > len(above)

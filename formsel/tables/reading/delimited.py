@@ -2,19 +2,22 @@
 
 import csv
 import io
+import re
 from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from formsel.errors import DataError, counted
 from formsel.options import ReadOptions
+from formsel.tables.kinds.codes import EXACT_INTEGERS
 from formsel.tables.kinds.spelling import quoted
-from formsel.tables.reading import bulk
 from formsel.tables.reading.body import WHOLE, Portion, empty_rows, source_of
 from formsel.tables.reading.dialect import Dialect, lines_of, records
 from formsel.tables.reading.frames import frame_of
+from formsel.tables.reading.header_option import GivenRows, given_rows
 from formsel.tables.source import Source
 
 _BLOCK = 2**22
@@ -28,9 +31,14 @@ def read_body(
     table = _regular_body(content, dialect)
     short: list[int] = []
     if table is None:
-        content, short = _regularised(content, dialect)
-        dialect = replace(dialect, offset=0)
+        content, short = _regularised(content, dialect, given_rows(options.header))
+        dialect = replace(dialect, offset=0, quotes_text=False)
         table = _parse(content, dialect, ())
+    if too_long := _long_whole_numbers(table, dialect):
+        as_text = replace(dialect, text_columns=too_long)
+        texts = _parse(content, as_text, ())
+        for at in too_long:
+            table = table.set_column(at, str(at), texts.column(at))
     numbers = np.arange(table.num_rows) + dialect.first_line
     source, kept = source_of(
         frame_of(table), numbers, dialect.header, options, dialect.decimal_mark, portion
@@ -44,6 +52,18 @@ def read_body(
     return source
 
 
+def _long_whole_numbers(table: pa.Table, dialect: Dialect) -> tuple[int, ...]:
+    """Finds the columns of digits that Arrow had to round to floats, as codes must not be."""
+    heads = dialect.header.distinct_cells(dialect.width)
+    return tuple(
+        at
+        for at, (column, cells) in enumerate(zip(table.columns, heads, strict=True))
+        if pa.types.is_floating(column.type)
+        and all(cell.lstrip("-").isdecimal() for cell in cells - {"", *dialect.gap_words})
+        and (pc.max(pc.abs(column)).as_py() or 0) >= EXACT_INTEGERS
+    )
+
+
 def _has_line_breaks(table: pa.Table) -> bool:
     texts = (column for column in table.columns if column.type in (pa.string(), pa.large_string()))
     buffers = (chunk.buffers()[-1] for column in texts for chunk in column.chunks)
@@ -54,8 +74,6 @@ def _regular_body(content: bytes, dialect: Dialect) -> pa.Table | None:
     """None unless each line is one row of the full width, which Arrow needs to number them."""
     if not dialect.is_regular:
         return None
-    if (table := bulk.parse(content, dialect)) is not None and not _has_line_breaks(table):
-        return table
     try:
         table = _parse(content, dialect, dialect.gap_words)
         if dialect.gap_words - {""} and empty_rows(frame_of(table)).any():
@@ -75,12 +93,14 @@ def _parse(content: bytes, dialect: Dialect, gap_words: Collection[str]) -> pa.T
         arrow_csv.ReadOptions(column_names=names, block_size=max(_BLOCK, 4096 * dialect.width)),
         arrow_csv.ParseOptions(
             delimiter=dialect.separator,
-            newlines_in_values=b'"' in content,
+            newlines_in_values=content.find(b'"', dialect.offset) >= 0,
             ignore_empty_lines=False,
         ),
         arrow_csv.ConvertOptions(
             column_types={names[column]: pa.string() for column in dialect.text_columns},
-            null_values=["", *gap_words],
+            null_values=["", *(["NA"] if dialect.quotes_text else gap_words)],
+            strings_can_be_null=dialect.quotes_text,
+            quoted_strings_can_be_null=not dialect.quotes_text,
             true_values=[],
             false_values=[],
             decimal_point=dialect.decimal_mark or _NO_MARK,
@@ -88,13 +108,21 @@ def _parse(content: bytes, dialect: Dialect, gap_words: Collection[str]) -> pa.T
     )
 
 
-def _regularised(content: bytes, dialect: Dialect) -> tuple[bytes, list[int]]:
+def _regularised(
+    content: bytes, dialect: Dialect, skipped: GivenRows | None
+) -> tuple[bytes, list[int]]:
     """The body with each row on its own line and of the full width, and which rows were short."""
     named, width = len(dialect.header.names), dialect.width
     expected = max(column for column, name in enumerate(dialect.header.names, 1) if name)
     text, short, line = io.StringIO(), [], dialect.first_line
     writer = csv.writer(text, delimiter=dialect.separator, lineterminator="\n")
-    lines = lines_of(content, dialect.offset)
+    body, separator = content[dialect.offset :], re.escape(dialect.separator.encode())
+    if dialect.quotes_text:  # splitting the fields loses their quotes
+        bare = rb'("[^"]*")|(?<![^%b\n])NA(?![^%b\r\n])' % (separator, separator)
+        body = re.sub(bare, lambda match: match[1] or b'""', body)
+    lines = lines_of(body)
+    if skipped is not None:
+        lines = ("\n" if skipped.lists(n) else each for n, each in enumerate(lines, line))
     for number, cells in records(lines, dialect.separator, line, strict=True):
         if extra := [cell for cell in cells[named:] if cell.strip()]:
             raise DataError(

@@ -6,14 +6,17 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 
 from formsel.errors import DataError, OptionError
 from formsel.options import ReadOptions
+from formsel.tables.kinds.codes import are_lists
 from formsel.tables.kinds.numerals import marks_shown, numeral
 from formsel.tables.kinds.spelling import is_gap_word, tidy, tidy_all
 from formsel.tables.kinds.values import is_value
 from formsel.tables.reading.files import unknown_format
-from formsel.tables.reading.header import HEAD_ROWS, Header, Row, find_header
+from formsel.tables.reading.header import Header, Row, find_header
+from formsel.tables.reading.header_option import HEAD_ROWS, given_rows
 from formsel.tables.table import Names
 
 _HEAD_BYTES = 2**17
@@ -44,6 +47,8 @@ class Dialect:
     """What stands for a gap in the other columns."""
     is_regular: bool
     """Whether the head has no padding and no surplus fields, which only `records` can split."""
+    quotes_text: bool
+    """Whether all its text is in quotes, as R writes it. A bare NA is then a gap among labels."""
 
 
 def dialect_of(content: bytes, options: ReadOptions, as_text: Collection[str] = ()) -> Dialect:
@@ -53,15 +58,19 @@ def dialect_of(content: bytes, options: ReadOptions, as_text: Collection[str] = 
     lines = _head(content)
     declared = _SEPARATOR_LINE.fullmatch(lines[0]) if lines else None
     visible = ["\n", *lines[1:]] if declared else lines
+    given = given_rows(options.header)
+    if given is not None:  # what is skipped need not even split into fields
+        is_read = (n == given.names or (n > given.names and not given.lists(n)) for n in count(1))
+        visible = [line if reads else "\n" for line, reads in zip(visible, is_read, strict=False)]
     separator = _given(options) or (declared[1] if declared else _separator(visible))
     rows = [Row(number, tidy_all(cells)) for number, cells in records(visible, separator)]
-    header = _with_row_names(find_header(rows))
+    header = _with_row_names(find_header(rows, given))
     body = header.body
     first_line = body[0].number if body else len(lines) + 1
     lengths = Counter(len(row.cells) for row in body) or Counter([0])
     width = max(len(header.names), lengths.most_common(1)[0][0])
     columns = header.distinct_cells(width)
-    have_values = [any(map(is_value, cells)) for cells in columns]
+    have_values = [any(map(is_value, cells)) and not are_lists(cells - {""}) for cells in columns]
     for own in filter(None, map(Names(header.names).find, as_text)):
         have_values[header.names.index(own)] = False
     cells = set().union(*(cells for cells, has in zip(columns, have_values, strict=True) if has))
@@ -76,13 +85,12 @@ def dialect_of(content: bytes, options: ReadOptions, as_text: Collection[str] = 
         text_columns=tuple(column for column, has in enumerate(have_values) if not has),
         gap_words=frozenset(filter(is_gap_word, cells)),
         is_regular=not is_padded and width == len(header.names),
+        quotes_text=_quotes_text(lines[header.number - 1 :], separator),
     )
 
 
-def lines_of(content: bytes, offset: int = 0) -> Iterator[str]:
-    stream = io.BytesIO(content)
-    stream.seek(offset)
-    return io.TextIOWrapper(stream, "utf-8", newline="")
+def lines_of(content: bytes) -> Iterator[str]:
+    return io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
 
 
 def records(
@@ -126,7 +134,7 @@ def _given(options: ReadOptions) -> str | None:
 
 def _separator(lines: Sequence[str]) -> str:
     """The one that splits the most lines into the same number of fields."""
-    lines = [line for line in lines if line.strip()]
+    lines = [line for line in lines if line.strip()] or [""]
     scores = {separator: _evenly_split(lines, separator) for separator in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)
     # Under a single name, 1,5 is one number.
@@ -159,6 +167,15 @@ def _with_row_names(header: Header) -> Header:
     if len(set(names)) == len(names) and (are_counted or not any(map(is_value, names))):
         return replace(header, names=["", *header.names])
     return header
+
+
+def _quotes_text(lines: Sequence[str], separator: str) -> bool:
+    text = "".join(lines[1:])
+    if not lines[0].startswith('"') or '"' not in text:
+        return False
+    bare = set(re.split(f"[{re.escape(separator)}\r\n]", re.sub(r'"[^"]*("|$)', "", text)))
+    words = filter(re.compile("[A-DF-Za-df-z]").search, bare - {"NA", "NaN", "TRUE", "FALSE"})
+    return all(map(is_value, words))
 
 
 def _decimal_mark(cells: Iterable[str], separator: str) -> str | None:

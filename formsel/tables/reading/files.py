@@ -4,16 +4,19 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import re
 import sys
 import zipfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import Any
 
 import pyarrow as pa
 
 from formsel.errors import DataError, OptionError, listing, suggestion
+from formsel.paths import user_path
 from formsel.tables.reading import labelled
 
 ALWAYS_UNPACKED = 2**28
@@ -42,21 +45,28 @@ _OPENERS: dict[bytes, Callable[[Any], Any]] = {
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 # Offered more code pages, the detector takes a few Western accents for Polish or Korean.
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-_ENCODINGS = ("ascii", *_UNICODE, "cp1252", "cp1251")
+_WESTERN = ("ascii", *_UNICODE, "cp1252")
+# A lone £ or ° is a letter in Windows-1251 too, so it is offered only where it would spell a word.
+_CYRILLIC_WORD = re.compile(rb"(?<![A-Za-z\xc0-\xff])[\xc0-\xff]{2,}(?![A-Za-z\xc0-\xff])")
 
 
-def load(name: str) -> bytes:
-    if name == "-":
-        if sys.stdin is None or sys.stdin.isatty():
-            raise DataError("Nothing is piped to standard input. Pipe a table, or give its path.")
-        return sys.stdin.buffer.read()
-    return existing(name).read_bytes()
+def load(name: str) -> tuple[bytes, os.stat_result | None]:
+    """Gives the content, and what identifies its file, even one redirected to standard input."""
+    if name != "-":
+        path = existing(name)
+        return path.read_bytes(), path.stat()
+    if sys.stdin is None or sys.stdin.isatty():
+        raise DataError("Nothing is piped to standard input. Pipe a table, or give its path.")
+    status = None
+    with suppress(OSError):  # a host may have replaced it by a stream in memory
+        status = os.fstat(sys.stdin.fileno())
+    return sys.stdin.buffer.read(), status
 
 
 def existing(name: str) -> Path:
     if re.match(r"[a-zA-Z][a-zA-Z0-9+]+://", name):
         raise DataError(f"'{name}' is a URL, and formsel fetches nothing. Download the file first.")
-    path = Path(name).expanduser()
+    path = user_path(name)
     if not path.exists():
         near = suggestion(path.name, (each.name for each in path.parent.glob("*.*")))
         hint = near if near.startswith("Did you") else "Check the path."
@@ -136,7 +146,9 @@ def detected(content: bytes) -> str:
 
     # The rest of a pure ASCII file has nothing to add, and scanning it would double the read time.
     sample = content[: 2**16] if content.isascii() else content
-    found = chardet.detect(sample, max_bytes=len(sample), include_encodings=_ENCODINGS)["encoding"]
+    sample = sample.replace(b"\x1a", b" ")  # old exports mark a lost letter so; it looks binary
+    offered = (*_WESTERN, "cp1251") if _CYRILLIC_WORD.search(sample, 0, _BLOCK) else _WESTERN
+    found = chardet.detect(sample, max_bytes=len(sample), include_encodings=offered)["encoding"]
     if found is None:
         raise unknown_format()
     return found

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -9,7 +10,7 @@ import pyarrow as pa
 
 from formsel.errors import DataError
 from formsel.options import ReadOptions
-from formsel.tables.source import Source
+from formsel.tables.source import Source, name_in
 
 _COPIES_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
 
@@ -19,31 +20,28 @@ def read_frame(data: Any, options: ReadOptions) -> Source:
         frame = data.copy(deep=not (_COPIES_ON_WRITE or pd.options.mode.copy_on_write is True))
     elif isinstance(data, Mapping):
         is_one_row = data and all(map(pd.api.types.is_scalar, data.values()))
-        frame = pd.DataFrame([dict(data)] if is_one_row else dict(data), copy=True)
+        try:
+            frame = pd.DataFrame([dict(data)] if is_one_row else dict(data), copy=True)
+        except (TypeError, ValueError) as error:
+            raise _not_a_table(error) from error
     elif isinstance(data, list | tuple) and not data:
         raise DataError("The list of files is empty. Check the pattern that made it.")
     elif hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.Series):
-        frame = frame_of(pa.table(data))
+        try:
+            frame = frame_of(pa.table(data))
+        except pa.ArrowException as error:
+            raise _not_a_table(error) from error
     else:
         raise DataError(
             "data must be the path of a file or folder, a glob, a list of one or more paths, a "
             "pandas, Polars or Dask frame, an Arrow table or a dict of columns, not "
             f"{type(data).__name__}. pandas.DataFrame(...) converts most things."
         )
-    index = frame.index
-    return Source(with_text_names(frame), lambda row: str(index[row]), options=options)
+    return Source(with_text_names(frame), partial(name_in, frame.index), options=options)
 
 
-def read_columnar(content: bytes, is_parquet: bool, options: ReadOptions) -> Source:
-    read = pd.read_parquet if is_parquet else pd.read_feather
-    frame = read(pa.BufferReader(content))
-    notes: tuple[str, ...] = ()
-    if named := [name for name in frame.index.names if name not in (None, *frame.columns)]:
-        frame = frame.reset_index(named)
-    elif not frame.index.equals(pd.RangeIndex(len(frame))):
-        notes = ("The file's index was left out: it only names the rows.",)
-    frame = with_text_names(frame.reset_index(drop=True))
-    return Source(frame, count_from_one, notes=notes, options=options)
+def _not_a_table(error: Exception) -> DataError:
+    return DataError(f"data is not a table ({error}). Pass named columns of equal length.")
 
 
 def count_from_one(position: int) -> str:

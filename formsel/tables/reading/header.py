@@ -9,10 +9,11 @@ from formsel.tables.kinds.numerals import CURRENCY, numeral
 from formsel.tables.kinds.spelling import is_gap_word, quoted
 from formsel.tables.kinds.values import is_value
 from formsel.tables.reading.frames import require_distinct
+from formsel.tables.reading.header_option import GivenRows
 
-HEAD_ROWS = 200
-"""How many rows are looked at to work out a file's layout."""
-
+_MOST_EXTRA_HEADERS = 3
+# How SurveyMonkey and Qualtrics mark their further header rows.
+_SURVEY_MARK = re.compile(r"(Open-Ended )?Response|\{\s*.ImportId.\s*:.*")
 _MOST_TITLE_ROWS = 40
 _ROWS_BELOW = 10
 _YEAR = re.compile(r"(18|19|20|21)\d\d")
@@ -53,11 +54,27 @@ class Header:
         return list(map(set, zip(*padded, strict=True))) or [set() for _ in range(width)]
 
 
-def find_header(head: Sequence[Row]) -> Header:
+def find_header(head: Sequence[Row], given: GivenRows | None = None) -> Header:
     rows = [row for row in head if any(row.cells)]
     if not rows:
         raise DataError("The file is empty: no cell has a value. Export the table again.")
-    position = _position(rows)
+    header = _recognised(rows) if given is None else _as_given(rows, given)
+    numbered = [name or f"\0{column}" for column, name in enumerate(header.names)]
+    require_distinct(numbered, f"Row {header.number}")
+    return header
+
+
+def _as_given(rows: Sequence[Row], given: GivenRows) -> Header:
+    header = next((row for row in rows if row.number == given.names), None)
+    if header is None:
+        raise DataError(f"header= names row {given.names}, which is empty. Rows count from 1.")
+    body = [row for row in rows if row.number > header.number and not given.lists(row.number)]
+    return Header(list(header.cells), header.number, body, ())
+
+
+def _recognised(rows: Sequence[Row]) -> Header:
+    marked = [at for at, row in enumerate(rows[: _MOST_EXTRA_HEADERS + 1]) if _is_marked(row, rows)]
+    position = 0 if any(marked) else _position(rows)
     header, above, body = rows[position], rows[:position], rows[position + 1 :]
     _require_names(header, body)
     names, notes = list(header.cells), []
@@ -70,12 +87,56 @@ def find_header(head: Sequence[Row]) -> Header:
             f"The column names are in row {header.number}. What stands above them, starting with "
             f"{quoted(above[0].filled[0])}, was left out."
         )
-    numbered = [name or f"\0{column}" for column, name in enumerate(names)]
-    require_distinct(numbered, f"Row {header.number}")
-    if body and _is_units(body[0], body[1:]):
-        notes.append(f"Row {body[0].number} was left out: it holds units.")
+    if any(marked) and not all(names):
+        names = _with_items(names, body[0])
+    for at, row in enumerate(body[:_MOST_EXTRA_HEADERS], 1):
+        if _is_units(row, body[1:]):
+            notes.append(f"Row {row.number} was left out: it holds units.")
+        elif at <= max(marked, default=0) or _describes_columns(row, body[1:]):
+            notes.append(f"Row {row.number} was left out: it describes the columns.")
+        else:
+            break
         body = body[1:]
-    return Header(names, header.number, body, tuple(notes))
+    return Header(names, header.number, list(body), tuple(notes))
+
+
+def _is_marked(row: Row, rows: Sequence[Row]) -> bool:
+    """A survey tool's mark that no other row of its column repeats is no answer to a question."""
+    marks = {at: cell for at, cell in enumerate(row.cells) if _SURVEY_MARK.fullmatch(cell)}
+    repeats = (
+        other.cell(at) == cell for at, cell in marks.items() for other in rows if other != row
+    )
+    words = _value_columns(rows[rows.index(row) + 1 :]) if marks else []
+    return bool(marks) and not any(repeats) and not any(is_value(row.cell(at)) for at in words)
+
+
+def _with_items(names: list[str], items: Row) -> list[str]:
+    """A question with several items is named once, above the first of them."""
+    named, question = [], ""
+    for at, name in enumerate(names):
+        question, item = name or question, items.cell(at)
+        has_items = not name or not all(names[at + 1 : at + 2])
+        is_item = has_items and item and not _SURVEY_MARK.fullmatch(item)
+        named.append(f"{question} - {item}" if is_item else name)
+    return named
+
+
+def _describes_columns(row: Row, below: Sequence[Row]) -> bool:
+    """Tells a row of questions or labels: all words, even above numbers, and none recurs."""
+    if not all(map(_is_word, row.filled)):
+        return False
+    columns = _value_columns(below)
+    over_values = list(filter(None, map(row.cell, columns)))
+    is_wordy = len(over_values) > 1 or any(len(cell.split()) > 2 for cell in over_values)
+    if (
+        not is_wordy
+        or 2 * len(over_values) <= len(columns)
+        or len(set(over_values)) < len(over_values)
+    ):
+        return False
+    return not any(
+        cell == other.cell(at) for at, cell in enumerate(row.cells) if cell for other in below
+    )
 
 
 def _position(rows: Sequence[Row]) -> int:
@@ -151,5 +212,5 @@ def _require_names(header: Row, body: Sequence[Row]) -> None:
     if not are_years and not are_counters:
         raise DataError(
             f"Row {header.number} holds values such as {quoted(header.filled[0])} where the "
-            "column names should be. Add a row of names above it."
+            "column names should be. Add a row of names above it, or name the row with header=."
         )

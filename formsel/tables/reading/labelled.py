@@ -1,17 +1,18 @@
 """Stata, SPSS and SAS files, which carry labels for their variables and values."""
 
 import io
-from collections.abc import Mapping
+import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from formsel.extras import optional
 from formsel.options import ReadOptions
-from formsel.tables.column import label_of
 from formsel.tables.reading.frames import count_from_one, with_text_names
 from formsel.tables.source import Source
+from formsel.tables.value_labels import ValueLabels
 
 _READERS = {
     ".dta": "read_dta",
@@ -22,6 +23,34 @@ _READERS = {
     ".xpt": "read_xport",
 }
 SUFFIXES = frozenset(_READERS)
+_SAS = (".sas7bdat", ".xpt")
+_MONTHS = {"month": 1, "quarter": 3, "half": 6}
+_MILLISECONDS = {"millisecond": 1, "second": 1_000, "day": 86_400_000}
+# pyreadstat converts only the commonest formats, and none that counts months or weeks.
+_DATE_FORMATS = {
+    "stata": [
+        (re.compile(rf"%-?{letters}"), unit)
+        for letters, unit in (
+            ("t?d", "day"),
+            ("t[cC]", "millisecond"),
+            ("tw", "week"),
+            ("tm", "month"),
+            ("tq", "quarter"),
+            ("th", "half"),
+        )
+    ],
+    "sas": [
+        (re.compile(r"DATETIME|DATEAMPM|DT|MDYAMPM|NLDATM|[BE]8601D[NTXZ]|IS8601D[NTZ]"), "second"),
+        (
+            re.compile(
+                r"DATE|DDMMYY|MMDDYY|YYMM|MMYY|MONYY|YYMON|YYQ|YYWEEK|WEEKDAT|WORDDAT|JULIAN|NLDATE"
+                r"|EURDF[DMW]|[BE]8601DA|IS8601DA"
+            ),
+            "day",
+        ),
+    ],
+    "spss": [(re.compile(r"[AEJS]?DATE|MOYR|QYR|WKYR|YMDHMS"), "second")],
+}
 
 
 def read_labelled(content: bytes, suffix: str, path: Path | None, options: ReadOptions) -> Source:
@@ -33,17 +62,33 @@ def read_labelled(content: bytes, suffix: str, path: Path | None, options: ReadO
     if suffix == ".sas7bdat" and path and (catalog := path.with_suffix(".sas7bcat")).is_file():
         formats = pyreadstat.read_sas7bcat(str(catalog), **encoding)[1].value_labels
         value_labels = {name: formats.get(key, {}) for name, key in meta.variable_to_label.items()}
-    for name, names in value_labels.items():
-        frame[name] = _with_levels(frame[name], names, meta.variable_measure.get(name) == "nominal")
+    nominal = (name for name, measure in meta.variable_measure.items() if measure == "nominal")
+    coded = {name: ValueLabels(names) for name, names in value_labels.items() if names}
+    coded |= {name: ValueLabels(value_labels.get(name, {}), True) for name in nominal}
+    for name, written in meta.original_variable_types.items():
+        is_number = frame[name].dtype.kind in "fi"
+        if is_number and (dates := _dates(frame[name], str(written), suffix)) is not None:
+            frame[name] = dates
+        if frame[name].dtype.kind not in "fi" and not value_labels.get(name):
+            coded.pop(name, None)
     labels = {name: label for name, label in meta.column_names_to_labels.items() if label}
-    return Source(with_text_names(frame), count_from_one, labels=labels, options=options)
+    frame = with_text_names(frame)
+    return Source(frame, count_from_one, labels=labels, options=options, value_labels=coded)
 
 
-def _with_levels(codes: "pd.Series[Any]", names: Mapping[Any, str], is_nominal: bool) -> Any:
-    """A scale with labelled ends, or an age with 99 for 'Refused', stays a number."""
-    used = sorted(code for code in codes.dropna().unique() if code != "")
-    named = sum(code in names for code in used)
-    if not used or not (named == len(used) or (is_nominal and 2 * named > len(used))):
-        return codes
-    levels = {code: names.get(code) or label_of(code) for code in used}
-    return pd.Categorical(codes.map(levels), list(dict.fromkeys(levels.values())))
+def _dates(numbers: "pd.Series[float]", written: str, suffix: str) -> Any:
+    """Converts a column whose display format shows that it holds dates, or else gives None."""
+    program = "stata" if suffix == ".dta" else "sas" if suffix in _SAS else "spss"
+    unit = next((unit for pattern, unit in _DATE_FORMATS[program] if pattern.match(written)), None)
+    if unit is None:
+        return None
+    values, is_gap = numbers.fillna(0).to_numpy(float), numbers.isna().to_numpy()
+    origin = np.datetime64("1582-10-14" if program == "spss" else "1960-01-01", "ms")
+    if unit == "week":  # Stata's year has 52, of which the last is the longest
+        years = origin.astype("M8[Y]") + (values // 52).astype("m8[Y]")
+        moments = years.astype("M8[D]") + (7 * (values % 52)).astype("m8[D]")
+    elif unit in _MONTHS:
+        moments = origin.astype("M8[M]") + (values * _MONTHS[unit]).astype("m8[M]")
+    else:
+        moments = origin + np.round(values * _MILLISECONDS[unit]).astype("m8[ms]")
+    return np.where(is_gap, np.datetime64("NaT", "ms"), moments.astype("M8[ms]"))

@@ -1,18 +1,23 @@
-"""Parquet in chunks: only the wanted columns, a few pages at a time."""
+"""Parquet and Feather: whole, or in chunks of only the wanted columns, a few pages at a time."""
 
+import base64
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from formsel.errors import DataError
 from formsel.options import ReadOptions
-from formsel.tables.reading.frames import frame_of, require_distinct
-from formsel.tables.source import Source
+from formsel.tables.reading.frames import frame_of, require_distinct, with_text_names
+from formsel.tables.source import Source, name_in
 
 CHUNK_CELLS = 3 * 2**20  # fewer cost time, and more cost memory
 _MOST_CHUNK_ROWS = 2**18
@@ -30,31 +35,93 @@ class RowGroups:
     rows: int
     chunk_rows: int
     options: ReadOptions
+    categories: frozenset[str]
 
     def __call__(self, names: list[str]) -> Iterator[Source]:
         is_small = self.rows <= self.chunk_rows
-        with pq.ParquetFile(
-            self.path, buffer_size=_BUFFER * (not is_small), pre_buffer=False
-        ) as file:
+        with _opened(self.path, buffer_size=_BUFFER * (not is_small), pre_buffer=False) as file:
             if is_small:
                 batches = [file.read_row_groups(self.groups, names, use_threads=False)]
             else:
                 batches = file.iter_batches(self.chunk_rows, self.groups, names, use_threads=False)
             first = self.first_row
             for batch in batches:
-                yield source_of_batch(batch, first, self.options)
+                yield source_of_batch(batch, first, self.options, self.categories)
                 first += batch.num_rows
                 del batch  # or two would be in memory while the next is read
 
 
 def source_of_batch(
-    table: pa.Table | pa.RecordBatch, first_row: int, options: ReadOptions
+    table: pa.Table | pa.RecordBatch,
+    first_row: int,
+    options: ReadOptions,
+    categories: Collection[str] = (),
 ) -> Source:
     for at, each in enumerate(table.schema):
-        if pa.types.is_decimal(each.type):  # by way of text, which gives the nearest float
-            numbers = table.column(at).cast(pa.string()).cast(pa.float64())
-            table = table.set_column(at, each.name, numbers)
-    return Source(frame_of(table), lambda row: str(first_row + row), options=options)
+        if pa.types.is_decimal(each.type):
+            table = table.set_column(at, each.name, _from_decimals(table.column(at)))
+        elif each.name in categories:
+            table = table.set_column(at, each.name, _as_categories(table.column(at)))
+    numbers = range(first_row, first_row + table.num_rows)
+    return Source(frame_of(table), partial(name_in, numbers), options=options)
+
+
+def _from_decimals(column: Any) -> Any:
+    """Goes by way of text, which gives the nearest float. Long whole numbers keep their digits."""
+    texts = column.cast(pa.string())
+    is_long = not column.type.scale and (pc.max(pc.utf8_length(texts)).as_py() or 0) > 15
+    return texts if is_long else texts.cast(pa.float64())
+
+
+def _as_categories(column: Any) -> Any:
+    values = pc.unique(column).drop_null().sort()
+    whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    return pa.DictionaryArray.from_arrays(pc.index_in(whole, values), values)
+
+
+def _opened(source: Any, **options: Any) -> pq.ParquetFile:
+    """Spark's timestamps reach the year 9999, which would wrap round as nanoseconds."""
+    return pq.ParquetFile(source, coerce_int96_timestamp_unit="us", **options)
+
+
+def _lost_categories(file: pq.ParquetFile) -> frozenset[str]:
+    """Arrow restores only categories of text. The schema that it stored names the others."""
+    stored = (file.metadata.metadata or {}).get(b"ARROW:schema")
+    written = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(stored))) if stored else ()
+    declared, restored = (
+        {each.name for each in schema if pa.types.is_dictionary(each.type)}
+        for schema in (written, file.schema_arrow)
+    )
+    return frozenset(declared - restored)
+
+
+def _column_names(schema: pa.Schema, subject: str) -> list[str]:
+    """A named pandas index comes first, and an unnamed one is left out."""
+    require_distinct(schema.names, subject)
+    index = (schema.pandas_metadata or {}).get("index_columns", [])
+    names = sorted(schema.names, key=lambda name: name not in index)
+    return [name for name in names if not _UNNAMED_INDEX.fullmatch(name)]
+
+
+def read_columnar(content: bytes, is_parquet: bool, options: ReadOptions) -> Source:
+    pa.array(pd.PeriodIndex([], freq="D"))  # which has pandas register its types with Arrow
+    if is_parquet:
+        with _opened(pa.BufferReader(content)) as file:
+            table, categories = file.read(), _lost_categories(file)
+    else:
+        table, categories = pa.ipc.open_file(content).read_all(), frozenset()
+    names = _column_names(table.schema, "The table")
+    source = source_of_batch(table.select(names), 1, options, categories)
+    with_text_names(source.frame)
+    # pandas stores an index of evenly spaced numbers as its ends alone.
+    for index in (table.schema.pandas_metadata or {}).get("index_columns", []):
+        if isinstance(index, dict) and index["name"] not in (None, *names):
+            numbers = np.arange(index["start"], index["stop"], index["step"])
+            if len(numbers) == len(source):
+                source.frame.insert(0, str(index["name"]), numbers)
+    if len(names) < table.num_columns:
+        return replace(source, notes=("The file's index was left out: it only names the rows.",))
+    return source
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,24 +129,23 @@ class Footer:
     path: Path
     types: dict[str, Any]
     group_rows: list[int]
+    categories: frozenset[str]
 
     @classmethod
     def of(cls, path: Path) -> "Footer":
-        with pq.ParquetFile(path) as file:
-            schema, metadata = file.schema_arrow, file.metadata
-        require_distinct(schema.names, f"The file '{path}'")
-        index = (schema.pandas_metadata or {}).get("index_columns", [])
-        names = sorted(schema.names, key=lambda name: name not in index)
-        types = {n: schema.field(n).type for n in names if not _UNNAMED_INDEX.fullmatch(n)}
+        with _opened(path) as file:
+            schema, metadata, categories = file.schema_arrow, file.metadata, _lost_categories(file)
+        types = {n: schema.field(n).type for n in _column_names(schema, f"The file '{path}'")}
+        types |= {n: pa.dictionary(pa.int32(), types[n]) for n in categories & types.keys()}
         groups = map(metadata.row_group, range(metadata.num_row_groups))
-        return cls(path, types, [group.num_rows for group in groups])
+        return cls(path, types, [group.num_rows for group in groups], categories)
 
     @property
     def cells(self) -> int:
         return sum(self.group_rows) * len(self.types)
 
     def has_values(self, name: str) -> bool:
-        with pq.ParquetFile(self.path) as file:
+        with _opened(self.path) as file:
             batches = file.iter_batches(columns=[name], use_threads=False)
             return any(batch[0].is_null(nan_is_null=True).false_count for batch in batches)
 
@@ -88,7 +154,9 @@ class Footer:
         start, first, rows = 0, 1, 0
         for at, count in enumerate([*self.group_rows, size + 1]):
             if rows and rows + count > size:
-                yield RowGroups(self.path, range(start, at), first, rows, size, options)
+                yield RowGroups(
+                    self.path, range(start, at), first, rows, size, options, self.categories
+                )
                 start, first, rows = at, first + rows, 0
             rows += count
 

@@ -1,15 +1,19 @@
 """A Dask frame as a stream. Its partitions are worked on where they are."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from formsel.chunks.passes import Streamed
 from formsel.chunks.stores import Cluster
+from formsel.errors import DataError
 from formsel.options import ReadOptions
 from formsel.tables.reading.frames import read_frame
+from formsel.tables.reading.paths import files_named, hive_keys
 from formsel.tables.source import Source
 from formsel.tables.stream import Stream
 
@@ -23,7 +27,8 @@ def stream_of_partitions(data: Any, options: ReadOptions) -> Stream:
     from dask.delayed import delayed
     from dask.utils import get_default_shuffle_method
 
-    dtypes = read_frame(data._meta, options)
+    keys = _hive_keys(data)
+    (dtypes,) = _Partition(0, data._meta, options, keys)(None)
     labels = dict(zip(dtypes.names, data.columns, strict=True))
 
     def pieces_with(names: frozenset[str] | None) -> list[Any]:
@@ -34,10 +39,23 @@ def stream_of_partitions(data: Any, options: ReadOptions) -> Stream:
             # Its full optimiser would also regroup the partitions, differently for each pass.
             narrow = data[wanted or list(data.columns[:1])].simplify()
             frames = narrow.to_delayed(optimize_graph=False)
-        return [delayed(_Partition)(at, each, options) for at, each in enumerate(frames)]
+        return [delayed(_Partition)(at, each, options, keys) for at, each in enumerate(frames)]
 
     cluster = Cluster(len(pieces_with(None)), pieces_with)
-    return Stream(Streamed(cluster), dtypes.names, options, dtypes)
+    reopen = partial(stream_of_partitions, data, options)
+    return Stream(Streamed(cluster), dtypes.names, options, dtypes, reopen=reopen)
+
+
+def _hive_keys(data: Any) -> list[str]:
+    """Dask makes categories of the keys in folders' names, which would turn a year into labels."""
+    names = [name for name, dtype in data.dtypes.items() if isinstance(dtype, pd.CategoricalDtype)]
+    keys: set[str] = set()
+    for step in data.expr.walk() if names else ():
+        if type(step).__name__.startswith("ReadParquet"):
+            with suppress(DataError):  # the files may be where only the workers can see them
+                if listed := files_named(step.operand("path")):
+                    keys.update(*hive_keys(listed.root, listed.paths))
+    return [name for name in names if name in keys]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +63,9 @@ class _Partition:
     number: int
     frame: pd.DataFrame
     options: ReadOptions
+    keys: list[str]
 
     def __call__(self, names: frozenset[str] | None) -> Iterator[Source]:
-        yield replace(read_frame(self.frame, self.options), place=(self.number, 0))
+        texts = {key: self.frame[key].astype(object) for key in self.keys if key in self.frame}
+        frame = self.frame.assign(**texts) if texts else self.frame
+        yield replace(read_frame(frame, self.options), place=(self.number, 0))

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 
@@ -17,8 +16,8 @@ from formsel.options import ReadOptions
 from formsel.tables.reading import files, long_text
 from formsel.tables.reading.long_text import LongText
 from formsel.tables.reading.parquet import Footer, common_type, source_of_batch
-from formsel.tables.reading.paths import folder_columns
-from formsel.tables.reading.spool import Part, Spooled
+from formsel.tables.reading.paths import Listing, hive_keys, in_order
+from formsel.tables.reading.spool import Part, Spool, Spooled
 from formsel.tables.reading.whole import explained, read_file
 from formsel.tables.source import Source
 from formsel.tables.stream import MOST_HELD_CELLS, Stream
@@ -85,39 +84,65 @@ def is_large(path: Path, options: ReadOptions) -> bool:
     return _text_size(path) > MOST_WHOLE_BYTES and LongText.of(path, options) is not None
 
 
+def stream_of_listing(listed: Listing, options: ReadOptions, as_text: Collection[str]) -> Stream:
+    """A .txt file beside the tables is one of them if it has their columns, and else a note."""
+    stream = stream_of(listed.root, listed.paths, options, as_text)
+    stems = {path.with_suffix("") for path in listed.paths}  # the same rows, exported twice
+    texts = (x for x in listed.passed_over if x.suffix.lower() == ".txt")
+    more = [x for x in texts if x.with_suffix("") not in stems and _has_columns(x, stream)]
+    if more:
+        stream = stream_of(listed.root, in_order([*listed.paths, *more]), options, as_text)
+    if names := [f"'{path.name}'" for path in listed.passed_over if path not in more]:
+        stream.remarks = (f"Not read: {listing(names)}. To read it too, list the paths.",)
+    return stream
+
+
+def _has_columns(path: Path, stream: Stream) -> bool:
+    try:
+        with explained(str(path)):
+            text = LongText.of(path, stream.options)
+    except DataError:
+        return False
+    return text is not None and 2 * sum(map(bool, map(Names(stream.names).find, text.names))) > len(
+        stream.names
+    )
+
+
 def stream_of(
     root: Path, paths: list[Path], options: ReadOptions, as_text: Collection[str] = ()
 ) -> Stream:
     """`root` is the folder that holds the files, or the one file itself."""
+    keys = dict(zip(paths, hive_keys(root, paths), strict=True))
 
     def laid_out(path: Path) -> tuple[_File, list[str]] | None:
         label = "" if path == root else path.relative_to(root).as_posix()
         with explained(str(path), label):
-            return _laid_out(
-                path, label, folder_columns(path, root) if label else {}, options, as_text
-            )
+            return _laid_out(path, label, keys[path], options, as_text)
 
     found = list(filter(None, in_parallel(laid_out, paths)))
     if not found:
         raise DataError(f"The files in '{root}' have no rows. Export the table again.")
     first, names = found[0][0], [*found[0][1], *found[0][0].constants]
     spellings = [_own_names(file, own, first, names) for file, own in found]
-    folder = None if options.scheduler else TemporaryDirectory(prefix="formsel-")
+    spool = None if options.scheduler else Spool()
     pieces: list[_Piece] = []
     for (file, _), own_names in zip(found, spellings, strict=True):
         bare = replace(file, parts=(), footer=None)
         for part in file.parts:
-            kept = part if file.footer or folder is None else Spooled(part, folder)
+            kept = part if file.footer or spool is None else Spooled(part, spool)
             pieces.append(_Piece(len(pieces), bare, kept, own_names))
     store: Store = cluster_at(pieces, options.scheduler) if options.scheduler else Threads(pieces)
     dtypes = _dtypes([file for file, _ in found], spellings, names, options)
 
     def reread(unparsed: Collection[str]) -> Chunks[Source]:
-        return stream_of(root, paths, options, unparsed).chunks
+        return stream_of(root, paths, options, {*as_text, *unparsed}).chunks
 
     stream = Stream(Streamed(store), names, options, dtypes, root, paths)
     return replace(
-        stream, is_local=not options.scheduler, reread=reread if dtypes is None else None
+        stream,
+        is_local=not options.scheduler,
+        reread=reread if dtypes is None else None,
+        reopen=partial(stream_of, root, paths, options, as_text),
     )
 
 

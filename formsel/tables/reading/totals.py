@@ -1,6 +1,7 @@
 """Finding rows of totals. A label is never enough: the numbers must add up."""
 
 import re
+from collections.abc import Iterator
 from functools import cache, partial
 from typing import Any
 
@@ -84,9 +85,9 @@ def find_totals(source: Source, is_whole: bool, is_last: bool) -> tuple[list[int
     return found, _notes(source, found, labels if is_last else {})
 
 
-def cells_of(frame: pd.DataFrame, row: int) -> list[Any]:
+def cells_of(frame: pd.DataFrame, row: int) -> Iterator[Any]:
     """Each in its own type. pandas would make floats of long whole numbers, or fail to."""
-    return list(next(frame.iloc[row : row + 1].itertuples(index=False, name=None)))
+    return (series.iloc[row] for _, series in frame.items())
 
 
 def texts_in(series: "pd.Series[Any]") -> list[str]:
@@ -98,7 +99,8 @@ def texts_in(series: "pd.Series[Any]") -> list[str]:
 
 def _labelled_rows(source: Source) -> dict[int, str]:
     labels: dict[int, str] = {}
-    for _, series in source.frame.items():
+    for name in source.frame.columns[[dtype.kind in "OU" for dtype in source.frame.dtypes]]:
+        series = source.frame[name]
         texts = texts_in(series)
         if len(texts) > _MOST_LABELS:
             texts = texts_in(series.tail(_LAST_ROWS))

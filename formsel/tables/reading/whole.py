@@ -3,25 +3,37 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 
 import pandas as pd
 
 from formsel.errors import DataError, FormselError
 from formsel.options import ReadOptions
+from formsel.paths import user_path
 from formsel.tables.reading import files, labelled
 from formsel.tables.reading.delimited import read_body
 from formsel.tables.reading.dialect import dialect_of
-from formsel.tables.reading.frames import read_columnar
+from formsel.tables.reading.parquet import read_columnar
 from formsel.tables.reading.workbooks import read_workbook
 from formsel.tables.source import Source
+
+_LIBRARIES = {
+    "pyarrow",
+    "python_calamine",
+    "pyo3_runtime",
+    "pyreadstat",
+    "zipfile",
+    "zlib",
+    "_lzma",
+    "xml",
+}
 
 
 def read_file(
     name: str, options: ReadOptions, as_text: Collection[str] = (), may_be_empty: bool = False
 ) -> Source:
-    path = None if name == "-" else Path(name).expanduser()
-    content, inner_name = files.unpacked(files.load(name), name)
+    path = None if name == "-" else user_path(name).absolute()
+    content, status = files.load(name)
+    content, inner_name = files.unpacked(content, name)
     if may_be_empty and not content.strip():
         return Source(pd.DataFrame(), str)
     if not content:
@@ -39,7 +51,7 @@ def read_file(
         source = replace(source, notes=notes + source.notes)
     if not len(source) and not may_be_empty:
         raise DataError(f"{_subject(name)} has column names but no rows. Export the table again.")
-    return replace(source, path=path)
+    return replace(source, path=path, status=status)
 
 
 @contextmanager
@@ -51,21 +63,25 @@ def explained(name: str | None, label: str = "") -> Iterator[None]:
         if not label or label in str(error):
             raise
         raise type(error)(f"In '{label}': {error}") from error
-    except (GeneratorExit, KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:
-        # Each format's library has errors of its own, and a Rust panic is not even an Exception.
+    except BaseException as error:  # a Rust panic is not even an Exception
+        if name is None or not _is_about_the_file(error):
+            raise
         raise _failure(name, error) from error
+
+
+def _is_about_the_file(error: BaseException) -> bool:
+    """Tells a reader's complaint from a host's timeout or a bug of ours, which must pass."""
+    library = type(error).__module__.partition(".")[0]
+    is_standard = isinstance(error, OSError | EOFError | MemoryError | UnicodeError)
+    return library in _LIBRARIES or (is_standard and not isinstance(error, TimeoutError))
 
 
 def _subject(name: str) -> str:
     return "Standard input" if name == "-" else f"The file '{name[:200]}'"
 
 
-def _failure(name: str | None, error: BaseException) -> DataError:
+def _failure(name: str, error: BaseException) -> DataError:
     cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__
-    if name is None:
-        return DataError(f"data is not a table ({cause}). Pass named columns of equal length.")
     if isinstance(error, MemoryError):
         return DataError(f"{_subject(name)} does not fit in memory. Save it as Parquet or CSV.")
     if isinstance(error, OSError) and error.filename:

@@ -1,9 +1,7 @@
-"""Excel and OpenDocument workbooks: their limits, the choice of sheet, and its cells."""
+"""Excel and OpenDocument workbooks: the choice of sheet, and its cells."""
 
+import datetime as dt
 import io
-import re
-import zipfile
-from collections.abc import Iterator
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -14,45 +12,43 @@ import pandas as pd
 from formsel.errors import DataError, OptionError, listing, suggestion
 from formsel.options import ReadOptions
 from formsel.tables.column import label_of
+from formsel.tables.kinds.dates import days_of
 from formsel.tables.kinds.spelling import tidy
 from formsel.tables.kinds.values import as_label, is_value, value_of
 from formsel.tables.reading.body import source_of
-from formsel.tables.reading.files import unpacking_limit
-from formsel.tables.reading.header import HEAD_ROWS, Row, find_header
+from formsel.tables.reading.header import Row, find_header
+from formsel.tables.reading.header_option import HEAD_ROWS, given_rows
+from formsel.tables.reading.merged_cells import merged_down
+from formsel.tables.reading.workbook_limits import most_cells, require_modest_extent
 from formsel.tables.source import Source
-
-MOST_UNPACKED = 2**30
-MOST_CELLS = 50_000_000
-"""From A1 to a sheet's last value. The reader keeps that whole rectangle in memory."""
 
 _DOMINANCE = 4
 """How many times larger than every other table a sheet must be to be chosen unasked."""
-_FILLED_CELL = re.compile(rb"""[<:]c\s(?:[^<>]*?\s)?r=["']([A-Z]+)(\d+)["'][^<>]*(?<!/)>""")
-# A sheet within A1:Z999999 or A1:RZ99999 is under the limit, which is quick to rule in.
-_BEYOND_MODEST_RANGES = (
-    re.compile(rb"r=.(?:[A-Z]{2}|[A-Z]\d{7})"),
-    re.compile(rb"r=.(?:[A-Z]{3}|[S-Z][A-Z]|[A-Z]+\d{6})"),
-)
 
 
 def read_workbook(content: bytes, options: ReadOptions) -> Source:
     from python_calamine import CalamineWorkbook
 
-    if content.startswith(b"PK"):
-        _require_modest_size(content)
+    most = most_cells(content)
     with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
         if options.sheet is None:
-            sheet, notes = _main_sheet(book)
+            sheet, notes = _main_sheet(book, most)
         else:
             sheet, notes = _sheet(book, _sheet_name(book.sheet_names, options.sheet)), ()
         if not sheet.height:
             raise DataError(f"The sheet '{sheet.name}' is empty. Choose another with sheet=.")
-        _require_modest_extent(sheet.total_height + 1, sheet.total_width + 1)
-        rows, first = sheet.to_python(), sheet.start[0] + 1
-    header = find_header([Row(n, _texts(row)) for n, row in enumerate(rows[:HEAD_ROWS], first)])
+        require_modest_extent(sheet.total_height + 1, sheet.total_width + 1, most)
+        rows, first, left = sheet.to_python(), sheet.start[0] + 1, sheet.start[1]
+        merged = merged_down(sheet, content)
+    head = [Row(number, _texts(row)) for number, row in enumerate(rows[:HEAD_ROWS], first)]
+    header = find_header(head, given_rows(options.header))
     start = header.body[0].number if header.body else first + HEAD_ROWS
     cells = np.array(rows[start - first :], dtype=object).reshape(-1, len(rows[0]))
     cells[cells == ""] = None
+    for top, bottom, column in merged:
+        top, bottom, column = top + 1 - start, bottom + 1 - start, column - left
+        if 0 <= top < len(cells) and 0 <= column < cells.shape[1]:
+            cells[top : bottom + 1, column] = cells[top, column]
     frame = pd.DataFrame({i: _narrowed(column) for i, column in enumerate(cells.T)}, copy=False)
     source, _ = source_of(frame, np.arange(len(frame)) + start, header, options)
     return replace(source, notes=notes + source.notes)
@@ -67,12 +63,30 @@ def _label(cell: Any) -> str:
 
 
 def _narrowed(cells: Any) -> "pd.Series[Any]":
-    is_numeric = pd.api.types.infer_dtype(cells) in ("floating", "mixed-integer-float", "integer")
-    return pd.Series(cells, dtype=float if is_numeric else object)
+    kind = pd.api.types.infer_dtype(cells)
+    if kind in ("floating", "mixed-integer-float", "integer"):
+        return pd.Series(cells, dtype=float)
+    return pd.Series(cells if kind == "string" else _with_durations(cells), dtype=object)
+
+
+def _with_durations(cells: Any) -> Any:
+    """A time of 24:00 or more in the format h:mm arrives as a day of the calendar's first year."""
+    dates = [cell for cell in cells if isinstance(cell, dt.date)]
+    years = {date.year for date in dates}
+    if years not in ({1900}, {1904}) or not any(
+        isinstance(c, dt.time | dt.datetime) for c in cells
+    ):
+        return cells
+    if years == {1904} and not any(isinstance(cell, dt.time) for cell in cells):
+        return cells
+    zero = days_of(dt.date(1899, 12, 31) if years == {1900} else dt.date(1904, 1, 1))
+    # Spreadsheets count a 29 February 1900 that never was.
+    durations = {x: days_of(x) - zero + (x.year == 1900 and x.month > 2) for x in dates}
+    return [durations.get(cell, cell) for cell in cells]
 
 
 def _sheet(book: Any, name: str) -> Any:
-    return book.get_sheet_by_name(name, load_merged_cells=False)
+    return book.get_sheet_by_name(name, load_merged_cells=True)
 
 
 def _sheet_name(names: list[str], wanted: object) -> str:
@@ -89,7 +103,7 @@ def _sheet_name(names: list[str], wanted: object) -> str:
     raise DataError(f"The workbook has no sheet {wanted!r} (numbers start at 1). {hint}")
 
 
-def _main_sheet(book: Any) -> tuple[Any, tuple[str, ...]]:
+def _main_sheet(book: Any, most: int) -> tuple[Any, tuple[str, ...]]:
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     worksheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
@@ -97,6 +111,8 @@ def _main_sheet(book: Any) -> tuple[Any, tuple[str, ...]]:
     sheets = [sheet for each in worksheets if (sheet := _sheet(book, each.name)).height]
     if not sheets:
         raise DataError("Every sheet of the workbook is empty. Export the table again.")
+    for sheet in sheets:
+        require_modest_extent(sheet.height, sheet.width, most)
     if len(sheets) == 1:
         return sheets[0], ()
     visible = [sheet for sheet in sheets if sheet.name not in hidden] or sheets
@@ -120,46 +136,3 @@ def _holds_values(sheet: Any) -> bool:
     """A sheet of notes has no column with several numbers or dates."""
     columns = zip(*map(_texts, sheet.to_python(nrows=HEAD_ROWS)), strict=True)
     return sheet.width > 1 and any(sum(map(is_value, column)) > 1 for column in columns)
-
-
-def _require_modest_size(content: bytes) -> None:
-    archive = zipfile.ZipFile(io.BytesIO(content))
-    size = sum(part.file_size for part in archive.infolist())
-    if size > (limit := min(MOST_UNPACKED, unpacking_limit(len(content)))):
-        raise DataError(
-            f"The workbook unpacks to {size // 2**20:,} MB, over the limit of {limit // 2**20:,} "
-            "MB for a file of its size. Save the sheet that you need as CSV."
-        )
-    for part in archive.infolist():
-        ranges = list(_BEYOND_MODEST_RANGES) if "worksheets/" in part.filename else []
-        is_sheet = bool(ranges)
-        for block in _blocks(archive, part):
-            ranges = [beyond for beyond in ranges if not beyond.search(block)]
-        rows = columns = 0
-        for block in _blocks(archive, part) if is_sheet and not ranges else ():
-            if cells := _FILLED_CELL.findall(block):
-                letters, numbers = map(set, zip(*cells, strict=True))
-                rows = max(rows, *map(int, numbers))
-                columns = max(columns, *map(_column_number, letters))
-                _require_modest_extent(rows, columns)
-
-
-def _blocks(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> Iterator[bytes]:
-    """zipfile stops at the stated size and checks the sum, so a part that understates it fails."""
-    with archive.open(part) as stream:
-        tail = b""
-        while block := stream.read(2**22):
-            yield tail + block
-            tail = block[-200:]
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
-
-
-def _require_modest_extent(rows: int, columns: int) -> None:
-    if rows * columns > MOST_CELLS:
-        raise DataError(
-            f"A sheet reaches row {rows:,} and column {columns:,}, over the limit of "
-            f"{MOST_CELLS:,} cells. Delete stray cells far from the table, or save it as CSV."
-        )
