@@ -46,7 +46,7 @@ class Gap:
     before: float
     after: float
     is_partial: bool = False
-    """It leaves out a notable share of the rows, which would need a combination that never occurs."""
+    """It leaves out many rows, which would need a combination that never occurs."""
     is_joint: bool = False
     """No row can take both values, so the variables that are tied to this one change with it."""
 
