@@ -1,5 +1,6 @@
 """How an option is declared, and how a given value is checked."""
 
+import math
 import os
 import re
 from collections.abc import Mapping
@@ -28,6 +29,8 @@ class Spec:
     kind: type = str
     choices: tuple[str, ...] = ()
     lowest: int = 0
+    highest: float = math.inf
+    """Of a fraction, which must lie strictly between the two."""
     free_form: bool = False
     """A script may pass other types, which are checked where they are used."""
 
@@ -62,8 +65,9 @@ class Spec:
                 raise OptionError(f"{name}={value!r} must be a whole number from {self.lowest} up.")
             return int(value)
         if self.kind is float:
-            if not isinstance(value, Real) or not 0 < float(value) < 1:
-                raise OptionError(f"{name}={value!r} must lie between 0 and 1.")
+            if not isinstance(value, Real) or not self.lowest < float(value) < self.highest:
+                limits = f"{self.lowest} and {self.highest}"
+                raise OptionError(f"{name}={value!r} must lie between {limits}.")
             return float(value)
         if not isinstance(value, self.kind):
             wanted = "True or False" if self.kind is bool else "text"

@@ -7,6 +7,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Any, Self
 
+from formsel import families
 from formsel.errors import OptionError, listing, suggestion
 from formsel.option_specs import Settings, option
 
@@ -37,7 +38,7 @@ class PredictOptions(ReadOptions):
         "Add a range for the mean, or for a single outcome.",
         choices=("confidence", "prediction"),
     )
-    level: float = option(0.95, "The interval's coverage.", float)
+    level: float = option(0.95, "The interval's coverage.", float, highest=1)
     scale: str = option(
         "response",
         "The response's own units, or the model's scale.",
@@ -60,15 +61,7 @@ class SelectOptions(ReadOptions):
         "auto",
         "The kind of outcome. auto is binomial for two values, else gaussian. For counts, use "
         "negative_binomial; for costs, gamma.",
-        choices=(
-            "auto",
-            "gaussian",
-            "binomial",
-            "negative_binomial",
-            "quasipoisson",
-            "poisson",
-            "gamma",
-        ),
+        choices=("auto", *families.NAMES),
     )
     link: str | None = option(
         None,

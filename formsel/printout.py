@@ -103,13 +103,12 @@ def _kept(run: Run, metrics: Mapping[str, Any]) -> Iterator[str]:
             "estimates would be infinite. These have Firth's correction.",
             "  ",
         )
-    r2 = "R²" if run.model.family.is_linear else "Deviance R²"
+    r2 = "R²" if run.model.family.is_least_squares else "Deviance R²"
     figures = [f"{'Uncentred ' * (metrics['r2_kind'] != 'centred')}{r2} {metrics['r2']:.4f}"]
     names = ("qaic", "qbic") if "qaic" in metrics else ("aic", "bic")
     figures += [f"{name.upper()} {metrics[name]:.6g}" for name in names]
-    if "theta" in metrics:
-        figures.append(f"theta {metrics['theta']:.4g}")
-    elif run.model.family.estimates_dispersion and not run.model.family.is_linear:
+    figures += [f"{name} {value:.4g}" for name, value in run.model.family.parameters.items()]
+    if run.model.family.estimates_dispersion and not run.model.family.is_least_squares:
         figures.append(f"dispersion {metrics['dispersion']:.4g}")
     yield "  " + ", ".join(figures)
     if (run.kept & ~study.space.forced).any() and study.plan.directive.method != "all_in":

@@ -23,6 +23,7 @@ from formsel.paths import PathLike
 from formsel.printout import row_lines, selection_text
 from formsel.procedure import handoff, tidy
 from formsel.procedure.audit import audit
+from formsel.procedure.responses import given_parameters
 from formsel.procedure.run import Run, run
 from formsel.procedure.study import prepare, require_candidates
 from formsel.saved import Predictor, SavedModel, load, record_of
@@ -255,6 +256,7 @@ class Selection(Predictor):
         """What `save` and then `load` would give."""
         study, model = self._run.study, self._run.shareable
         options = {name: getattr(study.options, name) for name in _SAVED_OPTIONS} | study.roles
+        options |= given_parameters(study.options)
         columns = {
             name: {
                 key: label_of(value) if key == "reference" else value

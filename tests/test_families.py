@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 from scipy import optimize, special
 
 import formsel
+from formsel.families.base import Family
 from formsel.models import irls
-from formsel.models.families import Family
 from tests import brute_force
 from tests.samples import key, mixed, noise, path_of, public, with_outcome
 
@@ -131,7 +131,7 @@ def test_bounds_never_change_a_step(family, seed, monkeypatch):
     )
     directives = ["bidirectional(score='aic')", "backward()", "bidirectional(enter=0.3, stay=0.2)"]
     bounded = [formsel.select(f"{MODEL} | {each}", frame, family=family) for each in directives]
-    monkeypatch.setattr(Family, "is_self_concordant", False)
+    monkeypatch.setattr(Family, "has_deviance_bounds", False)
     for fit, directive in zip(bounded, directives, strict=True):
         refitted = formsel.select(f"{MODEL} | {directive}", frame, family=family)
         if fit.steps.deviance.min() > 1e-3:  # past a perfect fit, every move ties

@@ -8,14 +8,14 @@ import pytest
 from scipy import special, stats
 
 import formsel
+from formsel.families import NAMES, family_named
 from formsel.formula.directive import SCORES
-from formsel.models.families import FAMILY_LINKS
 from formsel.models.fitting import empty_fit
 from formsel.search.fit import Glance, Peek
 from formsel.search.methods import search
 from tests.samples import mixed, noise, path_of, with_outcome
 
-MODELS = [(family, link) for family, links in FAMILY_LINKS.items() for link in links]
+MODELS = [(family, link) for family in NAMES for link in family_named(family).links]
 # Cross-validation prunes nothing: it refits every move in every fold.
 RULES = ["", *(f"score='{name}', max_terms=5" for name in SCORES if name != "cv")]
 METHODS = ["forward", "backward", "bidirectional", "all_possible"]

@@ -79,7 +79,7 @@ def _extreme_rows(evidence: Evidence) -> Verdict:
 def _rows_per_parameter(evidence: Evidence) -> Verdict:
     run, sample = evidence.run, evidence.run.drawn.sample
     cases, case = run.population.totals.repeats, ""
-    if run.model.family.is_binomial:
+    if run.model.family.predicts_probability:
         cases, case = float(min(sample.cases @ sample.y, sample.cases @ (1 - sample.y))), "yes/no"
     if not len(run.columns):
         return _NOT_RUN
@@ -116,14 +116,18 @@ def _shape(evidence: Evidence) -> Verdict:
 
 
 def _uneven_error(evidence: Evidence) -> Verdict:
-    applies = evidence.run.model.family.name in ("gaussian", "gamma") and not _is_perfect(evidence)
+    applies = "uneven error" in evidence.run.model.family.checks and not _is_perfect(evidence)
     ratio = diagnostics.uneven_error(evidence.influence.residuals) if applies else None
     return _NOT_RUN if ratio is None else _caution_if(not 2 / 3 < ratio < 1.5, ratio=ratio)
 
 
 def _calibration(evidence: Evidence) -> Verdict:
     groups = evidence.fifths
-    if groups is None or not evidence.run.model.family.is_binomial or not evidence.run.kept.any():
+    if (
+        groups is None
+        or not evidence.run.model.family.predicts_probability
+        or not evidence.run.kept.any()
+    ):
         return _NOT_RUN
     gaps = groups.actual - groups.predicted
     z = gaps / np.sqrt(np.maximum(groups.predicted * (1 - groups.predicted), 1e-6) / groups.cases)
@@ -134,20 +138,20 @@ def _calibration(evidence: Evidence) -> Verdict:
 
 def _overdispersion(evidence: Evidence) -> Verdict:
     model = evidence.run.model
-    if not model.family.is_count and (not model.family.is_binomial or model.event is not None):
+    if "overdispersion" not in model.family.checks or model.event is not None:
         return _NOT_RUN
-    if model.family.name in ("negative_binomial", "quasipoisson"):
+    if model.family.extra_parameters:
         return Verdict(Status.PASS, "estimated")
     df = evidence.run.population.totals.repeats - len(model.estimates.values)
     pearson = evidence.influence.sums.pearson
     is_over = pearson > 1.25 * df and special.chdtrc(df, pearson) < 0.01
-    case = "yes/no" if is_over and model.family.is_binomial else ""
+    case = "yes/no" if is_over and model.family.predicts_probability else ""
     return Verdict(Status.CAUTION if is_over else Status.PASS, case, {"ratio": pearson / df})
 
 
 def _separation(evidence: Evidence) -> Verdict:
     run = evidence.run
-    if not (run.model.family.is_binomial or run.model.family.is_count):
+    if "separation" not in run.model.family.checks:
         return _NOT_RUN
     names = [name for term in run.fitted.separating for name in run.study.terms[term].variables]
     return _caution_if(names, names=names)

@@ -48,7 +48,9 @@ class Evidence:
         """Empty if the rows are too few to validate."""
         if self.unseen is None:
             return {}
-        return measures(self.unseen, self.run.model.family.is_binomial, self.run.study.groups)
+        return measures(
+            self.unseen, self.run.model.family.predicts_probability, self.run.study.groups
+        )
 
     @cached_property
     def fifths(self) -> Fifths | None:

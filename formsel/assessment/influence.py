@@ -63,7 +63,7 @@ class Sums(NamedTuple):
 def _swaying(residuals: Residuals, rows: int) -> Ints:
     cooks, model = residuals.cooks, residuals.model
     flagged = cooks > 1
-    if model.family.is_linear:
+    if model.family.is_least_squares:
         df = model.estimates.test_df
         share = np.minimum(residuals.variances / df, 1 - 1e-12)
         left_out = np.sqrt((df - 1) * share / (1 - share))  # the residual, were the row left out

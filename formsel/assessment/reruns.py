@@ -44,7 +44,7 @@ class Reruns:
     def search_effort(self) -> float:
         """Roughly the seconds that one search takes, from sizes alone, so that counts repeat."""
         found, directive = self.run.search, self.study.plan.directive
-        is_linear = self.run.model.family.is_linear or self.by_blocks
+        is_linear = self.run.model.family.is_least_squares or self.by_blocks
         fits = (
             [self.run.population.least_squares.empty()] if is_linear else [found.start, found.end]
         )
@@ -55,7 +55,9 @@ class Reruns:
             effort = effort * len(found.end.terms) + min(found.ranking.work, directive.budget or 0)
         if is_linear:
             return effort
-        refitted = 1 / 5 if self.run.model.family.is_bounded else 1 / 2  # of candidates, per step
+        refitted = (
+            1 / 5 if self.run.model.family.has_deviance_bounds else 1 / 2
+        )  # of candidates, per step
         return effort * (2 + refitted * len(self.run.kept))
 
     @cached_property

@@ -20,7 +20,7 @@ class Residuals:
         estimates, family = model.estimates, model.family
         self.model, self.sample, self.repeats = model, sample, sample.repeats
         self.linear = linear_of(estimates, columns, sample)
-        working = sample if family.is_linear else sample.working(family, self.linear)
+        working = sample.working(family, self.linear)
         self.root_weights = np.sqrt(working.prior)
         scale = self.root_weights / math.sqrt(estimates.dispersion)
         self.standard = (working.y - self.linear) * scale

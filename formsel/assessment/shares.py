@@ -33,7 +33,11 @@ def shares(run: Run) -> Shares:
         return Shares(dict.fromkeys(names, 1.0), None)
     uses = np.array([[name in term.variables for name in names] for term in terms])
     empty = _empty_fit(run)
-    fits = _WORK / empty.with_terms(~empty.terms).effort * (4 if run.model.family.is_linear else 1)
+    fits = (
+        _WORK
+        / empty.with_terms(~empty.terms).effort
+        * (4 if run.model.family.is_least_squares else 1)
+    )
     if len(names) <= max(_ALWAYS_EXACT, math.log2(fits)):
         gains, orders = _exact(empty, uses), None
     else:
@@ -48,7 +52,7 @@ def _empty_fit(run: Run) -> Fit:
     whole, kept = run.population, np.flatnonzero(run.kept).tolist()
     columns = np.flatnonzero(run.kept[whole.encoding.owners])
     encoding = whole.encoding.only(kept, columns)
-    if run.model.family.is_linear:
+    if run.model.family.is_least_squares:
         summary = whole.least_squares.summary.only(columns)
         return replace(
             whole.least_squares, summary=summary, owners=encoding.owners, term_count=len(kept)

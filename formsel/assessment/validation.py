@@ -71,7 +71,9 @@ def folds_of(reruns: Reruns, by_blocks: bool = False) -> Folds:
         splits = [(periods < period, periods == period) for period in periods[1:]]
         return Folds("time", numbering.of(table), splits, numbering)
     strata = (
-        reruns.run.drawn.sample.y if study.outcome.family.is_binomial and not by_blocks else None
+        reruns.run.drawn.sample.y
+        if study.outcome.family.predicts_probability and not by_blocks
+        else None
     )
     if by_blocks:
         numbers = reruns.blocks.numbering.of(table)
@@ -115,7 +117,7 @@ def _by_blocks(reruns: Reruns, folds: Folds) -> Callable[[Mask, Mask], _Predicte
         estimates, _ = least_squares_estimates(fit.likelihood, columns)
         linear = linear_of(estimates, columns, sample)
         plain_linear = plain.linear(drawn.table.take(test))
-        if family.is_linear and estimates.has_intercept:  # then the fold's own mean is known
+        if family.is_least_squares and estimates.has_intercept:  # then the fold's own mean is known
             plain_linear += estimates.values[0] - plain.estimates.values[0]
         elif not len(columns):
             linear = plain_linear
@@ -140,7 +142,9 @@ def cross_validate(reruns: Reruns) -> Unseen | None:
         baseline = guess = found.plain_mean
         if not study.expansion.offsets:
             baseline = guess = np.full(test.sum(), np.average(drawn.actual, weights=cases * train))
-            if whole.model.family.is_linear:  # skewed families predict a mean far from the median
+            if (
+                whole.model.family.is_least_squares
+            ):  # skewed families predict a mean far from the median
                 guess = np.full(
                     test.sum(), weighted_quantile(drawn.actual[train], cases[train], 0.5)
                 )
@@ -172,6 +176,5 @@ def cross_validate(reruns: Reruns) -> Unseen | None:
 
 
 def _loss(whole: Run, y: Floats, linear: Floats) -> Floats:
-    family = whole.model.family
     with np.errstate(all="ignore"):
-        return (y - linear) ** 2 if family.is_linear else 2 * family.loss(y)(linear).loss
+        return 2 * whole.model.family.loss(y)(linear).loss

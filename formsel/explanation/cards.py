@@ -47,7 +47,7 @@ def _example(account: Account, effect: Effect, main: Comparison) -> str:
         )
     excerpt = account.run.excerpt
     median = float(weighted_quantile(excerpt.actual, excerpt.sample.cases, 0.5))
-    if words.unit is Unit.PERCENT and account.run.model.family.is_linear:
+    if words.unit is Unit.PERCENT and account.run.model.family.is_least_squares:
         worth = words.amount(words.response, abs(median * gap.estimate / 100))
         return (
             f"At the median {words.outcome}, {words.level_of_outcome(median, 3)}, a gap of "

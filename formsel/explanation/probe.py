@@ -31,7 +31,7 @@ class Unit(StrEnum):
 
 
 def unit_of(model: Model) -> Unit:
-    if model.family.is_binomial:
+    if model.family.predicts_probability:
         return Unit.POINTS
     return Unit.PERCENT if model.is_proportional else Unit.RESPONSE
 

@@ -218,7 +218,7 @@ def _footnote(account: Account, factors: list[Factor], r2: float) -> str:
         f"The other factors ({len(others)}) hold {words.percent(sum(f.share for f in others))}."
     ] * bool(others)
     scale = "of the variation"
-    if not model.family.is_linear:
+    if not model.family.is_least_squares:
         scale = "of the model's measure of misfit (deviance)"
     elif model.scale.is_logarithmic:
         scale = "of the variation on a percentage scale"

@@ -1,18 +1,20 @@
 """The way into this package: a search's first fit, and the final fit of the terms it chose."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-from formsel.arrays import Ints
+from formsel.arrays import Floats, Ints
+from formsel.families.base import Family, Responses
 from formsel.models.estimates import Estimates, least_squares_estimates
-from formsel.models.families import Family
 from formsel.models.generalised import Generalised
 from formsel.models.glm import GlmFit
 from formsel.models.irls import inverse_root, point_of
 from formsel.models.linear import LinearFit
 from formsel.models.parts import expected
 from formsel.models.population import Population
+from formsel.models.sample import Sample
 from formsel.models.separation import firth, separating_terms
 from formsel.search.fit import Fit
 
@@ -34,16 +36,31 @@ class Fitted:
 
 
 def empty_fit(population: Population, family: Family) -> Fit:
-    if family.is_linear:
+    if family.is_least_squares:
         return population.least_squares.empty()
     return GlmFit.empty(Generalised(population, family))
 
 
-def final_fit(chosen: Fit, regressors: Ints) -> Fitted:
+def calibrated(family: Family, sample: Callable[[], Sample]) -> Family:
+    """Lets the family settle its shared parameters. Most have none, and never ask for the rows."""
+
+    def full_fit(trial: Family) -> tuple[Responses, Floats]:
+        rows = sample()
+        problem = Generalised(Population.of_sample(rows), trial)
+        optimum = problem.full()
+        objective = optimum.solution.point.objective
+        linear = problem.parts(optimum.columns).gather(lambda part: [part.under(objective).eta])
+        responses = Responses(rows.y, rows.prior * rows.repeats, rows.trials_per_repeat)
+        return responses, trial.mean(np.concatenate(linear))
+
+    return family.calibrated(full_fit)
+
+
+def final_fit(chosen: Fit, regressors: Ints, family: Family) -> Fitted:
     """`regressors` are independent, and span what the chosen fit does."""
     if isinstance(chosen, LinearFit):
         estimates, deviance = least_squares_estimates(chosen.likelihood, regressors)
-        return Fitted(estimates, Family(), deviance, chosen.likelihood.null_deviance, deviance)
+        return Fitted(estimates, family, deviance, chosen.likelihood.null_deviance, deviance)
     assert isinstance(chosen, GlmFit)
     problem, optimum = chosen.likelihood, chosen.optimum
     columns = problem.with_intercept(regressors)
@@ -70,8 +87,10 @@ def final_fit(chosen: Fit, regressors: Ints) -> Fitted:
     )
 
     null_deviance = problem.null_deviance
-    if family.theta:  # as R's, at the final theta
-        fixed = replace(family, name="poisson")
-        null_deviance = problem.optimum(problem.null.columns, family=fixed).deviance
+    if family.has_shape:  # as R's, at the final shape
+        null = problem.null.columns
+        null_deviance = problem.run(
+            problem.fitting(null, None, family, holds_shape=True), null
+        ).deviance
     deviance = max(optimum.solution.point.deviance, 0.0)
     return Fitted(estimates, family, deviance, null_deviance, optimum.deviance, tuple(separating))

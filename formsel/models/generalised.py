@@ -7,28 +7,25 @@ from functools import partial
 from typing import TypeVar
 
 import numpy as np
-from scipy import special
 
 from formsel.arrays import Floats, Ints
 from formsel.caching import cached_property
 from formsel.chunks.passes import Chunks, Task
 from formsel.chunks.summaries import Average, Highest
-from formsel.errors import FitError
-from formsel.models.families import LINKS, Family
+from formsel.errors import FitError, listing
+from formsel.families.base import Family, Responses
 from formsel.models.irls import Hopeless, Point, Solution, irls, newton_step, point_of
 from formsel.models.linear import LeastSquares
 from formsel.models.parts import Objective, Part, Rowwise
 from formsel.models.population import Population
 from formsel.models.sample import Sample
-from formsel.models.theta import Counts, best_theta
 
 Result = TypeVar("Result")
 
 _PART_CELLS = 2**21
 _NO_COLUMNS = np.arange(0)
-_MAX_THETA_ROUNDS = 100
+_MAX_SHAPE_ROUNDS = 100
 _PERFECT = 1e-7
-_LOG_LARGE_SHAPE = 6.0  # from here, the terms that the series leaves out are under 1e-16
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +35,8 @@ class Optimum:
     solution: Solution
     family: Family
     deviance: float
-    """A negative binomial's is measured from Poisson's saturated model, which does not move with
-    theta, so that differences between models are likelihood ratios."""
+    """Where each model has its own shape, this is measured from a saturated model that has none,
+    so that differences between models are likelihood ratios."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +58,11 @@ class Generalised:
 
     @property
     def extra_parameters(self) -> int:
-        return int(self.family.name not in ("binomial", "poisson"))
+        return self.family.extra_parameters
+
+    @property
+    def weight(self) -> float:
+        return self.population.least_squares.summary.weight
 
     @cached_property
     def scales(self) -> Floats:
@@ -116,34 +117,36 @@ class Generalised:
         family: Family | None = None,
         hopeless: Hopeless | None = None,
         tolerance: float = 1e-11,
+        holds_shape: bool = False,
     ) -> Task[Optimum]:
         """A warm `start` that leads nowhere is replaced by a cold one."""
         family = family or self.family
         beta = (yield from self.cold_start(columns)) if start is None else start
         try:
-            for _ in range(_MAX_THETA_ROUNDS):
+            for _ in range(_MAX_SHAPE_ROUNDS):
                 solution = yield from irls(
                     partial(_point_at, family, columns),
                     beta,
                     None if self.spans is None else self.spans[columns],
-                    bounded_steps=family.link != "inverse",
+                    bounded_steps=not family.link_function.has_response_units,
                     tolerance=tolerance,
                     unit=self._unit,
                     hopeless=hopeless,
                 )
-                if family.name != "negative_binomial":
+                if holds_shape or not family.has_shape:
                     deviance = solution.point.deviance if solution.floor is None else solution.floor
                     # Perfect fits tie: what is left of their deviance is only where each stopped.
                     least = 1e-300 if family.estimates_dispersion else _PERFECT
                     return Optimum(columns, solution, family, max(deviance, least))
-                counted = partial(_counted, family, solution.point.objective)
-                theta = yield from best_theta(counted, family.theta)
-                if family.theta and abs(math.log(theta / family.theta)) < 100 * tolerance**0.5:
-                    shift = (yield partial(_saturated, family)) - self._saturated
+                fitted = partial(_fitted, family, solution.point.objective)
+                better = yield from family.with_best_shape(fitted)
+                if family.distance_to(better) < 100 * tolerance**0.5:
+                    shift = (yield partial(_saturated, family)) - self.saturated
                     return Optimum(columns, solution, family, solution.point.deviance + shift)
-                beta, family = solution.beta, replace(family, theta=theta)
+                beta, family = solution.beta, better
             raise FitError(
-                'The negative binomial\'s theta does not settle. Try family="quasipoisson".'
+                f"The {listing(family.parameters)} of this family does not settle. Try one that "
+                "estimates a dispersion instead."
             )
         except FitError:
             if start is None:
@@ -156,13 +159,15 @@ class Generalised:
         return (yield from newton_step((yield from point_of(partial(_flat, self._level, columns)))))
 
     def minus_two_log(self, deviance: Floats) -> Floats:
-        if self.family.name == "gamma":  # as R's, with the dispersion at deviance / weight
-            total = self.population.least_squares.summary.weight
-            each = _gamma_normaliser(np.log(total) - np.log(deviance)) - 0.5
-            return np.asarray(self._saturated - 2 * total * each)
-        if self.family.name == "quasipoisson":
-            return (deviance + self._saturated) / self._full_dispersion
-        return deviance + self._saturated
+        return self.family.minus_two_log(deviance, self)
+
+    def full(self) -> Optimum:
+        """Fits every candidate, or none if they would leave no residual degree of freedom."""
+        span = self.population.least_squares.empty()
+        full = span.with_terms(~span.terms)
+        if full.rank >= self.rows:
+            return self.null
+        return self.optimum(self.with_intercept(np.flatnonzero(full.basis)))
 
     def pearson(self, family: Family, columns: Ints, point: Point) -> float:
         objective = point.objective
@@ -195,18 +200,13 @@ class Generalised:
         return samples.map(partial(Part, means, self.scales, regressors))
 
     @cached_property
-    def _saturated(self) -> float:
+    def saturated(self) -> float:
         return self.parts(_NO_COLUMNS).gather(partial(_saturated, self.family))
 
     @cached_property
-    def _full_dispersion(self) -> float:
+    def full_dispersion(self) -> float:
         """One value for every model, so that their quasi-likelihood scores can be compared."""
-        span = self.population.least_squares.empty()
-        full = span.with_terms(~span.terms)
-        usable = full.rank < self.rows
-        optimum = (
-            self.optimum(self.with_intercept(np.flatnonzero(full.basis))) if usable else self.null
-        )
+        optimum = self.full()
         pearson = self.pearson(self.family, optimum.columns, optimum.solution.point)
         return max(pearson / (self.rows - len(optimum.columns)), 1e-12 * self._unit)
 
@@ -226,27 +226,18 @@ class Generalised:
     @cached_property
     def _level(self) -> float:
         """About the intercept of the model with no terms."""
-        link, parts = self.family.link, self.parts(_NO_COLUMNS)
+        link, parts = self.family.link_function, self.parts(_NO_COLUMNS)
         y, offset, highest = self._averages
         mean = np.array(
-            [np.clip(y.value, 1e-10, 1 - 1e-10) if self.family.is_binomial else y.value]
+            [np.clip(y.value, 1e-10, 1 - 1e-10) if self.family.predicts_probability else y.value]
         )
-        level, top = float(LINKS[link].linear(mean)[0]), highest.value
-        if link != "log":
+        level, top = float(link.linear(mean)[0]), highest.value
+        if not link.is_multiplicative:
             return level - offset.value
         exposure = parts.gather(
             lambda part: float(np.sum(part.weights * np.exp(part.offset - top)))
         )
         return level - top - math.log(exposure / y.weight)
-
-
-def _gamma_normaliser(log_shape: Floats) -> Floats:
-    """Gives k log k - k - log Gamma(k), by Stirling's series where those terms would cancel."""
-    small = np.exp(np.minimum(log_shape, _LOG_LARGE_SHAPE))
-    direct = small * (np.log(small) - 1) - special.gammaln(small)
-    inverse = np.exp(-np.maximum(log_shape, _LOG_LARGE_SHAPE))
-    series = (log_shape - math.log(2 * math.pi)) / 2 - inverse / 12 + inverse**3 / 360
-    return np.asarray(np.where(log_shape < _LOG_LARGE_SHAPE, direct, series))
 
 
 def _point_at(family: Family, columns: Ints, beta: Floats) -> Task[Point]:
@@ -263,21 +254,9 @@ def _averages(part: Part) -> tuple[Average, Average, Highest[float]]:
     return Average.of(part.sample.y, part.weights), Average.of(offset), Highest(offset.max())
 
 
-def _counted(family: Family, objective: Objective, part: Part) -> tuple[Counts, Floats]:
-    return part.counts, family.mean(part.under(objective).eta)
+def _fitted(family: Family, objective: Objective, part: Part) -> tuple[Responses, Floats]:
+    return part.responses, family.mean(part.under(objective).eta)
 
 
 def _saturated(family: Family, part: Part) -> float:
-    """-2 log likelihood where every mean equals its response, as far as the rows alone fix it."""
-    sample, y = part.sample, part.sample.y
-    if family.is_count:
-        return part.counts.saturated(family.theta)
-    if not family.is_binomial:
-        return 2 * float(part.weights @ np.log(y))
-    if ((y == 0) | (y == 1)).all():
-        return 0.0
-    trials = sample.prior if sample.trials is None else sample.trials
-    events = trials * y
-    choose = -special.betaln(events + 1, trials - events + 1) - np.log1p(trials)
-    entropy = special.entr(y) + special.entr(1 - y)
-    return float(-2 * part.weights @ np.where(entropy > 0, choose / trials - entropy, 0))
+    return family.saturated(part.responses)

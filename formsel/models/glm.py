@@ -46,7 +46,7 @@ class GlmFit:
     def effort(self) -> float:
         rows = self.likelihood.population.totals.rows
         seconds = 6e-4 + rows * (1e-7 + 8e-9 * self.rank + 1.5e-10 * self.rank**2)
-        return seconds * (1 if self.optimum.family.is_bounded else 3)
+        return seconds * (1 if self.optimum.family.has_deviance_bounds else 3)
 
     def rank_with(self, terms: Mask) -> int:
         return self.span.rank_with(terms)
@@ -72,7 +72,7 @@ class GlmFit:
 
         # One by one, each fit raises the bar for the next. Where passes are costly, all but the
         # likeliest share them.
-        is_bounded = self.optimum.family.is_bounded
+        is_bounded = self.optimum.family.has_deviance_bounds
         batches = [[at] for at in order]
         if not self.likelihood.population.samples.is_held:
             batches = [order[:1], order[1:]] if is_bounded and bar < np.inf else [order]
@@ -112,7 +112,7 @@ class GlmFit:
         rank = self.span.peek(terms).rank
         guesses = self._guesser.guesses(terms, self.terms[terms], rank - self.rank)
         floors = np.array([guess.floor for guess in guesses])
-        if not self.optimum.family.is_bounded:
+        if not self.optimum.family.has_deviance_bounds:
             # All that is known is that a smaller model fits no better.
             floors = np.where(self.terms[terms], self.deviance, 1e-300)
         return Glance(floors, np.array([guess.deviance for guess in guesses]), rank), guesses
@@ -149,7 +149,7 @@ class GlmFit:
             elif beta is None:
                 point = yield from point_of(partial(_nearest, solution.point.objective, columns))
                 start = yield from newton_step(point)
-        hopeless = hopeless if family.is_bounded else None
+        hopeless = hopeless if family.has_deviance_bounds else None
         return GlmFit(problem, span, (yield from problem.fitting(columns, start, family, hopeless)))
 
 

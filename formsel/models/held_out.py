@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from formsel.arrays import Floats, Ints, Mask
-from formsel.models.families import Family
+from formsel.families.base import Family
 from formsel.models.fitting import empty_fit
 from formsel.models.glm import GlmFit
 from formsel.models.linear import LeastSquares, LinearFit
@@ -32,7 +32,7 @@ class HeldOutFit:
         summary, offset = fitted.least_squares.summary, judged.offset
         x = (judged.design.matrix() - summary.means[:-1]) / summary.scales[:-1]
         offset_or_zero = 0.0 if offset is None else offset
-        y = judged.y - summary.means[-1] - offset_or_zero if family.is_linear else judged.y
+        y = judged.y - summary.means[-1] - offset_or_zero if family.is_least_squares else judged.y
         return cls(empty_fit(fitted, family), x, y, offset_or_zero, judged.weights)
 
     @classmethod

@@ -10,10 +10,8 @@ from scipy.linalg import blas
 from formsel.arrays import Floats, Ints
 from formsel.caching import cached_property
 from formsel.chunks.summaries import Highest
-from formsel.models.families import Family
-from formsel.models.losses import Loss
+from formsel.families.base import Family, Loss, Responses
 from formsel.models.sample import Sample
-from formsel.models.theta import Counts
 from formsel.spans import triangle
 
 _NEGLIGIBLE = 1e-9
@@ -54,8 +52,8 @@ class Part:
         return len(self.sample)
 
     @cached_property
-    def counts(self) -> Counts:
-        return Counts(self.sample.y, self.weights)
+    def responses(self) -> Responses:
+        return Responses(self.sample.y, self.weights, self.sample.trials_per_repeat)
 
     def copy_of(self, columns: Ints) -> Floats:
         return self._x[:, self._at[columns]]

@@ -9,7 +9,7 @@ import numpy as np
 from formsel.arrays import Floats, Ints, Mask
 from formsel.chunks.summaries import merged
 from formsel.design.encoding import Design
-from formsel.models.families import Family
+from formsel.families.base import Family
 from formsel.models.moments import Block, Moments
 
 _FEWEST_SLICE_ROWS = 2_048
@@ -48,6 +48,11 @@ class Sample:
         """The weight of one repeat of each row."""
         return self._or_ones(_product(self.precisions, self.trials))
 
+    @property
+    def trials_per_repeat(self) -> Floats:
+        """In R's idiom, the weights of a share are its trials."""
+        return self.prior if self.trials is None else self.trials
+
     def block(self, order: Ints | None = None) -> Block:
         rows = slice(None) if order is None else order
         matrix, weights = self.design.matrix(spare=1, order=order), self.weights
@@ -68,6 +73,8 @@ class Sample:
 
     def working(self, family: Family, eta: Floats) -> "Sample":
         """The least-squares problem of one scoring step. Its residual sum is Pearson's."""
+        if family.is_least_squares:
+            return self
         information = family.information(eta)
         response = eta + family.loss(self.y)(eta).score / information
         return replace(self, y=response, precisions=information * self.prior, trials=None)

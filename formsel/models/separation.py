@@ -7,7 +7,7 @@ import numpy as np
 
 from formsel.arrays import Floats
 from formsel.chunks.passes import Task
-from formsel.models.families import Family
+from formsel.families.base import Family
 from formsel.models.generalised import Generalised, Optimum
 from formsel.models.irls import Point, Solution, inverse_root, irls, newton_step, point_of
 from formsel.models.parts import Objective, Part, Rowwise, expected

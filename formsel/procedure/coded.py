@@ -10,7 +10,7 @@ from formsel.arrays import Floats, Ints
 from formsel.chunks.passes import Deferred, prefetch
 from formsel.chunks.summaries import Extent
 from formsel.models.estimates import Estimates
-from formsel.models.fitting import Fitted
+from formsel.models.fitting import Fitted, calibrated
 from formsel.models.population import Population
 from formsel.models.sample import Sample
 from formsel.procedure.blocks import (
@@ -41,6 +41,9 @@ class Coded:
     def of(cls, study: Study) -> "Coded":
         """Where passes are costly, the one that summarises also gathers all that reruns need."""
         coder, rows = Coder.learn(study), study.rows
+        family = calibrated(study.outcome.family, lambda: rows.drawing.get().sample(coder))
+        if family is not study.outcome.family:  # so that every rerun shares its parameters
+            study = replace(study, outcome=replace(study.outcome, family=family))
         chunks = rows.chunks.only([*study.variables, *coder.needs, *filter(None, [study.group])])
         samples = coder.samples(chunks)
         if rows.chunks.is_held:
@@ -49,7 +52,7 @@ class Coded:
         numbering = usual_numbering(study, width)
         is_first_run = rows.drawing.found is None  # later ones only serve its report
         is_worthwhile = is_first_run and len(rows) >= FEWEST_ROWS and width <= WIDEST
-        has_blocks = is_worthwhile and study.outcome.family.is_linear
+        has_blocks = is_worthwhile and study.outcome.family.is_least_squares
         if not has_blocks:
             numbering = Numbering(lambda table: np.zeros(len(table), dtype=np.intp), 1)
         sums = Deferred(chunks, partial(BlockSums.of, coder, numbering))
@@ -81,8 +84,6 @@ def linear_of(estimates: Estimates, columns: Ints, sample: Sample) -> Floats:
 
 
 def working_sample(fitted: Fitted, columns: Ints, sample: Sample) -> Sample:
-    if fitted.family.is_linear:
-        return sample
     return sample.working(fitted.family, linear_of(fitted.estimates, columns, sample))
 
 

@@ -1,6 +1,6 @@
 """The rows that charts, medians and averages over real rows rest on. Of a long table, a draw."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
@@ -35,9 +35,7 @@ class Excerpt:
     @classmethod
     def of(cls, draw: Draw, coder: Coder, model: Model, sums: dict[str, int]) -> Self:
         raw, chances = draw.compacted()
-        table, sample = coder.cleaning.apply(raw), coder(raw)
-        if chances.min() < 1:
-            sample = replace(sample, frequencies=sample.repeats / chances)
+        table, sample = coder.cleaning.apply(raw), draw.sample(coder)
         return cls(table, sample, chances, model.linear(table), model.scale.restore(sample.y), sums)
 
 

@@ -27,7 +27,7 @@ def to_statsmodels(run: Run) -> Any:
     table = joined(parts)
     sample = coder(table)
     rows: Ints = np.arange(len(sample))
-    if sample.frequencies is not None and run.model.family.is_linear:
+    if sample.frequencies is not None and run.model.family.is_least_squares:
         if (sample.frequencies % 1).any():
             raise OptionError("statsmodels needs whole frequencies here. Round them and rerun.")
         rows = np.repeat(rows, sample.frequencies.astype(int))
@@ -39,7 +39,7 @@ def to_statsmodels(run: Run) -> Any:
     params = estimates.printed() @ estimates.values
     unit_root = estimates.root / np.sqrt(estimates.dispersion)
     root = estimates.printed() @ unit_root
-    if run.model.family.is_linear:
+    if run.model.family.is_least_squares:
         return _linear(
             run, sample, rows, endog, exog, params, root, estimates.rows(matrix) @ unit_root
         )
@@ -81,21 +81,8 @@ def _generalised(
     from statsmodels.genmod import generalized_linear_model as glm
 
     family, estimates = run.model.family, run.model.estimates
-    links = {
-        "logit": "Logit",
-        "probit": "Probit",
-        "cloglog": "CLogLog",
-        "log": "Log",
-        "inverse": "InversePower",
-    }
-    link = getattr(families.links, links[family.link])()
-    if family.theta:
-        theirs = families.NegativeBinomial(link, alpha=1 / family.theta)
-    else:
-        kind = {"binomial": families.Binomial, "gamma": families.Gamma}.get(
-            family.name, families.Poisson
-        )
-        theirs = kind(link, check_link=False)
+    link = getattr(families.links, family.link_function.statsmodels_name)()
+    theirs = family.to_statsmodels(families, link)
     if sample.trials is not None:
         endog = pd.DataFrame(
             {"events": endog * sample.trials, "others": (1 - endog) * sample.trials}
@@ -113,7 +100,9 @@ def _generalised(
         family.mean(linear_of(estimates, run.columns, sample)),
         estimates.dispersion,
     )
-    model.scaletype = None if family.name == "gamma" else estimates.dispersion
+    model.scaletype = (
+        None if family.estimates_dispersion and family.has_likelihood else estimates.dispersion
+    )
     results = glm.GLMResults(
         model, params, root @ root.T, model.scale, use_t=family.estimates_dispersion
     )

@@ -43,8 +43,8 @@ def require_consistent(model: Model, record: Mapping[str, Any]) -> None:
         "tables": all(key in record[name] for name, keys in _TABLES.items() for key in keys),
         "metrics": metrics["rows"] > 0 and {"terms", "r2"} <= metrics.keys(),
         "formula": model.formula == record["formula"] and model.event == record["event"],
-        "family": [family.name, family.link, family.theta]
-        == [metrics["family"], metrics["link"], metrics.get("theta")],
+        "family": {"family": family.name, "link": family.link, **family.parameters}.items()
+        <= metrics.items(),
         "columns": variables == model.kinds.keys() >= {*model.extents, *model.cleaning.fills},
         "missing": model.gap_rule in ("drop", "fill", "error")
         and (

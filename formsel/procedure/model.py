@@ -14,9 +14,9 @@ from formsel.design.encoding import Encoding
 from formsel.design.evaluation import Evaluator
 from formsel.design.response import ResponseScale
 from formsel.design.terms import Factor
+from formsel.families.base import Family
 from formsel.formula.syntax import Node
 from formsel.models.estimates import Estimates
-from formsel.models.families import Family
 from formsel.procedure.estimability import Aliases
 from formsel.tables.column import Column, Kind
 from formsel.tables.gaps import Cleaning, GapRule
@@ -73,7 +73,9 @@ class Model:
     @property
     def is_proportional(self) -> bool:
         """Whether a term multiplies the prediction, so that gaps are best given in percent."""
-        return self.scale.is_proportional or (self.family.link == "log" and not self.scale.steps)
+        return self.scale.is_proportional or (
+            self.family.link_function.is_multiplicative and not self.scale.steps
+        )
 
     def levels_of(self, name: str) -> list[str]:
         """The labels of a column that the model knows."""

@@ -7,8 +7,8 @@ import numpy as np
 from formsel.arrays import Floats
 from formsel.design.evaluation import Evaluator
 from formsel.design.values import Basis
+from formsel.families.base import Family
 from formsel.formula.syntax import Node
-from formsel.models.families import Family
 from formsel.tables.column import Column
 from formsel.tables.table import Table
 

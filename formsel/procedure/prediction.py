@@ -117,7 +117,7 @@ def _interval(
 ) -> Floats:
     estimates = model.estimates
     errors = estimates.std_errors(estimates.rows(matrix))
-    if interval == "prediction" and not model.family.is_linear:
+    if interval == "prediction" and not model.family.is_least_squares:
         return _outcome_quantiles(model, linear, errors, level, scale)
     if interval == "prediction":
         errors = np.sqrt(errors**2 + estimates.dispersion)
@@ -132,18 +132,14 @@ def _outcome_quantiles(
     model: Model, linear: Floats, errors: Floats, level: float, scale: str
 ) -> Floats:
     """From a distribution whose variance is the outcome's own plus that of its estimated mean."""
-    from scipy import stats
-
-    family = model.family
-    if family.is_binomial or scale == "linear":
+    family, tails = model.family, np.array([[1 - level], [1 + level]]) / 2
+    mean = family.mean(linear)
+    # The information is the mean's squared slope over the variance.
+    spread = model.estimates.dispersion + family.information(linear) * errors**2
+    quantiles = family.quantiles(tails, mean, spread * family.variance(mean))
+    if quantiles is None or scale == "linear":
         raise OptionError(
             "A prediction interval needs a count or an amount, on the scale of the response. "
             'Use interval="confidence".'
         )
-    mean, tails = family.mean(linear), np.array([[1 - level], [1 + level]]) / 2
-    relative_error = errors * (1 if family.link == "log" else mean)
-    variance = model.estimates.dispersion * family.variance(mean) + (mean * relative_error) ** 2
-    if family.is_count:
-        variance = np.maximum(variance, mean * (1 + 1e-9))
-        return np.asarray(stats.nbinom.ppf(tails, mean**2 / (variance - mean), mean / variance))
-    return np.asarray(stats.gamma.ppf(tails, mean**2 / variance, scale=variance / mean))
+    return quantiles

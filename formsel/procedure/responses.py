@@ -1,7 +1,7 @@
 """Reads the response for a family: which family `auto` means, and which value is the event."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -12,8 +12,9 @@ from formsel.chunks.summaries import Extent
 from formsel.design.evaluation import Evaluator
 from formsel.design.values import Basis
 from formsel.errors import DataError, OptionError, counted, listing, suggestion
+from formsel.families import NAMES, default_family, family_named
+from formsel.families.base import Family
 from formsel.formula.syntax import Chain, Constant, Name, Node, label_in, names_in, spell
-from formsel.models.families import FAMILY_LINKS, Family
 from formsel.options import Options
 from formsel.procedure.outcome import Outcome
 from formsel.procedure.rows import Rows
@@ -101,7 +102,8 @@ def _of_counts(
     response: _Response, first: Basis, rows: Rows, options: Options
 ) -> tuple[Outcome, Rows]:
     node, evaluator = response.node, response.evaluator
-    if first.matrix.shape[1] != 2 or options.family not in ("auto", "binomial"):
+    kind = _kind_of_family(options, has_two_classes=True)
+    if first.matrix.shape[1] != 2 or not kind.predicts_probability:
         raise node.place.error(
             "A response of several columns must be cbind(events, others), for a binomial model."
         )
@@ -118,11 +120,11 @@ def _of_counts(
 
     if tried < len(rows):
         rows = Rows(rows.chunks.map(with_trials, names_in(node)), int(tried), options.seed)
-    return Outcome(node, _family("binomial", options, False)), rows
+    return Outcome(node, _family(kind, options, False)), rows
 
 
 def _of_column(response: _Response, kind: Kind, count: int, options: Options) -> Outcome:
-    node, label, name = response.node, response.label, options.family
+    node, label = response.node, response.label
     found = response.gather(lambda value, _: _Answers.of(value))
     low, high = found.extent.low, found.extent.high
     classes = {} if found.varied_chunks or found.classes is None else found.classes.used
@@ -132,42 +134,31 @@ def _of_column(response: _Response, kind: Kind, count: int, options: Options) ->
             "there is nothing to predict. Check the column, or add rows."
         )
     two_valued = kind.has_levels or len(classes) == 2
-    if name == "auto":
-        # Two numbers that a formula has computed, as in log(y), are meant as amounts.
-        is_coded = isinstance(node, Name) and options.link != "identity" and count >= _FEWEST_CODED
-        is_class = is_coded or kind.has_levels or (low, high) == (0, 1) or options.event is not None
-        name = "binomial" if two_valued and is_class else "gaussian"
+    # Two numbers that a formula has computed, as in log(y), are meant as amounts.
+    is_coded = isinstance(node, Name) and options.link != "identity" and count >= _FEWEST_CODED
+    is_class = is_coded or kind.has_levels or (low, high) == (0, 1) or options.event is not None
+    chosen = _kind_of_family(options, has_two_classes=two_valued and is_class)
     is_share = not kind.has_levels and low >= 0 and high <= 1 and (low, high) != (0, 1)
-    is_share = is_share and options.family == "binomial" and options.event is None
-    if name == "binomial" and two_valued and not is_share:
+    is_share = is_share and options.family != "auto" and options.event is None
+    if chosen.predicts_probability and two_valued and not is_share:
         event = _event(node, classes, options.event)
         events = sum(
             rows for level, rows in classes.items() if level.casefold() == event.casefold()
         )
-        outcome = Outcome(node, _family(name, options, True), event, None, (count - events, events))
+        outcome = Outcome(
+            node, _family(chosen, options, True), event, None, (count - events, events)
+        )
         return _with_trials(outcome, options) if event == "1" else outcome
     if kind is Kind.CATEGORICAL:
         raise DataError(
-            f'The response {label} holds categories, which family="{name}" cannot model. '
+            f'The response {label} holds categories, which family="{options.family}" cannot model. '
             "Leave family= out for a yes/no outcome."
         )
     sizes = (count - found.nonzero, found.nonzero) if 2 * found.nonzero < count else None
-    outcome = Outcome(node, _family(name, options, False), class_sizes=sizes)
-    if name == "binomial":
-        fix = "A binomial response has two values, or is a share: events / trials."
-        response.require(lambda y: (y >= 0) & (y <= 1), "is outside 0 to 1", fix)
-        return _with_trials(outcome, options)
-    if name == "gamma" and low <= 0:
-        fix = 'A Gamma model needs values above 0; family="quasipoisson" allows zeros.'
-        response.require(lambda y: y > 0, "is not positive", fix)
-    if outcome.family.is_count and low < 0:
-        response.require(lambda y: y >= 0, "is negative", "Counts start at 0.")
-    if outcome.family.is_count and name != "quasipoisson":
-        fix = (
-            'For a rate, model the count with offset(log(exposure)), or use family="quasipoisson".'
-        )
-        response.require(lambda y: np.abs(y - y.round()) < 1e-7, "is not a whole number", fix)
-    return outcome
+    outcome = Outcome(node, _family(chosen, options, False), class_sizes=sizes)
+    for requirement in chosen.requirements:
+        response.require(*requirement)
+    return _with_trials(outcome, options) if chosen.predicts_probability else outcome
 
 
 def without_blank_answers(column: Column) -> Column:
@@ -176,17 +167,35 @@ def without_blank_answers(column: Column) -> Column:
     return column.with_levels(classes) if len(classes) == 2 < len(column.levels) else column
 
 
-def _family(name: str, options: Options, has_classes: bool) -> Family:
+def _kind_of_family(options: Options, has_two_classes: bool) -> type[Family]:
+    return (
+        default_family(has_two_classes)
+        if options.family == "auto"
+        else family_named(options.family)
+    )
+
+
+def _family(kind: type[Family], options: Options, has_classes: bool) -> Family:
     if options.event is not None and not has_classes:
         raise OptionError(
             "event= applies to a yes/no model of a response with two values. Remove it."
         )
-    links = FAMILY_LINKS[name]
-    if options.link not in (None, *links):
+    family = kind(options.link or kind.links[0])
+    if family.link not in kind.links:
         raise OptionError(
-            f'link="{options.link}" does not suit family="{name}". It takes {listing(links)}.'
+            f'link="{options.link}" does not suit family="{family.name}". '
+            f"It takes {listing(kind.links)}."
         )
-    return Family(name, options.link or links[0])
+    given = given_parameters(options)
+    for name in given.keys() - family.parameters.keys():
+        raise OptionError(f'{name}= does not apply to family="{family.name}". Remove it.')
+    return replace(family, **given)
+
+
+def given_parameters(options: Options) -> dict[str, Any]:
+    """Gives the options that set a parameter of some family."""
+    names = {each.name for name in NAMES for each in fields(family_named(name))} - {"link"}
+    return {name: value for name in names if (value := getattr(options, name, None)) is not None}
 
 
 def _with_trials(outcome: Outcome, options: Options) -> Outcome:

@@ -1,6 +1,7 @@
 """The rows of a study, and a seeded draw of them for whatever cannot work from summaries."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 from formsel.arrays import Floats
 from formsel.chunks.draws import DRAWN_ROWS, uniform
 from formsel.chunks.passes import Chunks, Deferred
+from formsel.models.sample import Sample
 from formsel.tables.table import Table, joined
 
 Chances = Callable[[Table], Floats | float]
@@ -31,6 +33,14 @@ class Draw(NamedTuple):
         """In one piece, which it then keeps in place of the many."""
         self.tables[:], self.chances[:] = [joined(self.tables)], [np.concatenate(self.chances)]
         return self.tables[0], self.chances[0]
+
+    def sample(self, code: Callable[[Table], Sample]) -> Sample:
+        """Its frequencies also count the rows that each drawn one stands for."""
+        table, chances = self.compacted()
+        sample = code(table)
+        return (
+            replace(sample, frequencies=sample.repeats / chances) if chances.min() < 1 else sample
+        )
 
 
 class Rows:

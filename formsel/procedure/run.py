@@ -75,7 +75,7 @@ class Run:
     def quadratic(self) -> LeastSquares:
         """The least-squares problem that the model's estimates solve."""
         whole, family = self.population, self.model.family
-        if family.is_linear:
+        if family.is_least_squares:
             return whole.least_squares
         samples = whole.samples.map(partial(working_sample, self.fitted, self.columns))
         problem = Population.of(samples, whole.encoding, whole.totals).least_squares
@@ -113,7 +113,7 @@ def run_coded(coded: Coded) -> Run:
     kept = study.space.forced.copy()
     for term in np.unique(population.encoding.owners[columns]):  # a wholly aliased one is set aside
         kept[[term, *study.space.margins[term]]] = True
-    fitted = final_fit(found.end, columns)
+    fitted = final_fit(found.end, columns, study.outcome.family)
     return Run(coded, found, kept, columns, _model(coded, kept, columns, fitted), fitted)
 
 
@@ -125,7 +125,7 @@ def columns_of(problem: LeastSquares, coded: Coded, terms: Mask) -> Ints:
 
 def folds_of_rows(study: Study, sample: Sample, groups: Ints | None) -> list[HeldOutFit]:
     family, options = study.outcome.family, study.options
-    strata = sample.y if family.is_binomial else None
+    strata = sample.y if family.predicts_probability else None
     numbers = fold_numbers(len(sample), options.folds, options.seed, strata, groups)
     if numbers.max() == 0:
         raise FitError('score="cv" needs two or more rows or groups. Use another score.')
@@ -139,7 +139,8 @@ def _folds(coded: Coded) -> list[HeldOutFit]:
         return folds_of_rows(study, coded.coder(study.rows.drawn), study.groups)
     every = np.ones(len(study.terms), dtype=bool)
     columns = columns_of(coded.population.least_squares, coded, every)
-    full = final_fit(empty_fit(coded.population, study.outcome.family).with_terms(every), columns)
+    family = study.outcome.family
+    full = final_fit(empty_fit(coded.population, family).with_terms(every), columns, family)
     blocks = coded.blocks(full, columns)
     return blocks.folds(np.ones(blocks.numbering.blocks), study.options.folds)
 
@@ -150,7 +151,7 @@ def _model(coded: Coded, kept: Mask, columns: Ints, fitted: Fitted) -> Model:
     needed = names_in(*(each.node for each in (*final.factors.values(), *coder.offsets)))
     variables = list(dict.fromkeys(name for term in final.terms for name in term.variables))
     scale = ResponseScale.as_it_is(study.response)
-    if fitted.family.is_linear:
+    if fitted.family.is_least_squares:
         scale = ResponseScale.of(study.response, rows.chunks, rows.pilot, final.evaluator)
     if scale.steps:
         misses = partial(_misses, fitted.estimates, columns)

@@ -11,10 +11,10 @@ from formsel.design.encoding import Coding, Encoding, Regressor
 from formsel.design.evaluation import Evaluator
 from formsel.design.response import ResponseScale
 from formsel.design.terms import Factor, Term, bind
+from formsel.families import family_named
 from formsel.formula.parser import parse_expression
 from formsel.formula.syntax import Call, Node, spell, walk
 from formsel.models.estimates import Estimates
-from formsel.models.families import FAMILY_LINKS, Family
 from formsel.procedure.estimability import Aliases
 from formsel.procedure.model import Model
 from formsel.tables.column import Kind
@@ -39,7 +39,7 @@ def to_record(model: Model) -> dict[str, Any]:
     return {
         "response": model.response.place.text,
         "scale": asdict(model.scale),
-        "family": asdict(model.family),
+        "family": {"name": model.family.name, "theta": None, **asdict(model.family)},
         "event": model.event,
         "columns": {name: kind.value for name, kind in model.kinds.items()},
         "extents": model.extents,
@@ -121,8 +121,9 @@ def from_record(record: Mapping[str, Any], functions: Mapping[str, Callable[...,
         float(record["dispersion"]),
         float(record["test_df"] or math.inf),
     )
-    scale, family = record["scale"], Family(**record["family"])
-    if family.link not in FAMILY_LINKS[family.name]:
+    scale, given = record["scale"], {k: v for k, v in record["family"].items() if v is not None}
+    family = family_named(given.pop("name"))(**given)
+    if family.link not in family.links:
         raise ValueError(f"unknown link {family.link!r}")
     aliased = record["aliases"]
     relations = np.zeros((len(encoding.regressors), len(aliased["regressors"])))

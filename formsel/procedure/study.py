@@ -97,7 +97,7 @@ class Study:
         y, exposure = self.outcome.values(table, evaluator)
         total = y if exposure is None else y * exposure
         if (offset := total_offset(self.expansion.offsets, table, evaluator)) is not None:
-            is_log = self.outcome.family.link == "log"
+            is_log = self.outcome.family.link_function.is_multiplicative
             y, exposure = (y / np.exp(offset), np.exp(offset)) if is_log else (y - offset, offset)
         elif exposure is None and len(targets := names_in(self.response)) == 1:
             y = table[targets[0]].numbers() if self.outcome.event is None else y

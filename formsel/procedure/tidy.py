@@ -88,13 +88,13 @@ def metrics(run: Run) -> dict[str, Any]:
         "adj_r2": 1 - unexplained * (rows - likelihood.null_rank) / (rows - rank),
         "r2_kind": "centred" if estimates.has_intercept else "uncentred",
         "dispersion": estimates.dispersion,
-        "sigma": math.sqrt(estimates.dispersion) if family.is_linear else None,
-        "theta": family.theta,
-        "separation": None if family.is_linear else run.separating,
+        "sigma": math.sqrt(estimates.dispersion) if family.is_least_squares else None,
+        **family.parameters,
+        "separation": None if family.is_least_squares else run.separating,
     }
     if (ranking := run.search.ranking) is not None:
         values.update(proven=ranking.proven, gap=ranking.gap)
-    if family.name == "quasipoisson":  # it has no likelihood, and R gives NA
+    if not family.has_likelihood:  # R gives NA
         values.update(qaic=values["aic"], qbic=values["bic"])
         values.update(dict.fromkeys(("aic", "bic", "log_likelihood"), math.nan))
     return {name: value for name, value in values.items() if value is not None}

@@ -91,5 +91,9 @@ def _approximations(account: Account) -> Iterator[str]:
     if evidence.shares.orders:
         yield f"Shapley shares are averaged over {evidence.shares.orders} orders of entry"
     if by_blocks:
-        step = "" if run.model.family.is_linear else ", by one scoring step from the final model"
+        step = (
+            ""
+            if run.model.family.is_least_squares
+            else ", by one scoring step from the final model"
+        )
         yield f"Reruns resample whole random blocks of rows{step}, and shuffles are simulated"

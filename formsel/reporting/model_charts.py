@@ -114,7 +114,7 @@ def residual_charts(residuals: Residuals, words: Vocabulary) -> list[Plot]:
     charts = [
         replace(spread, lines=[Line(points(x(fitted), y(mean)), band)], dots=dots, zero=y.at(0))
     ]
-    if residuals.model.family.is_linear:
+    if residuals.model.family.is_least_squares:
         normal = np.linspace(-1, 1, 41) * -special.ndtri(min(2 / len(errors), 0.25))
         shares = special.ndtr(normal)
         seen = (

@@ -1,0 +1,31 @@
+"""The linear model, for amounts."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from formsel.arrays import Floats
+from formsel.families.base import Derivatives, Family, Loss
+
+
+@dataclass(frozen=True)
+class Gaussian(Family):
+    title = "Linear model"
+    links = ("identity",)
+    checks = ("uneven error",)
+    estimates_dispersion = True
+    extra_parameters = 1
+    is_least_squares = True
+
+    def variance(self, mean: Floats) -> Floats:
+        return np.ones_like(mean)
+
+    def loss(self, y: Floats) -> Loss:
+        return lambda eta: Derivatives((y - eta) ** 2 / 2, y - eta, np.ones_like(eta))
+
+    def to_statsmodels(self, families: Any, link: Any) -> Any:
+        return families.Gaussian(link)
+
+
+FAMILY = Gaussian
