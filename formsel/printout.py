@@ -45,6 +45,8 @@ def row_lines(run: Run) -> Iterator[str]:
 
 def _reading(study: Study) -> Iterator[str]:
     yield from map(paragraph, study.notes)
+    if study.no_answers:
+        yield "If those are real values, use screen=False."
     for action, heading in (("dropped", "Rows dropped for gaps in"), ("filled", "Gaps filled in")):
         if gaps := [f"{gap.column} ({gap.rows:,})" for gap in study.gaps if gap.action == action]:
             yield paragraph(f"{heading} {listing(gaps, 30)}.")

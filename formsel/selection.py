@@ -35,7 +35,17 @@ from formsel.tables.table import Names
 
 # A missing package stops the run before any file changes; missing Pango spares the others.
 _WRITING_ORDER = {".xlsx": -1, ".pdf": 1}
-_SAVED_OPTIONS = ("missing", "categorical", "min_level", "folds", "seed", "row", "rows", "locale")
+_SAVED_OPTIONS = (
+    "missing",
+    "screen",
+    "categorical",
+    "min_level",
+    "folds",
+    "seed",
+    "row",
+    "rows",
+    "locale",
+)
 
 
 @one_blas_thread()

@@ -26,6 +26,8 @@ from sklearn.feature_selection import SelectorMixin  # noqa: E402
 from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data  # noqa: E402
 
+_MOST_REPEATS = 10  # a wider ratio is a class weight, and counting it as rows would let noise in
+
 
 class InputError(FormselError, ValueError):
     """scikit-learn expects a ValueError for bad input."""
@@ -45,7 +47,9 @@ def _as_frequencies(weights: Floats | None) -> Floats | None:
         return weights
     positive = weights[weights > 0]
     multiples = weights / positive.min()
-    are_counts = multiples.max() < 1e6 and np.abs(multiples - multiples.round()).max() < 1e-7
+    are_counts = (
+        multiples.max() < _MOST_REPEATS + 0.5 and np.abs(multiples - multiples.round()).max() < 1e-7
+    )
     return np.asarray(multiples.round() if are_counts else weights / positive.mean())
 
 
@@ -87,7 +91,7 @@ class _FormulaEstimator(BaseEstimator):  # type: ignore[misc]
         return state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Only the ratios of `sample_weight` matter. Whole multiples of the lowest count rows."""
+        """Only the ratios of `sample_weight` matter. Small whole multiples count rows."""
         if y is None:
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"

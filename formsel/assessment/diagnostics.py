@@ -82,7 +82,7 @@ def extremes(reruns: Reruns, influence: Influence) -> Extremes | None:
         return None
     positions = [each.position for each in found]
     names = rows.chunks.only([]).gather(
-        lambda table: {at: table.row_name(at) for at in positions if at in table.positions}
+        lambda table: {at: _shareable_name(table, at) for at in positions if at in table.positions}
     )
     rest = rows.chunks.map(lambda table: table.take(~np.isin(table.positions, positions)))
     left = [len(rows) - len(found)] * (len(rows) > len(found))
@@ -90,6 +90,12 @@ def extremes(reruns: Reruns, influence: Influence) -> Extremes | None:
     return Extremes(
         [(names[each.position], each.actual) for each in found], next(iter(reran), None)
     )
+
+
+def _shareable_name(table: Table, position: int) -> str:
+    """A frame may be indexed by e-mail addresses, which must not reach a report."""
+    name = table.row_name(position)
+    return f"number {position + 1:,}" if "@" in name else name
 
 
 def inflation(whole: Run) -> dict[int, float]:

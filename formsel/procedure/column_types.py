@@ -8,7 +8,17 @@ import numpy as np
 
 from formsel.design.categories import FACTOR_MAKERS
 from formsel.errors import DataError
-from formsel.formula.syntax import Call, Chain, Name, Node, children, names_in, walk
+from formsel.formula.syntax import (
+    Call,
+    Chain,
+    Constant,
+    Name,
+    Node,
+    Unary,
+    children,
+    names_in,
+    walk,
+)
 from formsel.tables.column import Column, Kind, label_of
 from formsel.tables.kinds.dates import days_of_digits
 from formsel.tables.source import Source
@@ -36,8 +46,14 @@ class ColumnTypes:
             for name in (each.name for each in call.arguments if isinstance(each, Name)):
                 if name in source.value_labels:  # its codes, which need not run 1, 2, 3
                     self._kinds[name] = Kind.NUMERIC
-        self.inspected = {name for side in (response, predictors) for name in _inspected(side)}
-        """The columns whose single values the formula tells apart, codes for no answer included."""
+        self.factors = set(names_in(*calls)).difference(_amounts(response), _amounts(predictors))
+        """The columns that the formula names only to make a factor of them."""
+        self.compared: dict[str, list[float]] = {}
+        """For each column in a condition, the numbers that it is compared with."""
+        for node in (node for side in (response, predictors) for node in walk(side)):
+            if isinstance(node, Chain) and not _CONDITIONS.isdisjoint(node.operators):
+                for name in names_in(node):
+                    self.compared.setdefault(name, []).extend(_bounds(node))
 
     def columns(self, names: Iterable[str]) -> dict[str, Column]:
         source, names = self._source, list(dict.fromkeys(names))
@@ -55,15 +71,23 @@ class ColumnTypes:
         return columns
 
 
-def _inspected(node: Node) -> Iterator[str]:
-    is_condition = isinstance(node, Chain) and not _CONDITIONS.isdisjoint(node.operators)
-    if is_condition or (
-        isinstance(node, Call) and node.function in (*FACTOR_MAKERS, "relevel", "cut")
-    ):
-        yield from names_in(node)
-    else:
+def _amounts(node: Node) -> Iterator[str]:
+    if isinstance(node, Name):
+        yield node.name
+    elif not (isinstance(node, Call) and node.function in (*FACTOR_MAKERS, "relevel")):
         for child in children(node):
-            yield from _inspected(child)
+            yield from _amounts(child)
+
+
+def _bounds(condition: Chain) -> Iterator[float]:
+    """Gives a condition's numbers, each moved to where it splits: x > 10 splits above 10."""
+    nudge = {">": 1e-9, "<=": 1e-9, "<": -1e-9, ">=": -1e-9}.get(condition.operators[0], 0)
+    for node in walk(condition):
+        match node:
+            case Unary(operator="-", operand=Constant(value=float(number))):
+                yield nudge - number
+            case Constant(value=float(number)):
+                yield nudge + number
 
 
 def _other_kinds(names: list[str], computed: Collection[str], chunk: Source) -> dict[str, Kind]:

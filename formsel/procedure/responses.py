@@ -21,6 +21,7 @@ from formsel.procedure.rows import Rows
 from formsel.tables.column import Column, Kind, label_of
 from formsel.tables.table import Table
 from formsel.tables.tallies import Levels
+from formsel.tables.value_labels import ValueLabels
 
 Result = TypeVar("Result")
 _DRAWN_PER_CLASS = 20_000  # so that a rare event is not rare among the rows drawn
@@ -161,9 +162,10 @@ def _of_column(response: _Response, kind: Kind, count: int, options: Options) ->
     return _with_trials(outcome, options) if chosen.predicts_probability else outcome
 
 
-def without_blank_answers(column: Column) -> Column:
-    """Beside exactly two classes, NA can only be a gap: it is how R and spreadsheets write one."""
-    classes = [level for level in column.levels if level.casefold() not in _BLANKS]
+def without_blank_answers(column: Column, labels: ValueLabels | None) -> Column:
+    """Beside exactly two classes, NA is a gap, and so is a code that is labelled as refused."""
+    refusals = [labels.levels[code].casefold() for code in labels.no_answers] if labels else []
+    classes = [level for level in column.levels if level.casefold() not in (*_BLANKS, *refusals)]
     return column.with_levels(classes) if len(classes) == 2 < len(column.levels) else column
 
 

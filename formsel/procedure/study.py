@@ -150,7 +150,10 @@ def prepare(plan: Plan, source: Data, options: Options, may_presume: bool = Fals
         raise DataError("The table has no rows. Check the file, or the filter that made the frame.")
     types = ColumnTypes(source, response, predictors, codes)
     role_values = role_columns(source, roles, options)
-    answers = {name: without_blank_answers(each) for name, each in types.columns(targets).items()}
+    answers = {
+        name: without_blank_answers(each, source.value_labels.get(name))
+        for name, each in types.columns(targets).items()
+    }
     held_out, complete, presumed = Screened({}, set(), set())
     if screened:
         unnamed, may_fill = types.columns(screened), options.missing in ("auto", "fill")
@@ -167,9 +170,11 @@ def prepare(plan: Plan, source: Data, options: Options, may_presume: bool = Fals
     columns = role_values | columns
     chunks = source.rows(columns)
     chunks = chunks.map(partial(confirmed_complete, presumed)) if presumed else chunks
-    passed = complete | types.inspected | {*exposure, *roles.values()}
+    # A date that is compared keeps its open end, 9999-12-31, which is later than any other.
+    dated = {name for name in types.compared if name in columns and columns[name].kind is Kind.DATE}
+    passed = complete | types.factors | dated | {*exposure, *roles.values()}
     answered = {name: each.kind for name, each in columns.items() if name not in passed}
-    no_answers = no_answer_codes(chunks, answered) if options.screen else {}
+    no_answers = no_answer_codes(chunks, answered, types.compared) if options.screen else {}
     chunks = chunks.map(partial(without_codes, no_answers)) if no_answers else chunks
     rows_read, zero_weight_rows = with_positive_weights(chunks, len(source), roles)
     stages = [

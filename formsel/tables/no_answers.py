@@ -45,7 +45,7 @@ _DATES = frozenset(np.array([*_FIRST_DAYS, *_LAST_DAYS], "datetime64[D]").astype
 _FEWEST_ANSWERS = 20
 _FEWEST_REPEATS = 3
 _FEW_VALUES = 12
-_FAR_ONCE, _FAR_REPEATED = 5.0, 0.4  # times the range of the answers
+_FAR_FROM_TIERS, _FAR_ONCE, _FAR_REPEATED = 20.0, 5.0, 0.4  # times the range of the answers
 
 
 @dataclass(frozen=True)
@@ -88,15 +88,27 @@ def may_have_codes(column: Column) -> bool:
     return not _LEADING.isdisjoint(ends)
 
 
-def no_answer_codes(rows: Chunks[Table], kinds: Mapping[str, Kind]) -> Codes:
-    """Takes one pass over these columns, and another over any that ends in a likely code."""
+def no_answer_codes(
+    rows: Chunks[Table], kinds: Mapping[str, Kind], compared: Mapping[str, Collection[float]]
+) -> Codes:
+    """Takes one pass over these columns, and another over any that ends in a likely code.
+
+    `compared` has the numbers that the formula compares each column with. One beyond the answers,
+    as in I(x == 99), shows that the author is dealing with the codes already.
+    """
     names = [name for name, kind in kinds.items() if not kind.has_levels]
     suspects = rows.only(names).gather(partial(_suspects, names)) if names else {}
     if not suspects:
         return {}
     works = {name: partial(_Spread.of, name) for name in names if name in suspects}
-    spreads = rows.only(works).gather_each(works).items()
-    return {name: codes for name, spread in spreads if (codes := _codes(spread, kinds[name]))}
+    found = {}
+    for name, spread in rows.only(works).gather_each(works).items():
+        if codes := _codes(spread, kinds[name]):
+            ends = [spread.extent.low, spread.extent.high] if spread.extent else []
+            answers = [*ends, *(spread.suspects.keys() - codes)]
+            if all(min(answers) <= each <= max(answers) for each in compared.get(name, ())):
+                found[name] = codes
+    return found
 
 
 def without_codes(codes: Codes, table: Table) -> Table:
@@ -156,9 +168,10 @@ def _stand_apart(codes: dict[float, int], distinct: Floats, answers: int, kind: 
     gap = min(codes) - high if is_above else low - max(codes)
     if kind is not Kind.DATE and outermost not in _LEADING:
         return False
-    if len(distinct) <= _FEW_VALUES and all(label_of(each).endswith("9") for each in distinct):
+    if all(label_of(each).endswith("9") for each in distinct):
         return False  # prices
-    if gap >= _FAR_ONCE * (high - low) and abs(outermost) > 9:
+    are_tiers = len(distinct) <= _FEW_VALUES and np.diff(distinct).min() > 1  # as 5, 10 and 15 are
+    if gap >= (_FAR_FROM_TIERS if are_tiers else _FAR_ONCE) * (high - low) and abs(outermost) > 9:
         return True
     if rows < _FEWEST_REPEATS:
         return False

@@ -29,6 +29,7 @@ Settled = tuple[Floats, dict[str, Any]]
 """Each distinct value's meaning, and the option that names the notation, if only one fits."""
 
 _MOST_CODES = 12
+_FEWEST_ON_SCALE = 5
 _MOST_SLOTS = 24
 _BAND = re.compile(
     r"[<>≤≥]=? ?\d+|\d+ ?(\+|plus|(or |and )?(more|less|fewer|over|under|up))|\d+ ?(-|–|to) ?\d+"
@@ -136,7 +137,7 @@ class Cells:
         """Tells whether a column that is mostly numerals holds labels all the same."""
         numerals, present = self._numerals, self._present
         texts = {index: _text(value) for index, value in present.items()}
-        if are_lists(texts.values()) and "," not in self.notation.marks:
+        if are_lists(texts.values(), has_points=True) and "," not in self.notation.marks:
             return True
         digits = [texts[index] for index in numerals]
         words = {text: self._counts[i] for i, text in texts.items() if i not in numerals}
@@ -149,9 +150,10 @@ class Cells:
         if len(numerals) <= _MOST_CODES:  # as in 1, 2, 3+, or 2, 4, van
             repeats = self._rows(numerals) / len(numerals)
             are_whole = all(x.is_integer() for n in numerals.values() for x in n.readings.values())
-            if repeats >= (2 if are_whole else 5) or (
-                are_whole and all(map(_BAND.fullmatch, words))
-            ):
+            is_slip = len(numerals) >= _FEWEST_ON_SCALE and max(words.values()) == 1  # 1O for 10
+            if are_whole and all(map(_BAND.fullmatch, words)):
+                return True
+            if repeats >= (2 if are_whole else 5) and not is_slip:
                 return True
         return are_codes(self.name, digits, words)
 

@@ -34,10 +34,11 @@ def _is_no_float(number: int) -> bool:
     return abs(number) < 1e300 and int(float(number)) != number
 
 
-def are_lists(cells: Iterable[str]) -> bool:
+def are_lists(cells: Iterable[str], has_points: bool = False) -> bool:
     """Tells whether cells such as 1,3 list the options ticked, and are no decimals.
 
-    No option is ticked twice, and those after a comma also occur before one or alone.
+    No option is ticked twice, and those after a comma also occur before one or alone. Half of
+    them will do if the cells cannot be decimals, or the table `has_points` for its decimals.
     """
     lists = []
     for cell in cells:
@@ -47,8 +48,11 @@ def are_lists(cells: Iterable[str]) -> bool:
     later = {option for each in lists for option in each[1:]}
     if not later or any(len(set(each)) < len(each) or max(each) > _MOST_OPTIONS for each in lists):
         return False
-    are_halves = later <= {5, 25} and max(map(len, lists)) == 2
-    return not are_halves and 2 * len(later & {each[0] for each in lists}) >= len(later)
+    are_pairs = max(map(len, lists)) == 2
+    if are_pairs and later <= {5, 25}:  # halves and quarters
+        return False
+    seen = len(later & {each[0] for each in lists}) / len(later)
+    return seen >= (1 if are_pairs and not has_points else 0.5)
 
 
 def are_codes(name: str, digits: Collection[str], words: Mapping[str, int]) -> bool:

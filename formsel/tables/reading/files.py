@@ -46,8 +46,9 @@ _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 # Offered more code pages, the detector takes a few Western accents for Polish or Korean.
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _WESTERN = ("ascii", *_UNICODE, "cp1252")
-# A lone £ or ° is a letter in Windows-1251 too, so it is offered only where it would spell a word.
-_CYRILLIC_WORD = re.compile(rb"(?<![A-Za-z\xc0-\xff])[\xc0-\xff]{2,}(?![A-Za-z\xc0-\xff])")
+_OTHER_SCRIPTS = ("cp1251", "cp1253", "cp1255", "cp1256", "gb18030")
+# A lone £ or ° is a letter in those too, so they are offered only where they would spell a word.
+_FOREIGN_WORD = re.compile(rb"(?<![A-Za-z\xc0-\xff])[\xc0-\xff]{2,}(?![A-Za-z\xc0-\xff])")
 
 
 def load(name: str) -> tuple[bytes, os.stat_result | None]:
@@ -147,7 +148,7 @@ def detected(content: bytes) -> str:
     # The rest of a pure ASCII file has nothing to add, and scanning it would double the read time.
     sample = content[: 2**16] if content.isascii() else content
     sample = sample.replace(b"\x1a", b" ")  # old exports mark a lost letter so; it looks binary
-    offered = (*_WESTERN, "cp1251") if _CYRILLIC_WORD.search(sample, 0, _BLOCK) else _WESTERN
+    offered = (*_WESTERN, *_OTHER_SCRIPTS) if _FOREIGN_WORD.search(sample, 0, _BLOCK) else _WESTERN
     found = chardet.detect(sample, max_bytes=len(sample), include_encodings=offered)["encoding"]
     if found is None:
         raise unknown_format()

@@ -126,6 +126,8 @@ def _describes_columns(row: Row, below: Sequence[Row]) -> bool:
     if not all(map(_is_word, row.filled)):
         return False
     columns = _value_columns(below)
+    if not columns:  # in a survey of ticked answers, only the questions are long and stand alone
+        return len(row.filled) > 1 and all(_asks(row, at, below) for at in range(len(row.cells)))
     over_values = list(filter(None, map(row.cell, columns)))
     is_wordy = len(over_values) > 1 or any(len(cell.split()) > 2 for cell in over_values)
     if (
@@ -137,6 +139,12 @@ def _describes_columns(row: Row, below: Sequence[Row]) -> bool:
     return not any(
         cell == other.cell(at) for at, cell in enumerate(row.cells) if cell for other in below
     )
+
+
+def _asks(row: Row, column: int, below: Sequence[Row]) -> bool:
+    answers = {other.cell(column) for other in below}
+    longest = max((len(answer.split()) for answer in answers), default=0)
+    return 4 * len(answers) <= len(below) and len(row.cell(column).split()) > max(longest, 2)
 
 
 def _position(rows: Sequence[Row]) -> int:

@@ -15,10 +15,11 @@ from formsel.errors import DataError
 from formsel.paths import user_path
 from formsel.tables.reading import files
 
-_TABLES = re.compile(
-    r"\.(parquet|parq|pq|csv|tsv|feather|arrow)(\.(gz|gzip|bz2|xz|zst|zip|snappy))?$", re.IGNORECASE
+_PACKED = r"(\.(gz|gzip|bz2|xz|zst|zip|snappy))?$"
+_TABLES = re.compile(rf"\.(parquet|parq|pq|csv|tsv|feather|arrow){_PACKED}", re.IGNORECASE)
+_OTHER_TABLES = re.compile(
+    rf"\.(txt|tab|dat|psv|xls[xmb]?|ods|dta|z?sav|sas7bdat|xpt){_PACKED}", re.IGNORECASE
 )
-_OTHER_TABLES = re.compile(r"\.(txt|xls[xmb]?|ods|dta|z?sav|sas7bdat|xpt)$", re.IGNORECASE)
 _WILD = re.compile(r"[*?\[]")
 _HIDDEN = re.compile(r"[._~](?!.*=)")
 

@@ -86,7 +86,12 @@ def _with_durations(cells: Any) -> Any:
 
 
 def _sheet(book: Any, name: str) -> Any:
-    return book.get_sheet_by_name(name, load_merged_cells=True)
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # OpenDocument, whose merged cells are read from its XML
+        return book.get_sheet_by_name(name)
 
 
 def _sheet_name(names: list[str], wanted: object) -> str:
