@@ -14,12 +14,12 @@ from formsel.errors import (
 )
 
 if TYPE_CHECKING:
-    from formsel.builds.runner import build
-    from formsel.changes import Changes, diff
-    from formsel.checking import Audit, check
-    from formsel.comparison import Comparison, compare
-    from formsel.saved import SavedModel, load
-    from formsel.selection import Selection, refit, select
+    from formsel.api.builds.runner import build
+    from formsel.api.changes import Changes, diff
+    from formsel.api.checking import Audit, check
+    from formsel.api.comparison import Comparison, compare
+    from formsel.api.saved import SavedModel, load
+    from formsel.api.selection import Selection, refit, select
 
 __version__ = "0.3.0"
 __all__ = [
@@ -56,11 +56,11 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "sklearn":
-        return import_module("formsel.sklearn")
+    if name in ("progress", "sklearn"):
+        return import_module(f"formsel.{name}")
     for module, names in _HOMES.items():
         if name in names:
-            globals()[name] = getattr(import_module(f"formsel.{module}"), name)
+            globals()[name] = getattr(import_module(f"formsel.api.{module}"), name)
             return globals()[name]
     raise AttributeError(f"module 'formsel' has no attribute '{name}'")
 

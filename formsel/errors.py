@@ -5,7 +5,17 @@ from collections.abc import Iterable
 
 
 class FormselError(Exception):
-    """A mistake in the input. The message names the cause and the fix."""
+    """A mistake in the input. The message names the cause and the fix.
+
+    Examples
+    --------
+    >>> import formsel
+    >>> try:
+    ...     formsel.select("Sale_Price", "examples/homes.csv")
+    ... except formsel.FormselError:
+    ...     print("refused")
+    refused
+    """
 
     def __str__(self) -> str:
         """It quotes users' names and values, whose control characters must not reach a terminal."""
@@ -13,27 +23,84 @@ class FormselError(Exception):
 
 
 class FormulaError(FormselError):
-    """The formula or its directive is wrong."""
+    """The formula or its directive is wrong.
+
+    Examples
+    --------
+    >>> import formsel
+    >>> try:
+    ...     formsel.select("Sale_Price ~ . | sideways()", "examples/homes.csv")
+    ... except formsel.FormulaError:
+    ...     print("refused")
+    refused
+    """
 
 
 class DataError(FormselError):
-    """The table cannot be read, or holds values that the formula cannot take."""
+    """The table cannot be read, or holds values that the formula cannot take.
+
+    Examples
+    --------
+    >>> import formsel
+    >>> try:
+    ...     formsel.select("y ~ x", "no such file.csv")
+    ... except formsel.DataError:
+    ...     print("refused")
+    refused
+    """
 
 
 class OptionError(FormselError):
-    """An option is unknown or has a wrong value."""
+    """An option is unknown or has a wrong value.
+
+    Examples
+    --------
+    >>> import formsel
+    >>> try:
+    ...     formsel.select("Sale_Price ~ .", "examples/homes.csv", folds=1)
+    ... except formsel.OptionError:
+    ...     print("refused")
+    refused
+    """
 
 
 class FitError(FormselError):
-    """The method cannot run on these rows and terms."""
+    """The method cannot run on these rows and terms.
+
+    Examples
+    --------
+    >>> import formsel
+    >>> try:
+    ...     formsel.select("y ~ x | all_in()", {"x": [1.5, 4.0], "y": [0.3, 2.2]})
+    ... except formsel.FitError:
+    ...     print("refused")
+    refused
+    """
 
 
 class OutputError(FormselError):
-    """A report or a model cannot be written."""
+    """A report or a model cannot be written.
+
+    Examples
+    --------
+    >>> import formsel
+    >>> try:
+    ...     formsel.select("Sale_Price ~ Year_Built", "examples/homes.csv").save("model.txt")
+    ... except formsel.OutputError:
+    ...     print("refused")
+    refused
+    """
 
 
 class DependencyError(FormselError, ImportError):
-    """An optional package or a system library is not installed."""
+    """An optional package or a system library is not installed.
+
+    Examples
+    --------
+    >>> import formsel
+    >>> issubclass(formsel.DependencyError, ImportError)
+    True
+    """
 
 
 def printable(text: str) -> str:

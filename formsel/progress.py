@@ -12,6 +12,22 @@ _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 @contextmanager
 def listening(listener: Listener | None) -> Iterator[None]:
+    """Sends the progress of long work inside the block to a function.
+
+    Parameters
+    ----------
+    listener : callable or None
+        It gets a task's name and the share that is done. A share of 1 ends the task.
+
+    Examples
+    --------
+    >>> import formsel
+    >>> seen = set()
+    >>> with formsel.progress.listening(lambda name, share: seen.add(name)):
+    ...     _ = formsel.select("Sale_Price ~ Year_Built", "examples/homes.csv").validation
+    >>> seen
+    {'Validating'}
+    """
     token = _listener.set(listener)
     try:
         yield

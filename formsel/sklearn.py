@@ -8,16 +8,16 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from formsel.arrays import Floats, Mask
+from formsel.api.saved import Predictor
+from formsel.api.selection import select
+from formsel.data.reading.frames import read_frame
 from formsel.errors import FormselError, counted
-from formsel.extras import optional
 from formsel.formula.lexer import tokenize
 from formsel.formula.plan import parse
 from formsel.formula.syntax import Name, Node, names_in, quote, replace_names, spell
-from formsel.options import ReadOptions
-from formsel.saved import Predictor
-from formsel.selection import select
-from formsel.tables.reading.frames import read_frame
+from formsel.options.analysis import ReadOptions
+from formsel.support.arrays import Floats, Mask
+from formsel.support.extras import optional
 
 optional("sklearn", "formsel.sklearn", "scikit-learn")
 
@@ -184,7 +184,33 @@ class _FormulaEstimator(BaseEstimator):  # type: ignore[misc]
 
 
 class FormulaRegressor(RegressorMixin, _FormulaEstimator):  # type: ignore[misc]
-    """Selects terms and predicts an amount or a count. `selection_` is the full result."""
+    """Selects terms, and predicts an amount or a count.
+
+    Parameters
+    ----------
+    formula : str, default "."
+        The candidates and any method. The left side may be absent.
+    family, link, missing, screen, categorical, min_level, seed
+        The options of `formsel.select`. Missing values are filled by default.
+    unseen : {"average", "error"}, default "average"
+        What a level that the model has not seen gets.
+
+    Attributes
+    ----------
+    selection_ : Selection
+        The full result.
+    kept_ : list of str
+        The labels of the kept terms.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from formsel.sklearn import FormulaRegressor
+    >>> rng = np.random.default_rng(0)
+    >>> X, noise = rng.normal(size=(500, 3)), rng.normal(size=500)
+    >>> FormulaRegressor().fit(X, X[:, 1] + noise).kept_
+    ['x1']
+    """
 
     def _target(self, y: Any) -> Any:
         return super()._target(np.asarray(y, dtype=float))
@@ -207,7 +233,33 @@ class FormulaRegressor(RegressorMixin, _FormulaEstimator):  # type: ignore[misc]
 
 
 class FormulaClassifier(ClassifierMixin, _FormulaEstimator):  # type: ignore[misc]
-    """Selects terms and predicts one of two classes. The event is `classes_[1]`."""
+    """Selects terms, and predicts one of two classes. The event is `classes_[1]`.
+
+    Parameters
+    ----------
+    formula : str, default "."
+        The candidates and any method. The left side may be absent.
+    family, link, missing, screen, categorical, min_level, seed
+        The options of `formsel.select`. Missing values are filled by default.
+    unseen : {"average", "error"}, default "average"
+        What a level that the model has not seen gets.
+
+    Attributes
+    ----------
+    selection_ : Selection
+        The full result.
+    kept_ : list of str
+        The labels of the kept terms.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from formsel.sklearn import FormulaClassifier
+    >>> rng = np.random.default_rng(0)
+    >>> X, noise = rng.normal(size=(500, 3)), rng.normal(size=500)
+    >>> FormulaClassifier().fit(X, X[:, 1] > noise).predict_proba(X).shape
+    (500, 2)
+    """
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -243,7 +295,33 @@ class FormulaClassifier(ClassifierMixin, _FormulaEstimator):  # type: ignore[mis
 
 
 class TermSelector(SelectorMixin, _FormulaEstimator):  # type: ignore[misc]
-    """Passes on the columns that the kept terms use."""
+    """Passes on the columns that the kept terms use.
+
+    Parameters
+    ----------
+    formula : str, default "."
+        The candidates and any method. The left side may be absent.
+    family, link, missing, screen, categorical, min_level, seed
+        The options of `formsel.select`. Missing values are filled by default.
+    unseen : {"average", "error"}, default "average"
+        What a level that the model has not seen gets.
+
+    Attributes
+    ----------
+    selection_ : Selection
+        The full result.
+    kept_ : list of str
+        The labels of the kept terms.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from formsel.sklearn import TermSelector
+    >>> rng = np.random.default_rng(0)
+    >>> X, noise = rng.normal(size=(500, 3)), rng.normal(size=500)
+    >>> TermSelector().fit(X, X[:, 1] + noise).transform(X).shape
+    (500, 1)
+    """
 
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self)

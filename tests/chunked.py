@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from pandas.testing import assert_frame_equal
 
-from formsel.procedure.tidy import coefficients
+from formsel.pipeline.tidy import coefficients
 from tests.samples import mixed, with_outcome
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import formsel
-from formsel.reporting.pdf import load_weasyprint
+from formsel.report.writers.pdf import load_weasyprint
 from tests.samples import mixed, noise, public, with_outcome
 
 HOSTILE = '<img src="file:///x" onerror="alert(1)">&{{ 7*7 }}</style></text>'

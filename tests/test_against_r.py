@@ -8,13 +8,13 @@ import pytest
 from numpy.testing import assert_allclose
 
 import formsel
+from formsel.data.column import Column, Kind
+from formsel.data.table import Names, Table
 from formsel.design.evaluation import Evaluator
 from formsel.design.terms import bind, expand
 from formsel.formula.parser import parse_expression
 from formsel.formula.plan import parse
 from formsel.search.tails import log_chi_squared_tail, log_f_tail
-from formsel.tables.column import Column, Kind
-from formsel.tables.table import Names, Table
 from tests.samples import key, path_of, public
 
 ANSWERS = json.loads((Path(__file__).parent / "reference" / "answers.json").read_text())

@@ -7,8 +7,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import formsel
-from formsel import cores, progress
-from formsel.search.exact import branching, compiled
+from formsel import progress
+from formsel.methods.all_possible import branching, compiled
+from formsel.support import cores
 from tests import brute_force
 from tests.benchmarks.workloads import Workload, generate
 from tests.samples import key, mixed, noise, public

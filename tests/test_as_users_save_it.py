@@ -91,7 +91,7 @@ def test_an_address_in_the_index_reaches_no_file(tmp_path, rng):
 
 
 @pytest.mark.parametrize(
-    ("towns", "encoding"), [(["Αθήνα", "Πάτρα"], "cp1253"), (["上海", "北京"], "gbk")]
+    ("towns", "encoding"), [(["Αθήνα", "Πάτρα"], "cp1253"), (["חיפה", "ירושלים"], "cp1255")]
 )
 def test_other_scripts_are_not_read_as_cyrillic(tmp_path, rng, towns, encoding):
     frame = pd.DataFrame({"town": rng.choice(towns, 100), "y": rng.random(100)})

@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose
 from scipy import optimize, stats
 
 import formsel
-from formsel.assessment import shares, validation
-from formsel.tables.splits import fold_numbers
+from formsel.data.splitter import Splitter
+from formsel.inference import importance
 from tests import brute_force
 from tests.benchmarks import coverage
 from tests.samples import mixed, noise, path_of, public, with_outcome
@@ -87,7 +87,7 @@ def test_ranges_widen_under_unequal_variance_even_with_a_one_row_level():
 
 
 def splits_of(fit):
-    folds = validation.folds_of(fit._evidence.reruns)
+    folds, _ = fit._evidence.resampler.validation()
     return [tuple(map(folds.rows, split)) for split in folds.splits]
 
 
@@ -126,7 +126,7 @@ def test_no_held_out_row_influences_its_own_folds_model():
     def first_fold(frame):
         fit = formsel.select(LEARNING, frame, min_level=9)
         train, test = splits_of(fit)[0]
-        return test, validation.fit_fold(fit._evidence.reruns, train).model
+        return test, fit._evidence.resampler.fit_fold(train).model
 
     held, model = first_fold(gappy())
     spoilt = gappy()
@@ -138,12 +138,15 @@ def test_no_held_out_row_influences_its_own_folds_model():
     assert (held == same_rows).all()
     assert_allclose(other.estimates.values, model.estimates.values, rtol=1e-12)
     assert (other.cleaning, other.scale) == (model.cleaning, model.scale)
-    assert other.encoding.evaluator.memory == model.encoding.evaluator.memory
+    assert other.spec.evaluator.memory == model.spec.evaluator.memory
 
 
 def test_validation_is_select_and_predict_by_hand():
     frame, options = gappy(), {"min_level": 9, "missing": "fill"}
-    fit, folds = formsel.select(LEARNING, frame, **options), fold_numbers(150, 10, 0)
+    fit, folds = (
+        formsel.select(LEARNING, frame, **options),
+        Splitter(10, 0).of_rows(np.zeros(150), None).numbers,
+    )
     predicted, baseline = np.empty((2, 150))
     for fold in range(10):
         train, test = frame[folds != fold], frame[folds == fold]
@@ -164,7 +167,7 @@ def test_summaries_of_blocks_give_what_the_rows_give(family, tolerance, time):
     frame = with_outcome(mixed(2, 20_000), family).assign(w=[1, 2] * 10_000, t=np.arange(20_000))
     formula, options = "y ~ . - t", {"weights": "w", "time": time, "folds": 3}
     fit = formsel.select(formula, frame, **options)
-    folds, unseen = validation.folds_of(fit._evidence.reruns, by_blocks=True), fit._evidence.unseen
+    (folds, _), unseen = fit._evidence.resampler.validation(), fit._evidence.out_of_fold
     by_hand = pd.concat(
         formsel.select(formula, frame[folds.rows(train)], **options).predict(
             frame[folds.rows(test)]
@@ -179,7 +182,7 @@ def test_summaries_of_blocks_give_what_the_rows_give(family, tolerance, time):
 def test_yes_no_validation_is_stratified_with_auc_brier_and_lift():
     frame = with_outcome(mixed(1, 400), "binomial")
     fit = formsel.select("y ~ .", frame)
-    unseen, found = fit._evidence.unseen, fit.validation
+    unseen, found = fit._evidence.out_of_fold, fit.validation
     counts = [frame.y[test].sum() for _, test in splits_of(fit)]
     assert np.ptp(counts) <= 1
     events, others = (unseen.predicted[unseen.actual == value] for value in (1, 0))
@@ -196,7 +199,7 @@ def test_yes_no_validation_is_stratified_with_auc_brier_and_lift():
 @pytest.mark.parametrize("method", ["backward", "bidirectional"])
 def test_score_cv_takes_the_move_with_the_least_held_out_error(method, family):
     frame, terms = with_outcome(mixed(7, 120), family), list("abcdg")
-    folds = fold_numbers(120, 4, 0, frame.y.to_numpy() if family == "binomial" else None)
+    folds = Splitter(4, 0, family == "binomial").of_rows(frame.y.to_numpy(), None).numbers
 
     def error(model):
         total = 0
@@ -261,9 +264,9 @@ def test_shuffling_shows_what_chance_finds():
 def test_shares_are_the_average_over_every_order(sampled, monkeypatch):
     frame, terms, names = mixed(1, 200), ["a", "b", "c", "g", "a:g"], list("abcg")
     if sampled:
-        monkeypatch.setattr(shares, "_ALWAYS_EXACT", 0)
-        monkeypatch.setattr(shares, "_WORK", 1e-9)
-        monkeypatch.setattr(shares, "_FEWEST_ORDERS", 200)
+        monkeypatch.setattr(importance, "_ALWAYS_EXACT", 0)
+        monkeypatch.setattr(importance, "_EXACT_IF_LINEAR", 0)
+        monkeypatch.setattr(importance, "_FEWEST_ORDERS", 200)
 
     def rss(known):
         return brute_force.least_squares(

@@ -17,9 +17,9 @@ import formsel
 from formsel.chunks import quantiles
 from formsel.chunks.passes import Streamed
 from formsel.chunks.stores import Threads
-from formsel.procedure import rows
-from formsel.tables import screen, stream, tallies
-from formsel.tables.reading import parquet
+from formsel.data import screen, streamed, value_counts
+from formsel.data.reading import parquet
+from formsel.pipeline import rows
 from tests.chunked import assert_same_selection, awkward, saved
 from tests.commands import command
 from tests.samples import mixed, noise, with_outcome
@@ -29,7 +29,7 @@ INTERACTIONS = "y ~ . + a:g + b:h"
 
 @pytest.fixture(autouse=True)
 def never_held(monkeypatch):
-    monkeypatch.setattr(stream, "MOST_HELD_CELLS", 0)
+    monkeypatch.setattr(streamed, "MOST_HELD_CELLS", 0)
 
 
 @pytest.fixture
@@ -212,7 +212,7 @@ def test_cross_validated_search_of_a_long_table_finds_the_strong_terms(
 
 def test_the_screen_settles_over_all_chunks(tmp_path, monkeypatch):
     monkeypatch.setattr(screen, "DRAWN_ROWS", 2_000)
-    monkeypatch.setattr(tallies, "MOST_LABELS", 5_000)
+    monkeypatch.setattr(value_counts, "MOST_LABELS", 5_000)
     rng, count = np.random.default_rng(0), 20_000
     frame = noise(count, 1).assign(
         y=lambda f: np.exp(f.y + f.x1),
@@ -242,10 +242,10 @@ def test_the_screen_settles_over_all_chunks(tmp_path, monkeypatch):
     assert grouped.validation["scheme"] == "group"
 
 
-def test_a_linear_model_reads_plain_columns_once_and_its_reruns_never(tmp_path, passes):
+def test_a_linear_model_reads_plain_columns_twice_and_its_reruns_never(tmp_path, passes):
     frame = noise(25_000, 6).assign(y=lambda f: f.y + f.x1, unused="text")
     fit = formsel.select("y ~ . - unused", saved(frame, tmp_path))
-    assert sum("x2" in names for names in passes) == 1
+    assert sum("x2" in names for names in passes) == 2  # for the screen, and for X'X
     assert all(names is not None and "unused" not in names for names in passes)
     passes.clear()
     assert fit.stability.term[0] == "x1" and fit.validation["r2"] > 0.4 and fit.chance

@@ -11,7 +11,7 @@ from functools import partial
 import pytest
 
 from formsel.cli import main
-from formsel.options import Options
+from formsel.options.analysis import Options
 from tests.benchmarks.workloads import Workload, generate
 from tests.commands import command, python
 from tests.samples import public

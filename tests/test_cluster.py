@@ -16,7 +16,7 @@ from pandas.testing import assert_frame_equal
 
 import formsel
 from formsel.chunks.stores import Cluster
-from formsel.procedure import rows
+from formsel.pipeline import rows
 from tests.chunked import assert_same_selection, awkward, cut, saved
 from tests.commands import command
 from tests.samples import noise

@@ -1,5 +1,7 @@
 """The docs' code runs, their links lead somewhere, and the examples build."""
 
+import doctest
+import inspect
 import re
 import runpy
 import shlex
@@ -11,13 +13,16 @@ import pytest
 
 import formsel
 from formsel.design.functions import FUNCTIONS
-from formsel.options import Options
+from formsel.options.analysis import Options
 from tests.commands import command, python
 from tests.reports import needs_pango
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"```(python|sh|toml)\n(.*?)```", re.DOTALL)
+
+
+ESTIMATORS = ("FormulaClassifier", "FormulaRegressor", "TermSelector")
 
 
 def text_of(page):
@@ -81,3 +86,31 @@ def test_the_example_tables_are_what_their_script_makes(tmp_path):
     assert python(ROOT / "examples/make_tables.py", tmp_path).returncode == 0
     for name in ("homes.csv", "loans.csv", "visits.csv"):
         assert text_of(tmp_path / name) == text_of(ROOT / "examples" / name)
+
+
+PUBLIC = {
+    **{name: getattr(formsel, name) for name in formsel.__all__},
+    **{name: getattr(formsel.sklearn, name) for name in ESTIMATORS},
+    "listening": formsel.progress.listening,
+    **{
+        f"Selection.{name}": getattr(formsel.Selection, name)
+        for name in dir(formsel.Selection)
+        if re.search(rf"`{name}[`(]", text_of(ROOT / "docs/api.md"))
+    },
+}
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_each_public_name_has_an_example_that_runs(name, checkout):
+    example = doctest.DocTestParser().get_doctest(inspect.getdoc(PUBLIC[name]), {}, name, None, 0)
+    failed, attempted = doctest.DocTestRunner().run(example)
+    assert attempted and not failed
+
+
+@pytest.mark.parametrize("page", ["contributing.md", "architecture.md"])
+def test_the_files_that_a_page_names_exist(page):
+    named = re.findall(
+        r"`([\w/]+/|[\w/]+/[\w.]+\.(?:py|toml|j2|css|R))`", text_of(ROOT / "docs" / page)
+    )
+    assert named
+    assert [x for x in named if not ((ROOT / x).exists() or (ROOT / "formsel" / x).exists())] == []

@@ -78,10 +78,10 @@ def test_a_shared_level_gets_its_joint_gap_whatever_the_order(none):
     effects = one.effects.set_index("variable")
     assert effects.estimate[["net", "guard"]].tolist() == pytest.approx([5, -3], abs=0.3)
     assert "The gap for “none” is a joint one with guard" in effects.sentence["net"]
-    levels = next(each for each in one._account.effects if each.variable.name == "net").levels
+    levels = next(each for each in one._analysis.effects if each.variable.name == "net").levels
     served = frame[frame.net != "none"]
     expected = frame.y[frame.net == "none"].mean() - one.predict(served.assign(net="dsl")).mean()
-    assert levels[-1].gap.estimate == pytest.approx(expected, abs=0.01)
+    assert levels[-1].difference.estimate == pytest.approx(expected, abs=0.01)
 
 
 def test_a_number_that_a_factor_fixes_gets_no_figure(tmp_path):

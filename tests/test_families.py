@@ -9,7 +9,7 @@ from scipy import optimize, special
 
 import formsel
 from formsel.families.base import Family
-from formsel.models import irls
+from formsel.solvers import irls
 from tests import brute_force
 from tests.samples import key, mixed, noise, path_of, public, with_outcome
 

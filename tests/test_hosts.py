@@ -12,8 +12,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import formsel
 from formsel import cli
-from formsel.caching import cached_property
-from formsel.cores import one_blas_thread
+from formsel.support.caching import cached_property
+from formsel.support.cores import one_blas_thread
 from tests.chunked import saved
 from tests.commands import python
 from tests.samples import mixed, noise
@@ -95,7 +95,7 @@ def test_a_forked_child_reads_a_large_csv_after_its_parent(tmp_path):
 
 
 def test_compiled_code_needs_no_writable_folder(monkeypatch):
-    from formsel.search.exact.jit import compiled
+    from formsel.methods.all_possible.jit import compiled
 
     def refuse(dispatcher):
         raise RuntimeError("cannot cache function: no locator available")

@@ -6,7 +6,7 @@ import pytest
 from scipy import special
 
 import formsel
-from formsel.models.held_out import HeldOutFit
+from formsel.solvers.held_out import HeldOutFit
 from tests import brute_force
 from tests.samples import mixed, noise, path_of, with_outcome
 
@@ -210,6 +210,6 @@ def test_messages_hold_no_escapes_and_advise_formulas_that_parse():
 
 
 def test_too_many_columns_are_refused_before_any_is_typed(monkeypatch):
-    monkeypatch.delattr("formsel.tables.source.Source.column")
+    monkeypatch.delattr("formsel.data.held.HeldDataset.column")
     with pytest.raises(formsel.FormulaError, match="limit is 20,000"):
         formsel.select("y ~ .", noise(5, 25_000))

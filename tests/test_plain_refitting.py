@@ -9,10 +9,9 @@ from scipy import special, stats
 
 import formsel
 from formsel.families import NAMES, family_named
-from formsel.formula.directive import SCORES
-from formsel.models.fitting import empty_fit
-from formsel.search.fit import Glance, Peek
-from formsel.search.methods import search
+from formsel.methods.scored import SCORES
+from formsel.search.fit import NeighbourBounds, Neighbours
+from formsel.solvers.fitting import empty_fit
 from tests.samples import mixed, noise, path_of, with_outcome
 
 MODELS = [(family, link) for family in NAMES for link in family_named(family).links]
@@ -39,13 +38,15 @@ class Refitted:
     def toggle(self, term):
         return self.with_terms(self.terms ^ (np.arange(len(self.terms)) == term))
 
-    def peek(self, terms, contest=None):
+    def add1_drop1(self, terms, contest=None):
         fits = [self.toggle(term) for term in terms]
-        return Peek(np.array([f.deviance for f in fits]), np.array([f.rank for f in fits], int))
+        return Neighbours(
+            np.array([f.deviance for f in fits]), np.array([f.rank for f in fits], int)
+        )
 
-    def glance(self, terms):
-        deviance, rank = self.peek(terms)
-        return Glance(deviance, deviance, rank)
+    def add1_drop1_bounds(self, terms):
+        deviance, rank = self.add1_drop1(terms)
+        return NeighbourBounds(deviance, deviance, rank)
 
 
 def drawn(family, link, rng):
@@ -63,21 +64,23 @@ def drawn(family, link, rng):
         "negative_binomial": lambda: rng.poisson(rng.gamma(2, mean)),
         "gamma": lambda: unit * rng.gamma(shape, mean if link == "log" else mean**0.3),
     }
-    is_scale_free = family in ("gaussian", "gamma", "quasipoisson")
+    is_scale_free = family_named(family).estimates_dispersion
     scale = 10.0 ** rng.integers(-12, 7) if is_scale_free else 1
-    return frame.assign(y=draws[family](), w=scale * rng.uniform(0.5, 2, rows))
+    return frame.assign(
+        y=draws.get(family, draws["quasipoisson"])(), w=scale * rng.uniform(0.5, 2, rows)
+    )
 
 
 def assert_as_refitted(fit):
     run = fit._run
-    empty = empty_fit(run.population, run.study.outcome.family)
-    plain, directive = Refitted(empty, empty), run.study.plan.directive
-    if directive.method == "all_possible":
+    empty = empty_fit(run.training, run.study.outcome.family)
+    plain, method = Refitted(empty, empty), run.study.method
+    if method.name == "all_possible":
         subsets = map(np.array, product([False, True], repeat=len(plain.terms)))
         best = min(run.search.score.of_fit(plain.with_terms(terms)) for terms in subsets)
         assert run.search.score.of_fit(run.search.end) == pytest.approx(best, rel=1e-7)
         return
-    expected = search(plain, run.study.space, directive)
+    expected = method.run(plain, run.study.space)
     assert [move.term for move in run.search.moves] == [move.term for move in expected.moves]
     assert run.search.end.deviance == pytest.approx(expected.end.deviance, rel=1e-6, abs=0)
 

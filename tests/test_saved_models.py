@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import formsel
-from formsel.saved import FORMAT_VERSION
+from formsel.api.saved import FORMAT_VERSION
 from tests.commands import command, python
 from tests.samples import mixed, noise, with_outcome
 

@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 
 import formsel
-from formsel.models.linear import LeastSquares, LinearFit
-from formsel.models.summary import Summary
 from formsel.search.rules import ByLevels
 from formsel.search.space import Space
 from formsel.search.stepwise import stepwise
-from formsel.spans import block_projections
+from formsel.solvers.linear import LeastSquares, LinearFit
+from formsel.solvers.sufficient import SufficientStatistics
+from formsel.support.linalg import block_projections
 from tests.benchmarks.workloads import Workload, generate
 
 RULES = (
@@ -43,7 +43,7 @@ def test_a_run_of_removals_takes_the_same_steps_as_single_ones(rule, correlation
 @pytest.mark.parametrize("forced", [(), (0,)])
 def test_a_search_leaves_its_start_and_the_summary_intact(forced):
     factor = np.asfortranarray(np.random.default_rng(0).standard_normal((30, 6)) / 5)
-    summary = Summary(30.0, np.zeros(6), np.ones(6), factor)
+    summary = SufficientStatistics(30.0, np.zeros(6), np.ones(6), factor)
     space = Space.of([()] * 5, forced, None)
     start = LeastSquares(summary, np.arange(5), 5, 30.0, 0).empty().with_terms(space.forced)
     before = factor.copy(), start.vectors.copy()
@@ -52,7 +52,7 @@ def test_a_search_leaves_its_start_and_the_summary_intact(forced):
     np.testing.assert_equal((factor, start.vectors), before)
 
 
-def test_blocks_in_one_band_match_their_own_least_squares():
+def test_blocks_by_cross_products_match_their_own_least_squares():
     rng = np.random.default_rng(0)
     matrix, vector = rng.standard_normal((40, 20)) / 7, rng.standard_normal(40)
     matrix[:, 4] = matrix[:, 2] - matrix[:, 3]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from formsel.arrays import Floats
+from formsel.support.arrays import Floats
 
 DRAWN_ROWS = 100_000
 """A table with more is called long, and about so many are drawn from it."""

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
 from formsel.chunks.summaries import merged
-from formsel.cores import in_parallel
+from formsel.support.cores import in_parallel
 
 Chunk = TypeVar("Chunk", bound=Sized)
 Other = TypeVar("Other", bound=Sized)
@@ -157,13 +157,18 @@ def _total(summaries: Iterable[Result]) -> Result:
 class Deferred(Generic[Result]):
     """A summary that is gathered on first use, unless `prefetch` got it along with others."""
 
-    def __init__(self, chunks: Chunks[Chunk], work: Callable[[Chunk], Result]) -> None:
-        self.chunks, self.work = chunks, work
+    def __init__(
+        self,
+        chunks: Chunks[Chunk],
+        work: Callable[[Chunk], Result],
+        finish: Callable[[Result], Result] = lambda total: total,
+    ) -> None:
+        self.chunks, self.work, self.finish = chunks, work, finish
         self.found: Result | None = None
 
     def get(self) -> Result:
         if self.found is None:
-            self.found = self.chunks.gather(self.work)
+            self.found = self.finish(self.chunks.gather(self.work))
         return self.found
 
 
@@ -172,4 +177,4 @@ def prefetch(*wanted: Deferred[Any]) -> None:
     pending = [each for each in wanted if each.found is None]
     works = {at: each.work for at, each in enumerate(pending)}
     for at, found in pending[0].chunks.gather_each(works).items():
-        pending[at].found = found
+        pending[at].found = pending[at].finish(found)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from formsel.arrays import Floats
 from formsel.chunks.passes import Chunks, Task
+from formsel.support.arrays import Floats
 
 _SAMPLE = 50_000
 """Values that a pass brings back for one quantile. Each pass narrows its bracket 50 times."""

@@ -11,9 +11,9 @@ import pyarrow as pa
 from formsel import progress
 from formsel.chunks.passes import Job
 from formsel.chunks.summaries import merged
-from formsel.cores import as_worker, in_parallel, one_blas_thread
 from formsel.errors import DataError, FormselError, OptionError
-from formsel.extras import optional
+from formsel.support.cores import as_worker, in_parallel, one_blas_thread
+from formsel.support.extras import optional
 
 Piece = Callable[[frozenset[str] | None], Iterable[Any]]
 """Reads the chunks of one part of a table, with at least the named columns."""

@@ -5,7 +5,7 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from formsel.arrays import Floats
+from formsel.support.arrays import Floats
 
 Value = TypeVar("Value")
 

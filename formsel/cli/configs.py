@@ -8,7 +8,7 @@ import click
 from formsel.cli.flags import EXIT_MISTAKE, EXIT_STOP, flags_of, strict_flag, with_terminal
 from formsel.cli.terminal import Terminal
 from formsel.errors import printable
-from formsel.options import SelectOptions
+from formsel.options.analysis import SelectOptions
 
 _PATH = click.Path(path_type=Path)
 
@@ -31,7 +31,7 @@ def init(
     terminal: Terminal, data: Path, target: str, output: Path, force: bool, **options: Any
 ) -> None:
     """Write a commented config that lists every column of DATA."""
-    from formsel.builds.starter import write_starter
+    from formsel.api.builds.starter import write_starter
 
     path = write_starter(data, target, output, options, force)
     terminal.notice(f"Wrote {path}. Edit its labels, then run: formsel build {path}")
@@ -45,7 +45,7 @@ def init(
 @with_terminal
 def build(terminal: Terminal, config: Path, data: Path | None, strict: bool) -> None:
     """Build every report in CONFIG (by default, report.toml)."""
-    from formsel.builds.runner import building
+    from formsel.api.builds.runner import building
 
     records: list[dict[str, Any]] = []
     for built in building(config, data):

@@ -11,8 +11,8 @@ import click
 
 from formsel import progress
 from formsel.cli.terminal import ProgressBar, Terminal
-from formsel.option_specs import Settings, Spec
-from formsel.options import Options, PredictOptions
+from formsel.options.analysis import Options, PredictOptions
+from formsel.options.specs import Settings, Spec
 
 EXIT_MISTAKE, EXIT_STOP, EXIT_INTERRUPTED = 1, 3, 130
 

@@ -12,8 +12,8 @@ import formsel
 from formsel.cli.flags import data_argument, flags_of, outputs_flag, strict_flag, with_terminal
 from formsel.cli.selecting import given, present
 from formsel.cli.terminal import Terminal
-from formsel.options import Options, PredictOptions
-from formsel.outputs import checked_path, write_atomically
+from formsel.options.analysis import Options, PredictOptions
+from formsel.support.outputs import checked_path, write_atomically
 
 _FORMULA = re.compile(r"\s*([=@]|[+-](?![\d.,\s]*$))")  # a signed number is none
 _model_argument = click.argument("model", type=click.Path())
@@ -56,8 +56,8 @@ def predict(
     """Predict each row of DATA with a saved MODEL, as CSV in the same order."""
     import numpy as np
 
-    from formsel.tables.reading import read
-    from formsel.tables.table import Names
+    from formsel.data.reading import read
+    from formsel.data.table import Names
 
     saved = formsel.load(model)
     settings = PredictOptions.of(options)

@@ -17,8 +17,9 @@ from formsel.cli.flags import (
 )
 from formsel.cli.terminal import Terminal
 from formsel.errors import printable
-from formsel.options import Options, SelectOptions
-from formsel.outputs import OUTPUT_SUFFIXES, checked_path
+from formsel.options.analysis import Options, SelectOptions
+from formsel.report.writers import OUTPUT_SUFFIXES
+from formsel.support.outputs import checked_path
 
 
 @click.command()

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from formsel.layout import paragraph
+from formsel.support.layout import paragraph
 
 _WIDTH = 24
 _PATIENCE = 0.5  # seconds; a task that ends sooner shows nothing
@@ -32,7 +32,7 @@ class Terminal:
             click.echo(text)
 
     def show_json(self, value: Any) -> None:
-        from formsel.saved import plain
+        from formsel.api.saved import plain
 
         if self.as_json:
             click.echo(json.dumps(plain(value), indent=1))

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 from formulaic.transforms import basis_spline
-from formulaic.transforms import poly as orthogonal_polynomials
+from formulaic.transforms import poly as polynomials
 
-from formsel.arrays import Floats
 from formsel.chunks.passes import Chunks
 from formsel.chunks.summaries import Average
 from formsel.design import statistics
@@ -21,6 +20,7 @@ from formsel.design.values import (
     switch,
     whole_number,
 )
+from formsel.support.arrays import Floats
 
 MAX_DEGREE = 20
 MAX_KNOTS = 200
@@ -29,13 +29,22 @@ MAX_KNOTS = 200
 def poly(context: Context, x: Value, degree: Value = 1.0, raw: Value = False) -> Basis:
     values, order = column_numbers(x, context), whole_number(degree, "degree", 1, MAX_DEGREE)
     if switch(raw, "raw"):
-        return Basis(np.asarray(orthogonal_polynomials(values, order, raw=True)))
+        return Basis(np.asarray(polynomials(values, order, raw=True)))
     memory = context.memory
     if not memory:
         memory.update(_recurrence(context.all_numbers(), order))
-    state = {name: dict(enumerate(memory[name])) for name in ("alpha", "norms2")}
+
     standard = (values - memory["centre"]) / memory["scale"]
-    return Basis(np.asarray(orthogonal_polynomials(standard, order, _state=state)))
+    columns = _monic(standard, memory["alpha"], memory["norms2"])
+    return Basis(np.column_stack(columns[1:]) / np.sqrt(memory["norms2"][1:]))
+
+
+def _monic(x: Floats, alpha: list[float], norms: list[float]) -> list[Floats]:
+    """Gives the orthogonal polynomials by their three-term recurrence (Kennedy and Gentle 1980)."""
+    found: list[Floats] = [np.zeros(len(x)), np.ones(len(x))]
+    for at, shift in enumerate(alpha):
+        found.append((x - shift) * found[-1] - norms[at] / norms[at - 1] * found[-2])
+    return found[1:]
 
 
 def _recurrence(every: Chunks[Floats], order: int) -> dict[str, Any]:
@@ -50,13 +59,7 @@ def _recurrence(every: Chunks[Floats], order: int) -> dict[str, Any]:
 
     def next_sums(values: Floats) -> Average:
         x = (values - centre) / scale
-        last, polynomial = np.zeros(len(x)), np.ones(len(x))
-        for at, shift in enumerate(alpha):
-            last, polynomial = (
-                polynomial,
-                (x - shift) * polynomial - norms[at] / norms[at - 1] * last,
-            )
-        return Average.of(x, polynomial**2)
+        return Average.of(x, _monic(x, alpha, norms)[-1] ** 2)
 
     for _ in range(order + 1):
         sums = every.gather(next_sums)

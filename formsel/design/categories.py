@@ -5,6 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from formsel.data.column import Column, Kind
+from formsel.data.pseudonyms import coded_as, recognised
 from formsel.design import statistics
 from formsel.design.values import (
     Context,
@@ -18,8 +20,6 @@ from formsel.design.values import (
     whole_number,
 )
 from formsel.errors import suggestion
-from formsel.tables.column import Column, Kind
-from formsel.tables.pseudonyms import coded_as, recognised
 
 MAX_BINS = 1_000
 FACTOR_MAKERS = ("factor", "as.factor", "C", "ordered", "as.ordered")

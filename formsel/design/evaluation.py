@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from formsel.arrays import Mask
 from formsel.chunks.passes import Chunks, Held
+from formsel.data.column import Column
+from formsel.data.table import Table
 from formsel.design import operators
 from formsel.design.functions import FUNCTIONS, from_script
 from formsel.design.values import Basis, Context, Misuse, Value
@@ -26,8 +27,7 @@ from formsel.formula.syntax import (
     spell,
     walk,
 )
-from formsel.tables.column import Column
-from formsel.tables.table import Table
+from formsel.support.arrays import Mask
 
 LARGEST = 1e140
 """Beyond this size, sums of squares overflow."""
@@ -59,7 +59,7 @@ class Evaluator:
         if not isinstance(value, Column | Basis):
             raise node.place.error("This is the same in every row. It must use a column.")
         if isinstance(value, Column) and value.kind.has_levels:
-            if value.has_gaps:
+            if value.has_missing:
                 raise _undefined(node, table, value.gaps())
             return value
         if isinstance(value, Column) and value.lowest > -LARGEST and value.highest < LARGEST:

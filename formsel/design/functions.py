@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from formsel.arrays import Floats
 from formsel.chunks.passes import Chunks
+from formsel.data.column import Column, Kind
+from formsel.data.pseudonyms import coded_as
 from formsel.design import bases, categories, statistics
 from formsel.design.operators import MAX_SEQUENCE, labels
 from formsel.design.values import (
@@ -28,8 +29,8 @@ from formsel.design.values import (
     numeric,
     whole_number,
 )
-from formsel.tables.column import Column, Kind, label_of
-from formsel.tables.pseudonyms import coded_as
+from formsel.results.labels import label_of
+from formsel.support.arrays import Floats
 
 Function = Callable[..., Value]
 

@@ -9,56 +9,56 @@ import numpy as np
 from formulaic.transforms.contrasts import TreatmentContrasts
 
 from formsel.chunks.passes import Chunks
-from formsel.design.encoding import Coding, Encoding, Regressor, factors_of, name_of_parts
+from formsel.data.column import Column
+from formsel.data.table import Table
+from formsel.data.value_counts import Levels
 from formsel.design.evaluation import Evaluator
+from formsel.design.spec import FactorLevels, ModelSpec, Regressor, factors_of, name_of_parts
 from formsel.design.terms import MAX_COLUMNS, Term
 from formsel.design.values import Basis
 from formsel.errors import DataError
 from formsel.formula.syntax import Name, Node
-from formsel.tables.column import Column
-from formsel.tables.table import Table
-from formsel.tables.tallies import Levels
 
-_ONE_NUMBER = Coding()
+_ONE_NUMBER = FactorLevels()
 
 
-def learn_encoding(
+def learn_spec(
     terms: Sequence[Term],
     intercept: bool,
     rows: Chunks[Table],
     pilot: Table,
     flagged: Collection[str],
     evaluator: Evaluator,
-) -> Encoding:
+) -> ModelSpec:
     """`pilot` is one of the rows, and `flagged` are the variables whose gaps got a number."""
     factors, learner = factors_of(terms), evaluator.learning_from(rows)
-    codings, counting = {}, {}
+    factor_levels, counting = {}, {}
     for key, factor in factors.items():
         node = factor.node
         value = pilot[node.name] if isinstance(node, Name) else learner.column(node, pilot)
-        codings[key] = (
-            Coding(width=value.matrix.shape[1]) if isinstance(value, Basis) else _ONE_NUMBER
+        factor_levels[key] = (
+            FactorLevels(width=value.matrix.shape[1]) if isinstance(value, Basis) else _ONE_NUMBER
         )
         if isinstance(value, Column) and value.kind.has_levels:
             counting[key] = partial(_levels, evaluator, node)
     if counting:
         read = rows.only(name for key in counting for name in factors[key].variables)
-        codings |= {key: _coding(found) for key, found in read.gather_each(counting).items()}
+        factor_levels |= {key: _coding(found) for key, found in read.gather_each(counting).items()}
     present = {term.key for term in terms}
     if intercept:
         present.add(frozenset())
     choices = [
-        [_choices(codings[f.key], term.key - {f.key} in present) for f in term.factors]
+        [_choices(factor_levels[f.key], term.key - {f.key} in present) for f in term.factors]
         for term in terms
     ]
     _check_width(terms, [math.prod(map(len, options)) for options in choices])
     regressors: list[Regressor] = []
     for index, (term, options) in enumerate(zip(terms, choices, strict=True)):
-        regressors.extend(_regressors(index, term, options, codings))
+        regressors.extend(_regressors(index, term, options, factor_levels))
         for name in term.variables:
             if name in flagged and not _margin_has_flag(term, name, present):
                 regressors.append(Regressor(f"{name}[missing]", index, flag=name))
-    return Encoding(tuple(terms), intercept, codings, tuple(regressors), evaluator)
+    return ModelSpec(tuple(terms), intercept, factor_levels, tuple(regressors), evaluator)
 
 
 def _levels(evaluator: Evaluator, node: Node, table: Table) -> Levels:
@@ -67,29 +67,31 @@ def _levels(evaluator: Evaluator, node: Node, table: Table) -> Levels:
     return Levels.of(value)
 
 
-def _coding(levels: Levels) -> Coding:
+def _coding(levels: Levels) -> FactorLevels:
     used, total = levels.used, int(levels.counts.sum())
-    return Coding(tuple(used), tuple(count / total for count in used.values()))
+    return FactorLevels(tuple(used), tuple(count / total for count in used.values()))
 
 
-def _choices(coding: Coding, has_margin: bool) -> Sequence[int]:
+def _choices(factor_coding: FactorLevels, has_margin: bool) -> Sequence[int]:
     """A factor loses its reference level only where hierarchy guarantees the margin."""
-    if not coding.levels:
-        return range(coding.width)
-    levels = list(range(len(coding.levels)))
+    if not factor_coding.levels:
+        return range(factor_coding.width)
+    levels = list(range(len(factor_coding.levels)))
     return list(TreatmentContrasts().get_coding_column_names(levels, reduced_rank=has_margin))
 
 
 def _regressors(
-    index: int, term: Term, choices: list[Sequence[int]], codings: Mapping[str, Coding]
+    index: int, term: Term, choices: list[Sequence[int]], factor_levels: Mapping[str, FactorLevels]
 ) -> Iterator[Regressor]:
     first = term.factors[0]
-    if len(choices) == 1 and codings[first.key] is _ONE_NUMBER:  # the usual case in a wide table
+    if (
+        len(choices) == 1 and factor_levels[first.key] is _ONE_NUMBER
+    ):  # the usual case in a wide table
         yield Regressor(first.label, index, ((first.key, 0),))
         return
     for backwards in product(*reversed(choices)):  # the first factor varies fastest, as in R
         parts = tuple(zip((each.key for each in term.factors), reversed(backwards), strict=True))
-        yield Regressor(name_of_parts(term, parts, codings), index, parts)
+        yield Regressor(name_of_parts(term, parts, factor_levels), index, parts)
 
 
 def _margin_has_flag(term: Term, name: str, present: Collection[frozenset[str]]) -> bool:

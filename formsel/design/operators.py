@@ -5,6 +5,7 @@ from functools import reduce
 import numpy as np
 from numpy.typing import NDArray
 
+from formsel.data.column import Column, Kind
 from formsel.design.values import (
     Context,
     Misuse,
@@ -18,7 +19,7 @@ from formsel.design.values import (
     whole_number,
 )
 from formsel.errors import suggestion
-from formsel.tables.column import Column, Kind, label_of
+from formsel.results.labels import label_of
 
 MAX_SEQUENCE = 1_000
 

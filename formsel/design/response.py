@@ -7,13 +7,13 @@ from typing import Literal, Self
 
 import numpy as np
 
-from formsel.arrays import Floats
 from formsel.chunks.passes import Chunks
 from formsel.chunks.summaries import Average, Extent
+from formsel.data.column import Column
+from formsel.data.table import Table
 from formsel.design.evaluation import Evaluator
 from formsel.formula.syntax import Call, Chain, Node, Unary, label_in, names_in, spell
-from formsel.tables.column import Column
-from formsel.tables.table import Table
+from formsel.support.arrays import Floats
 
 Step = tuple[Literal["add", "multiply", "power", "exp", "log"], float]
 
@@ -31,7 +31,7 @@ _UNDO: dict[str, tuple[Step, ...]] = {
 
 
 @dataclass(frozen=True, eq=False)
-class Misses:
+class ResponseResiduals:
     """Residuals on the model's scale."""
 
     values: Floats
@@ -85,7 +85,7 @@ class ResponseScale:
         curved = (at for at, step in enumerate(self.steps) if step[0] not in ("add", "multiply"))
         return next(curved, None)
 
-    def smeared(self, residuals: Chunks[Misses]) -> Self:
+    def smeared(self, residuals: Chunks[ResponseResiduals]) -> Self:
         if self._bend is None:
             return self
         stretch = math.prod(by for kind, by in self.steps[: self._bend] if kind == "multiply")
@@ -106,7 +106,7 @@ class ResponseScale:
             return reduce(_apply, self.steps[self._bend + 1 :], values)
 
 
-def _smearing_factor(residuals: Chunks[Misses], stretch: float) -> float:
+def _smearing_factor(residuals: Chunks[ResponseResiduals], stretch: float) -> float:
     """Gives Duan's factor, moved as far as it takes for the predictions to add up to the total.
 
     Duan's alone assumes that the errors are alike at every prediction. One large miss on a tiny
@@ -116,7 +116,7 @@ def _smearing_factor(residuals: Chunks[Misses], stretch: float) -> float:
     def exponential(logs: Floats) -> Floats:
         return np.asarray(np.exp(np.minimum(stretch * logs, 600)))
 
-    def sums(misses: Misses) -> tuple[Average, Average, Extent, int]:
+    def sums(misses: ResponseResiduals) -> tuple[Average, Average, Extent, int]:
         actual, weights = exponential(misses.fitted + misses.values), misses.weights
         duan = Average.of(exponential(misses.values), weights)
         return duan, Average.of(actual, weights), Extent.of(actual), len(misses)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from formsel.arrays import Floats
 from formsel.chunks import quantiles as exact
 from formsel.chunks.passes import Chunks
 from formsel.chunks.summaries import Average, Extent
+from formsel.support.arrays import Floats
 
 
 def mean(numbers: Chunks[Floats]) -> float:

@@ -5,7 +5,7 @@ formulaic's operators do the algebra, on numbered factors: it never sees a user'
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
 from typing import Any, TypeAlias
@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 from formulaic.parser import DefaultOperatorResolver
 from formulaic.parser.types import OrderedSet
 
+from formsel.data.table import Names
 from formsel.formula.plan import CONSTANTS
 from formsel.formula.syntax import (
     Call,
@@ -27,7 +28,7 @@ from formsel.formula.syntax import (
     replace_names,
     spell,
 )
-from formsel.tables.table import Names
+from formsel.support.caching import cached_property
 
 MAX_COLUMNS = 20_000
 """Of the expanded design, and so of terms too."""
@@ -50,14 +51,14 @@ class Factor:
     """One operand of a term: a column or a call."""
 
     node: Node
-    key: str = field(init=False)
-    variables: tuple[str, ...] = field(init=False)
 
-    def __post_init__(self) -> None:
-        node = self.node
-        vars(self).update(
-            key=spell(node), variables=(node.name,) if isinstance(node, Name) else names_in(node)
-        )
+    @cached_property
+    def key(self) -> str:
+        return spell(self.node)
+
+    @cached_property
+    def variables(self) -> tuple[str, ...]:
+        return names_in(self.node)
 
     @property
     def label(self) -> str:
@@ -72,14 +73,14 @@ class Factor:
 @dataclass(frozen=True, eq=False)
 class Term:
     factors: tuple[Factor, ...]
-    key: frozenset[str] = field(init=False)
-    variables: tuple[str, ...] = field(init=False)
 
-    def __post_init__(self) -> None:
-        names = dict.fromkeys([name for factor in self.factors for name in factor.variables])
-        vars(self).update(
-            key=frozenset([factor.key for factor in self.factors]), variables=tuple(names)
-        )
+    @cached_property
+    def key(self) -> frozenset[str]:
+        return frozenset(factor.key for factor in self.factors)
+
+    @cached_property
+    def variables(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for factor in self.factors for name in factor.variables))
 
     @property
     def label(self) -> str:

@@ -6,12 +6,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from formsel.arrays import Floats, Mask
 from formsel.chunks.passes import Chunks
+from formsel.data.column import Column, Kind
+from formsel.data.table import Table
+from formsel.data.value_counts import Levels
 from formsel.errors import DataError
-from formsel.tables.column import Column, Kind, label_of
-from formsel.tables.table import Table
-from formsel.tables.tallies import Levels
+from formsel.results.labels import label_of
+from formsel.support.arrays import Floats, Mask
 
 Scalar: TypeAlias = float | str | bool
 

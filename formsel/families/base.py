@@ -7,10 +7,10 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from formsel.arrays import Floats, Mask
-from formsel.caching import cached_property
 from formsel.chunks.passes import Task
 from formsel.families.links import LINKS, Link
+from formsel.support.arrays import Floats, Mask
+from formsel.support.caching import cached_property
 
 
 class Derivatives(NamedTuple):

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from formsel.arrays import Floats
 from formsel.families.base import Derivatives, Family, Loss, Requirement, Responses
+from formsel.support.arrays import Floats
 
 
 @dataclass(frozen=True)

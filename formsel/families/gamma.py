@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from formsel.arrays import Floats
 from formsel.families.base import Constants, Derivatives, Family, Loss, Requirement, Responses
+from formsel.support.arrays import Floats
 
 _LOG_LARGE_SHAPE = 6.0  # from here, the terms that Stirling's series leaves out are under 1e-16
 

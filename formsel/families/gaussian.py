@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from formsel.arrays import Floats
 from formsel.families.base import Derivatives, Family, Loss
+from formsel.support.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from formsel.arrays import Floats
+from formsel.support.arrays import Floats
 
 
 class Link(NamedTuple):

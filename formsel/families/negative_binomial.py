@@ -9,10 +9,10 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from formsel.arrays import Floats
 from formsel.chunks.passes import Task
 from formsel.families.base import Derivatives, Loss, Responses, log_of_positive
 from formsel.families.poisson import Poisson
+from formsel.support.arrays import Floats
 
 LARGEST_THETA = 1e8
 """Counts that vary no more than a Poisson's have no finite optimum, and get this."""

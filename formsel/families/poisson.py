@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import special
 
-from formsel.arrays import Floats
 from formsel.families.base import Derivatives, Family, Loss, Requirement, Responses, log_of_positive
+from formsel.support.arrays import Floats
 
 
 @dataclass(frozen=True)

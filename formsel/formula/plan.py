@@ -1,13 +1,15 @@
-"""A parsed formula: the response, the candidate terms and the directive."""
+"""A parsed formula: the response, the candidate terms and the method."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from formsel.errors import FormulaError
-from formsel.formula.directive import DEFAULT_DIRECTIVE, Directive, read_directive
+from formsel.formula.directive import read_directive
 from formsel.formula.parser import Parser
 from formsel.formula.syntax import Node
+from formsel.methods import DEFAULT
+from formsel.methods.base import Method
 
 CONSTANTS: Mapping[str, float | bool] = {
     **dict.fromkeys(("TRUE", "True", "T"), True),
@@ -23,7 +25,7 @@ class Plan:
     text: str
     response: Node
     predictors: Node
-    directive: Directive
+    method: Method
 
 
 def parse(text: object) -> Plan:
@@ -38,6 +40,6 @@ def parse(text: object) -> Plan:
     response = parser.side()
     parser.expect("~", "A '~' must follow the response, as in 'sales ~ price + region'.")
     predictors = parser.side()
-    directive = read_directive(parser.side()) if parser.accept("|") else DEFAULT_DIRECTIVE
+    method = read_directive(parser.side()) if parser.accept("|") else DEFAULT
     parser.expect("end", f"This '{parser.next.value}' is out of place. Remove it.")
-    return Plan(text, response, predictors, directive)
+    return Plan(text, response, predictors, method)

@@ -1,1 +1,1 @@
-"""The five methods, written once against the `Fit` protocol."""
+"""What the methods search with: the `Fit` protocol, scores, tests and the stepwise loop."""

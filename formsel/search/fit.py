@@ -3,17 +3,17 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol, Self, runtime_checkable
 
-from formsel.arrays import Floats, Ints, Mask
+from formsel.support.arrays import Floats, Ints, Mask
 
 
-class Peek(NamedTuple):
+class Neighbours(NamedTuple):
     """For each of some terms, the model with that term flipped in or out."""
 
     deviance: Floats
     rank: Ints
 
 
-class Glance(NamedTuple):
+class NeighbourBounds(NamedTuple):
     """The same, as far as it is known without refitting."""
 
     floor: Floats
@@ -65,10 +65,10 @@ class Fit(Protocol):
     @property
     def likelihood(self) -> Likelihood: ...
 
-    def peek(self, terms: Ints, contest: Contest | None = None) -> Peek:
+    def add1_drop1(self, terms: Ints, contest: Contest | None = None) -> Neighbours:
         """In a contest, a move that provably loses may get a lower bound for its deviance."""
 
-    def glance(self, terms: Ints) -> Glance: ...
+    def add1_drop1_bounds(self, terms: Ints) -> NeighbourBounds: ...
 
     def rank_with(self, terms: Mask) -> int: ...
 
@@ -97,12 +97,6 @@ class LinearAlgebra(Fit, Protocol):
 
     def remainders(self, terms: Mask) -> tuple[Floats, Ints, Floats]:
         """The residuals of these outside terms' columns, with their terms and tolerances."""
-
-    def moved_on(self, term: int, start: Self) -> Self:
-        """As `toggle`, but it may overwrite this fit, which spares a wide design a large copy.
-
-        `start`, from which this fit came, is left intact.
-        """
 
     def weakest_first(self, terms: Ints) -> Iterator[tuple[int, float]]:
         """The order in which these would leave, each with the deviance after it has.

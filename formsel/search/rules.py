@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from formsel.arrays import Floats, Ints
 from formsel.search.fit import Contest, Fit, Fold, Likelihood
 from formsel.search.scores import Score
 from formsel.search.significance import Tests, likelihood_ratio, one_step, wald_on_entry
+from formsel.support.arrays import Floats, Ints
 
 _ROUNDING = 1e-11
 
@@ -85,7 +85,7 @@ def _by_test(fit: Fit, terms: Ints, test: str, bar: float) -> Choice | None:
         contest = Contest(
             lambda _, *after: merits(likelihood_ratio(fit.likelihood, here, after)), bar
         )
-        deviance, rank = fit.peek(terms, contest)
+        deviance, rank = fit.add1_drop1(terms, contest)
         if not np.count_nonzero(rank != rank[0]):
             # Then p-values are in the deviances' order, so one test will do.
             at = _first_lowest(deviance / fit.deviance)
@@ -118,11 +118,11 @@ class ByScore:
             return np.where(rank == fit.rank, np.inf, self.score(deviance, rank, sizes[at]))
 
         bar = _bar_to_improve(self.score.of_fit(fit), must_move)
-        peek = fit.peek(terms, Contest(merit, bar))
+        neighbours = fit.add1_drop1(terms, Contest(merit, bar))
         # As in R, a term that others have made redundant goes first.
-        if len(idle := (peek.rank[: len(leavers)] == fit.rank).nonzero()[0]):
+        if len(idle := (neighbours.rank[: len(leavers)] == fit.rank).nonzero()[0]):
             return Choice(int(terms[idle[0]]))
-        scores = merit(slice(None), *peek)
+        scores = merit(slice(None), *neighbours)
         best = _first_lowest(scores)
         return Choice(int(terms[best])) if must_move or scores[best] < bar else None
 
@@ -146,7 +146,7 @@ class ByCrossValidation:
         if not len(terms):
             return None
         self.folds = [fold.with_terms(fit.terms) for fold in self.folds]
-        rank, rows = fit.glance(terms).rank, fit.likelihood.rows
+        rank, rows = fit.add1_drop1_bounds(terms).rank, fit.likelihood.rows
         errors = np.sum([fold.errors(terms) for fold in self.folds], axis=0)
         errors[(rank >= rows) | ((rank == fit.rank) & ~fit.terms[terms])] = np.inf
         best, current = _first_lowest(errors), sum(fold.error() for fold in self.folds)

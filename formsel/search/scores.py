@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from formsel.arrays import Floats, Ints
 from formsel.errors import FitError
 from formsel.search.fit import Fit, Likelihood
+from formsel.support.arrays import Floats, Ints
 
 _HIGHER_IS_BETTER = ("r2", "adj_r2")
 _LINEAR_IN_DEVIANCE = ("cp", *_HIGHER_IS_BETTER)

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from formsel.arrays import Floats, Ints
 from formsel.search.fit import Fit, Likelihood
 from formsel.search.tails import log_chi_squared_tail, log_f_tail
+from formsel.support.arrays import Floats, Ints
 
 Models = tuple[Any, Any]
 """Deviances and ranks: arrays, or for one model plain numbers, which are much quicker."""
@@ -43,7 +43,7 @@ def one_step(fit: Fit, terms: Ints) -> Tests:
     needed = fit.terms.copy()
     needed[terms] = True
     local = fit.quadratic(needed) or fit
-    return likelihood_ratio(fit.likelihood, (local.deviance, local.rank), local.peek(terms))
+    return likelihood_ratio(fit.likelihood, (local.deviance, local.rank), local.add1_drop1(terms))
 
 
 def wald_on_entry(fit: Fit, terms: Ints) -> Tests:

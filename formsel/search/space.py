@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from formsel.arrays import Ints, Mask
-from formsel.caching import cached_property
+from formsel.support.arrays import Ints, Mask
+from formsel.support.caching import cached_property
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,10 +5,10 @@ from typing import cast
 
 import numpy as np
 
-from formsel.arrays import Ints
 from formsel.search.fit import Fit, LinearAlgebra
 from formsel.search.rules import Rule, Standing
 from formsel.search.space import Space
+from formsel.support.arrays import Ints
 
 _NO_TERMS = np.array([], dtype=np.intp)
 
@@ -29,9 +29,9 @@ def stepwise(
 ) -> tuple[Fit, list[Move]]:
     moves: list[Move] = []
     entered_from: set[bytes] = set()
-    start = fit if isinstance(fit, LinearAlgebra) else None
+
     # With no entries and no hierarchy, a removal changes nothing about which others are allowed.
-    has_runs = start is not None and not enters and not len(space.edges[0])
+    has_runs = isinstance(fit, LinearAlgebra) and not enters and not len(space.edges[0])
     while True:
         if has_runs:
             fit = _after_run(cast(LinearAlgebra, fit), space, rule, moves)
@@ -50,7 +50,7 @@ def stepwise(
             if fit.terms.tobytes() in entered_from:
                 return fit, moves
             entered_from.add(fit.terms.tobytes())
-        fit = fit.toggle(term) if start is None else cast(LinearAlgebra, fit).moved_on(term, start)
+        fit = fit.toggle(term)
         moves.append(Move(term, entering, fit.deviance, fit.rank, choice.test, choice.error))
 
 
@@ -71,7 +71,7 @@ def _after_run(fit: LinearAlgebra, space: Space, rule: Rule, moves: list[Move]) 
 def idle_terms(fit: Fit, space: Space) -> Ints:
     """The terms whose removal would change nothing."""
     leavers = space.leavers(fit.terms)
-    return np.extract(fit.glance(leavers).rank == fit.rank, leavers)
+    return np.extract(fit.add1_drop1_bounds(leavers).rank == fit.rank, leavers)
 
 
 def without_redundant(fit: Fit, space: Space) -> Fit:

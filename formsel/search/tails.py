@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from formsel.arrays import Floats, Ints
+from formsel.support.arrays import Floats, Ints
 
 _UNDERFLOW = 1e-280
 _SERIES_TERMS = 60

@@ -1,10 +1,10 @@
 """The two stages that no public function runs alone."""
 
+from formsel.data.reading import read
+from formsel.data.table import Names
 from formsel.design.terms import bind, expand
 from formsel.formula.plan import parse
-from formsel.options import ReadOptions
-from formsel.tables.reading import read
-from formsel.tables.table import Names
+from formsel.options.analysis import ReadOptions
 
 
 def expanded_terms(formula, names):
@@ -15,6 +15,6 @@ def expanded_terms(formula, names):
 def typed_columns(path):
     """Each as a list of its chunks."""
     source = read(path, ReadOptions())
-    source.survey(source.names)
+    source.infer_schema(source.names)
     chunks = source.rows({name: source.column(name) for name in source.names})
     return chunks.gather(lambda table: {name: [table[name].values] for name in table.columns})

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from threadpoolctl import threadpool_limits
 
 import formsel
-from formsel.cores import core_count
+from formsel.support.cores import core_count
 from tests.benchmarks.bench import Ratio
 from tests.benchmarks.markdown import figure
 from tests.benchmarks.memory import resident_peak

@@ -13,10 +13,10 @@ import pyreadstat
 import pytest
 
 import formsel
+from formsel.data.column import Kind
+from formsel.data.reading import files, read
 from formsel.errors import DataError, DependencyError
-from formsel.options import ReadOptions
-from formsel.tables.column import Kind
-from formsel.tables.reading import files, read
+from formsel.options.analysis import ReadOptions
 from tests.samples import noise
 
 ROWS = [

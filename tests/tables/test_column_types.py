@@ -11,11 +11,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from formsel.data.column import Kind
+from formsel.data.kinds.cells import MixedColumn
+from formsel.data.reading import read
 from formsel.errors import DataError
-from formsel.options import ReadOptions
-from formsel.tables.column import Kind
-from formsel.tables.kinds.cells import MixedColumn
-from formsel.tables.reading import read
+from formsel.options.analysis import ReadOptions
 
 NAN = np.nan
 JAN_31 = 19753

@@ -12,11 +12,11 @@ import pyarrow.parquet as pq
 import pytest
 
 import formsel
+from formsel.data import streamed, value_counts
+from formsel.data.reading import long_text, parquet, pieces, read, spool
+from formsel.data.streamed import StreamedDataset
 from formsel.errors import DataError
-from formsel.options import ReadOptions
-from formsel.tables import stream, tallies
-from formsel.tables.reading import long_text, parquet, pieces, read, spool
-from formsel.tables.stream import Stream
+from formsel.options.analysis import ReadOptions
 from tests.chunked import assert_same_selection, awkward, saved
 from tests.samples import mixed
 
@@ -25,7 +25,7 @@ FORMULA = "y ~ . | all_in()"
 
 @pytest.fixture(autouse=True)
 def small_limits(monkeypatch):
-    monkeypatch.setattr(stream, "MOST_HELD_CELLS", 0)
+    monkeypatch.setattr(streamed, "MOST_HELD_CELLS", 0)
     monkeypatch.setattr(pieces, "MOST_HELD_CELLS", 1_000)
     monkeypatch.setattr(pieces, "MOST_WHOLE_BYTES", 10_000)
     monkeypatch.setattr(long_text, "BLOCK_BYTES", 20_000)
@@ -34,7 +34,7 @@ def small_limits(monkeypatch):
 
 
 def assert_reads_as(data, frame, **options):
-    assert isinstance(read(data, ReadOptions()), Stream)
+    assert isinstance(read(data, ReadOptions()), StreamedDataset)
     found = formsel.select(FORMULA, data, **options)
     assert_same_selection(found, formsel.select(FORMULA, frame, **options))
     return found
@@ -177,7 +177,7 @@ SPELLINGS = {
 @pytest.mark.parametrize("most_labels", [50_000, 300])
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_a_long_text_file_as_people_save_it(spelling, most_labels, tmp_path, monkeypatch):
-    monkeypatch.setattr(tallies, "MOST_LABELS", most_labels)
+    monkeypatch.setattr(value_counts, "MOST_LABELS", most_labels)
     frame, path = long_table(), tmp_path / "long.csv"
     path.write_bytes(SPELLINGS[spelling](frame))
     assert_reads_as(path, frame)

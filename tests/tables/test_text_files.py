@@ -13,11 +13,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from formsel.data.column import Kind
+from formsel.data.kinds.cells import MixedColumn
+from formsel.data.reading import files, read
 from formsel.errors import DataError, FormselError, OptionError
-from formsel.options import ReadOptions
-from formsel.tables.column import Kind
-from formsel.tables.kinds.cells import MixedColumn
-from formsel.tables.reading import files, read
+from formsel.options.analysis import ReadOptions
 
 CLEAN = "town,units,sales\nZürich,1200,10.5\nNone,7,2345.25\nNA,30,-4.75\n"
 EXPECTED = {

@@ -1,0 +1,1 @@
+"""The public functions and their results. `formsel` itself re-exports them."""

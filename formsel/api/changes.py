@@ -1,0 +1,298 @@
+"""`diff`: what changed between two saved models, and whether by more than chance."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from formsel.api.saved import SavedModel
+from formsel.api.selection import Selection, as_saved
+from formsel.data.reading.frames import read_frame
+from formsel.errors import DataError, listing
+from formsel.formula.syntax import spell
+from formsel.inference.influence import NORMAL_95
+from formsel.options.analysis import ReadOptions
+from formsel.pipeline.model import Model
+from formsel.results.labels import MISSING_LEVEL, POOLED_LEVEL
+from formsel.support.arrays import Floats, Mask
+from formsel.support.layout import figure, grid, paragraph
+from formsel.support.paths import PathLike
+
+_COLUMNS = ["term", "change", "measure", "old", "new", "z", "beyond_chance"]
+_LEVEL = 0.05
+
+
+class Changes:
+    """The result of `diff`.
+
+    Attributes
+    ----------
+    entered, left, moved : list of str
+        The terms that are new, gone, or different by more than chance.
+    table, metrics : pandas.DataFrame
+        A row for each comparison, and the headline figures of both models.
+
+    Examples
+    --------
+    >>> import formsel
+    >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+    >>> smaller = formsel.select("Sale_Price ~ Gr_Liv_Area", "examples/homes.csv")
+    >>> formsel.diff(fit, smaller).left
+    ['Year_Built']
+    """
+
+    def __init__(self, table: pd.DataFrame, metrics: pd.DataFrame) -> None:
+        self.table = table
+        """A row per term that entered or left, and per estimate of the terms in both models."""
+        self.metrics = metrics
+
+    @property
+    def entered(self) -> list[str]:
+        return self._terms("entered")
+
+    @property
+    def left(self) -> list[str]:
+        return self._terms("left")
+
+    @property
+    def moved(self) -> list[str]:
+        """The terms in both models whose estimates differ by more than chance."""
+        return self._terms("moved")
+
+    def _terms(self, change: str) -> list[str]:
+        return list(dict.fromkeys(self.table["term"][self.table["change"] == change]))
+
+    def __repr__(self) -> str:
+        return _as_text(self.table, self.metrics)
+
+
+def diff(old: PathLike | SavedModel | Selection, new: PathLike | SavedModel | Selection) -> Changes:
+    """Shows what entered, left or moved between two models of one response.
+
+    The tests take the two tables to be separate samples, and have Bonferroni's correction.
+
+    Parameters
+    ----------
+    old, new : path, SavedModel or Selection
+        The models to compare.
+
+    Returns
+    -------
+    Changes
+        Each difference, and whether it is more than chance.
+
+    Examples
+    --------
+    >>> import formsel
+    >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+    >>> smaller = formsel.select("Sale_Price ~ Gr_Liv_Area", "examples/homes.csv")
+    >>> formsel.diff(smaller, fit).entered
+    ['Year_Built']
+    """
+    before, after = (as_saved(each) for each in (old, new))
+    kinds = [
+        (spell(m.response).casefold(), str(m.family), m.event) for m in (before.model, after.model)
+    ]
+    if kinds[0] != kinds[1]:
+        one, two = (", ".join(filter(None, kind)) for kind in kinds)
+        raise DataError(
+            f"The models are of different things ({one}; {two}). Compare two of one response, "
+            "family and event."
+        )
+    keys = [[term.key for term in each.model.spec.terms] for each in (before, after)]
+    rows = [
+        _presence(label, change, before, after)
+        for change, own, saved, other in (
+            ("entered", keys[1], after, keys[0]),
+            ("left", keys[0], before, keys[1]),
+        )
+        for label, key in zip(saved.kept, own, strict=True)
+        if key not in other
+    ]
+    for at, key in enumerate(keys[0]):
+        if key in keys[1]:
+            rows.extend(_estimates(before, after, at, keys[1].index(key)))
+    table = pd.DataFrame(rows, columns=_COLUMNS)
+    z = table["z"].to_numpy(float)
+    # Entering or leaving singles a term out from all the candidates, so all of those count.
+    tests = max(int(np.count_nonzero(~np.isnan(z))), len(after.candidates), 1)
+    table["beyond_chance"] = _bonferroni(z, tests)
+    table.loc[(table["change"] == "steady") & table["beyond_chance"], "change"] = "moved"
+    metrics = pd.DataFrame({"old": _headline(before), "new": _headline(after)})
+    return Changes(table, metrics)
+
+
+def _bonferroni(z: Floats, tests: int) -> Mask:
+    from statsmodels.stats.multitest import multipletests
+
+    is_tested, rejected = ~np.isnan(z), np.zeros(len(z), dtype=bool)
+    p = np.ones(tests)
+    p[: is_tested.sum()] = 2 * special.ndtr(-np.abs(z[is_tested]))
+    # Sorting changes nothing in this correction.
+    rejected[is_tested] = multipletests(p, _LEVEL, "bonferroni", is_sorted=True)[0][
+        : is_tested.sum()
+    ]
+    return rejected
+
+
+def _headline(saved: SavedModel) -> dict[str, float]:
+    unseen = {
+        f"unseen {name}": saved.validation[name]
+        for name in ("r2", "auc", "typical_miss")
+        if name in saved.validation
+    }
+    return {**{name: saved.metrics[name] for name in ("rows", "terms", "r2")}, **unseen}
+
+
+def _presence(label: str, change: str, before: SavedModel, after: SavedModel) -> dict[str, Any]:
+    """Compares the term's strength: about its partial correlation, which has a known error."""
+    strengths = []
+    for saved in (before, after):
+        found = saved.candidates[saved.candidates["term"] == label]
+        if not len(found):
+            return {"term": label, "change": change, "measure": "not a candidate in both"}
+        excess = max(found["statistic"].iloc[0] - found["df"].iloc[0] + 1, 0)
+        strengths.append(math.asinh(math.sqrt(excess / saved.metrics["rows"])))
+    error = math.sqrt(1 / before.metrics["rows"] + 1 / after.metrics["rows"])
+    old, new = strengths
+    return {
+        "term": label,
+        "change": change,
+        "measure": "strength",
+        "old": math.tanh(old),
+        "new": math.tanh(new),
+        "z": (new - old) / error,
+    }
+
+
+def _estimates(
+    before: SavedModel, after: SavedModel, old_at: int, new_at: int
+) -> Iterator[dict[str, Any]]:
+    row = {"term": before.kept[old_at], "change": "steady"}
+    found: list[tuple[Floats, Floats]]
+    sides = ((before, old_at), (after, new_at))
+    if _ties(before.model, old_at) != _ties(after.model, new_at):
+        yield {**row, "measure": "other combinations occur, so not compared"}
+        return
+    if _coding(before.model, old_at) == _coding(after.model, new_at):
+        tables = [saved.coefficients.iloc[saved.model.positions_of(at)] for saved, at in sides]
+        names = list(tables[0].index)
+        found = [
+            (each["estimate"].to_numpy(), (each["high"] - each["low"]).to_numpy() / (2 * NORMAL_95))
+            for each in tables
+        ]
+    else:  # other knots or another reference level: the coefficients mean different things
+        name, values = _shared_values(before, after, old_at, new_at)
+        names = [f"{value} against {values[0]}" for value in values[1:]]
+        if not names or _ties(before.model, old_at):
+            yield {**row, "measure": "coded differently, so not compared"}
+            return
+        found = [_contrasts(saved.model, at, name, values) for saved, at in sides]
+    (old, old_error), (new, new_error) = found
+    z = (new - old) / np.maximum(np.hypot(old_error, new_error), 1e-300)
+    for index, measure in enumerate(names):
+        yield {**row, "measure": measure, "old": old[index], "new": new[index], "z": z[index]}
+
+
+def _ties(model: Model, at: int) -> set[tuple[str, frozenset[str]]]:
+    """Gives the aliased columns that the term's coefficients also stand for, with their makers."""
+    spec, aliases = model.spec, model.aliases
+    names = np.array([each.name for each in spec.regressors], dtype=object)
+    return {
+        (aliased.name, frozenset(names[relation != 0]))
+        for aliased, relation in zip(aliases.regressors, aliases.relations.T, strict=True)
+        if relation[spec.owners == at].any()
+    }
+
+
+def _coding(model: Model, at: int) -> object:
+    spec = model.spec
+    factors = spec.terms[at].factors
+    return (
+        [(each.parts, each.flag) for each in spec.regressors if each.term == at],
+        [spec.factor_levels[factor.key].levels for factor in factors],
+        spec.evaluator.only([factor.node for factor in factors]).memory,
+    )
+
+
+def _shared_values(
+    before: SavedModel, after: SavedModel, old_at: int, new_at: int
+) -> tuple[str, list[Any]]:
+    term = before.model.spec.terms[old_at]
+    name = term.variables[0]
+    if (
+        term.variables[1:]
+        or term.factors[1:]
+        or before.model.kinds[name] != after.model.kinds[name]
+    ):
+        return name, []
+    old, new = (
+        saved.model.spec.factor_levels[term.factors[0].key].levels for saved in (before, after)
+    )
+    if old and "cut(" not in term.label:
+        return name, [
+            level for level in old if level in new and level not in (MISSING_LEVEL, POOLED_LEVEL)
+        ]
+    ends = before.effects.set_index("variable").loc[name, ["start", "end"]]
+    return name, [] if ends.isna().any() else list(ends)
+
+
+def _contrasts(model: Model, at: int, name: str, values: list[Any]) -> tuple[Floats, Floats]:
+    positions = model.positions_of(at)
+    spec = model.spec.only([at], positions - model.spec.intercept)
+    source = read_frame({name: values}, ReadOptions())
+    table = model.cleaning.apply(source.table({name: source.column(name, model.kinds[name])}))
+    matrix = spec.design(table, allow_unseen=True).matrix()
+    rows = np.zeros((len(values) - 1, len(model.estimates.values)))
+    rows[:, positions] = matrix[1:] - matrix[0]
+    return rows @ model.estimates.values, model.estimates.std_errors(rows)
+
+
+def _as_text(table: pd.DataFrame, metrics: pd.DataFrame) -> str:
+    def shown(value: float) -> str:
+        return "" if pd.isna(value) else figure(value)
+
+    rows = [
+        (
+            row["change"],
+            row["term"],
+            "coefficient" if row["measure"] == row["term"] else row["measure"],
+            *(shown(row[key]) for key in ("old", "new")),
+            ""
+            if pd.isna(row["z"])
+            else "more than chance"
+            if row["beyond_chance"]
+            else "within chance",
+        )
+        for row in table.to_dict("records")
+    ]
+    counts = (
+        f"{table['term'][table['change'] == change].nunique()} {change}"
+        for change in ("entered", "left", "moved")
+    )
+    legend = [
+        paragraph(
+            "Strength is about the partial correlation. 'Within chance' means not shown to "
+            "differ, at 5% over all these comparisons."
+        )
+    ]
+    totals = [(str(name), shown(old), shown(new)) for name, old, new in metrics.itertuples()]
+    lines = grid(
+        ("change", "term", "measure", "old", "new", ""),
+        sorted(rows, key=lambda row: row[0] == "steady"),
+        (3, 4),
+        most=len(rows),
+    )
+    return "\n".join(
+        [
+            f"Terms: {listing(counts)}.",
+            "",
+            *lines,
+            *legend,
+            "",
+            *grid(("", "old", "new"), totals, (1, 2)),
+        ]
+    )

@@ -1,0 +1,154 @@
+"""`compare`: all five methods on the same rows and folds."""
+
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from formsel.api.selection import Selection
+from formsel.data.reading import read
+from formsel.errors import FitError, FormulaError, listing
+from formsel.formula.plan import parse
+from formsel.methods import METHODS
+from formsel.methods.bidirectional import Bidirectional
+from formsel.options.analysis import Options
+from formsel.pipeline.encoded import EncodedData
+from formsel.pipeline.run import run_encoded
+from formsel.pipeline.study import prepare, require_candidates
+from formsel.support.cores import one_blas_thread
+from formsel.support.layout import figure, grid, paragraph
+
+
+class Comparison:
+    """The result of `compare`.
+
+    Attributes
+    ----------
+    fits : dict of Selection
+        The result of each method that could run.
+    methods, terms : pandas.DataFrame
+        A row for each method, and a row for each candidate.
+    agreed : list of str
+        The terms that every method kept.
+
+    Examples
+    --------
+    >>> import formsel
+    >>> found = formsel.compare("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+    >>> found.agreed
+    ['Gr_Liv_Area', 'Year_Built']
+    """
+
+    def __init__(self, fits: dict[str, Selection], methods: pd.DataFrame, terms: pd.DataFrame):
+        self.fits = fits
+        """The selection of each method that could run."""
+        self.methods = methods
+        """A row per method: its directive, size, scores and accuracy on unseen rows."""
+        self.terms = terms
+        """A row per candidate and a column per method; `votes` counts the selecting methods."""
+
+    @property
+    def agreed(self) -> list[str]:
+        """The terms that every method kept."""
+        return list(self.terms.index[self.terms[list(self.fits)].all(axis=1)])
+
+    def __repr__(self) -> str:
+        return _as_text(self.methods, self.terms, self.agreed)
+
+
+@one_blas_thread()
+def compare(formula: str, data: Any, **options: Any) -> Comparison:
+    """Runs every method on the same rows and folds.
+
+    A directive's levels, score, `keep` and `max_terms` apply to each method that takes them.
+
+    Parameters
+    ----------
+    formula : str
+        The response, the candidates and any method, as in ``"y ~ . | backward(stay=0.05)"``.
+    data : path, list of paths or data frame
+        The table. It is never changed.
+    **options
+        The options of `select`.
+
+    Returns
+    -------
+    Comparison
+        Each method's model and its accuracy on unseen rows.
+
+    Examples
+    --------
+    >>> import formsel
+    >>> found = formsel.compare("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+    >>> list(found.fits)
+    ['all_in', 'backward', 'forward', 'bidirectional', 'all_possible']
+    """
+    settings = Options.of(options)
+    plan = parse(formula)
+    if plan.method.is_default:
+        plan = replace(plan, method=Bidirectional.of())
+    encoded = EncodedData.of(require_candidates(prepare(plan, read(data, settings), settings)))
+    study, fits, rows = encoded.study, {}, []
+    for kind in METHODS:
+        method = kind.like(study.method)
+        row: dict[str, Any] = {"method": kind.name, "directive": str(method), "note": ""}
+        try:
+            fit = Selection(run_encoded(replace(encoded, study=study.by(method))))
+        except (FitError, FormulaError) as error:
+            row["note"], failure = str(error), error
+        else:
+            fits[kind.name] = fit
+            row.update(
+                {name: fit.metrics[name] for name in ("terms", "aic", "bic")},
+                fitted_r2=fit.metrics["r2"],
+            )
+            shown = (
+                "auc",
+                "brier",
+                "baseline_brier",
+                "r2",
+                "typical_miss",
+                "baseline_typical_miss",
+            )
+            row.update({name: fit.validation[name] for name in shown if name in fit.validation})
+        rows.append(row)
+    if not fits:
+        raise failure
+    labels = pd.Index([term.label for term in study.terms], name="term")
+    terms = pd.DataFrame({method: labels.isin(fit.kept) for method, fit in fits.items()}, labels)
+    terms["votes"] = terms[_selecting(terms)].sum(axis=1)
+    methods = pd.DataFrame(rows).set_index("method")
+    methods["note"] = methods.pop("note")
+    return Comparison(fits, methods, terms.sort_values("votes", ascending=False, kind="stable"))
+
+
+def _selecting(terms: pd.DataFrame) -> list[str]:
+    return [kind.name for kind in METHODS if kind.selects and kind.name in terms]
+
+
+def _as_text(methods: pd.DataFrame, terms: pd.DataFrame, agreed: list[str]) -> str:
+    names = {"terms": "terms", "fitted_r2": "fitted R²", "r2": "unseen R²", "auc": "unseen AUC"}
+    names.update(
+        typical_miss="typical miss",
+        baseline_typical_miss="baseline",
+        brier="Brier",
+        baseline_brier="baseline",
+    )
+    shown = [name for name in names if name in methods]
+    rows = [
+        (row["directive"], *("" if pd.isna(row[name]) else figure(row[name]) for name in shown))
+        for row in methods.to_dict("records")
+    ]
+    lines = grid(("method", *map(names.__getitem__, shown)), rows, right=range(1, 9))
+    lines += [paragraph(f"Not run: {note}") for note in methods["note"] if note]
+    selecting = _selecting(terms)
+    chosen = terms[terms["votes"] > 0]
+    marks = [
+        (str(term), *("kept" if kept else "-" for kept in row[selecting]))
+        for term, row in chosen.iterrows()
+    ]
+    lines += ["", *grid(("term", *selecting), marks, right=(), most=100), ""]
+    lines.append(paragraph(f"Every method kept: {', '.join(agreed) or 'nothing'}"))
+    if never := list(terms.index[terms["votes"] == 0]):
+        lines.append(paragraph(f"No selecting method kept: {listing(never, 30)}"))
+    return "\n".join(lines)

@@ -1,0 +1,136 @@
+"""A selection as plain text."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from formsel.errors import counted, listing, printable
+from formsel.inference.provenance import proof
+from formsel.pipeline import tidy
+from formsel.pipeline.run import Run
+from formsel.pipeline.study import Study
+from formsel.results.catalogue import said, standard
+from formsel.support.layout import grid, paragraph
+
+
+def selection_text(run: Run) -> str:
+    study, metrics = run.study, tidy.metrics(run)
+    plan = study.plan
+    typed = f"{plan.response.place.text} ~ {plan.predictors.place.text} | {plan.method}"
+    if plan.method.is_default:
+        typed += "  (the default method)"
+    blocks = [[printable(typed), *row_lines(run)], _steps(run), _kept(run, metrics), _dropped(run)]
+    return "\n\n".join("\n".join(lines) for block in blocks if (lines := list(block)))
+
+
+def p_text(p: float) -> str:
+    return "<1e-300" if p < 1e-300 else f"{p:.2g}" if p < 0.001 else f"{p:.4f}"
+
+
+def coefficient_lines(table: pd.DataFrame) -> list[str]:
+    rows = zip(table.index, table["estimate"], table["std_error"], table["p_value"], strict=True)
+    cells = [(name, f"{value:.6g}", f"{error:.4g}", p_text(p)) for name, value, error, p in rows]
+    return grid(("term", "estimate", "std error", "p"), cells, right=(1, 2, 3))
+
+
+def row_lines(run: Run) -> Iterator[str]:
+    study = run.study
+    used = f"{run.model.family} on {counted(len(run.study.rows), 'row')}"
+    read = len(study.source)
+    yield used + (f" of {read:,}." if read > len(run.study.rows) else ".")
+    if run.model.event is not None:
+        yield printable(f"The event is {run.model.scale.label} = {run.model.event}.")
+    yield from _reading(study)
+
+
+def _reading(study: Study) -> Iterator[str]:
+    yield from map(paragraph, study.notes)
+    if study.no_answers:
+        yield "If those are real values, use screen=False."
+    for action, heading in (("dropped", "Rows dropped for gaps in"), ("filled", "Gaps filled in")):
+        if gaps := [f"{gap.column} ({gap.rows:,})" for gap in study.gaps if gap.action == action]:
+            yield paragraph(f"{heading} {listing(gaps, 30)}.")
+    if study.zero_weight_rows:
+        yield f"Rows dropped for a weight of zero: {study.zero_weight_rows:,}."
+
+
+def _steps(run: Run) -> Iterator[str]:
+    score_name, ranking = run.study.method.score_name, run.search.ranking
+    name = standard()[f"scores.{score_name}"]
+    if ranking is not None:
+        yield paragraph(said(proof(ranking, score_name)))
+        if ranking.entries[1:]:
+            table = tidy.top_models(run)
+            models = [
+                (f"{score:.6g}", ", ".join(terms) or "(none)")
+                for score, terms in zip(table["score"], table["terms"], strict=True)
+            ]
+            yield from grid((name, "terms"), models, right=(0,))
+    if not run.search.moves:
+        return
+    rows = [
+        (
+            str(number),
+            s["action"],
+            s["term"],
+            f"{s['statistic']:.4g}",
+            p_text(s["p_value"]),
+            f"{s['score']:.6g}",
+        )
+        for number, s in enumerate(tidy.steps(run).to_dict("records"), 1)
+    ]
+    yield "Steps"
+    yield from grid(
+        ("", "action", "term", "statistic", "p", name),
+        rows,
+        right=(0, 3, 4, 5),
+    )
+
+
+def _kept(run: Run, metrics: Mapping[str, Any]) -> Iterator[str]:
+    study = run.study
+    kept = [
+        f"{term.label} (forced)" if forced else term.label
+        for term, inside, forced in zip(study.terms, run.kept, study.space.forced, strict=True)
+        if inside
+    ]
+    yield paragraph(
+        f"Kept {len(kept)} of {len(study.terms)}: {', '.join(kept) or 'nothing qualified'}"
+    )
+    yield from coefficient_lines(tidy.coefficients(run.model))
+    if aliased := run.model.aliased_names:
+        yield paragraph(f"Aliased, so not estimated: {listing(aliased, 10)}", "  ")
+    if run.separating:
+        yield paragraph(
+            f"Separation: {listing(run.separating)} predicts some rows perfectly, so plain "
+            "estimates would be infinite. These have Firth's correction.",
+            "  ",
+        )
+    r2 = "R²" if run.model.family.is_least_squares else "Deviance R²"
+    figures = [f"{'Uncentred ' * (metrics['r2_kind'] != 'centred')}{r2} {metrics['r2']:.4f}"]
+    names = ("qaic", "qbic") if "qaic" in metrics else ("aic", "bic")
+    figures += [f"{name.upper()} {metrics[name]:.6g}" for name in names]
+    figures += [f"{name} {value:.4g}" for name, value in run.model.family.parameters.items()]
+    if run.model.family.estimates_dispersion and not run.model.family.is_least_squares:
+        figures.append(f"dispersion {metrics['dispersion']:.4g}")
+    yield "  " + ", ".join(figures)
+    if (run.kept & ~study.space.forced).any() and study.method.selects:
+        yield "  These p-values are as R prints them: they do not allow for the selection."
+
+
+def _dropped(run: Run) -> Iterator[str]:
+    labels = [term.label for term in run.study.terms]
+    weak = [label for at, label in enumerate(labels) if not run.kept[at] and at not in run.aliased]
+    if weak:
+        yield paragraph(f"Dropped: {listing(weak, 100)}")
+    aliased = [
+        f"{labels[term]} (by {listing(labels[part] for part in parts) or 'the intercept'})"
+        for term, parts in run.aliased.items()
+    ]
+    if aliased:
+        yield paragraph(f"Set aside as aliased: {listing(aliased, 30)}")
+    if held := [f"{name} ({why})" for name, why in run.study.held_out.items()]:
+        yield paragraph(f"Held out: {listing(held, 30)}")
+    for doubt in run.study.doubts[:10]:
+        yield paragraph(f"Check {doubt.column}: {doubt}.")

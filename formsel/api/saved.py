@@ -1,0 +1,252 @@
+"""A model that predicts without its rows, and the JSON file that holds one."""
+
+import json
+import math
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, overload
+
+import pandas as pd
+
+from formsel.api.printout import coefficient_lines
+from formsel.data.dataset import Dataset
+from formsel.data.reading import read
+from formsel.errors import DataError, printable
+from formsel.options.analysis import PredictOptions
+from formsel.pipeline import integrity, storage
+from formsel.pipeline.model import Model
+from formsel.pipeline.prediction import predict
+from formsel.support.cores import one_blas_thread
+from formsel.support.outputs import checked_path, write_atomically
+from formsel.support.paths import PathLike, user_path
+
+FORMAT = "formsel-model"
+FORMAT_VERSION = 2
+_DAMAGE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+
+
+class Predictor:
+    """What a fresh selection and a loaded one have in common."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        """The internal form, which may change between releases."""
+
+    @property
+    def kept(self) -> list[str]:
+        """The labels of the terms in the model.
+
+        Examples
+        --------
+        >>> import formsel
+        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> fit.kept
+        ['Gr_Liv_Area', 'Year_Built']
+        """
+        return [term.label for term in self.model.spec.terms]
+
+    @property
+    def formula(self) -> str:
+        """Text that gives the same model when it is run with `all_in()`.
+
+        Examples
+        --------
+        >>> import formsel
+        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> fit.formula
+        'Sale_Price ~ Gr_Liv_Area + Year_Built'
+        """
+        return self.model.formula
+
+    @property
+    def event(self) -> str | None:
+        """The class whose probability is modelled, if the response is yes/no.
+
+        Examples
+        --------
+        >>> import formsel
+        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> fit.event is None
+        True
+        """
+        return self.model.event
+
+    @overload
+    def predict(self, new: Any, interval: None = None, **options: Any) -> "pd.Series[float]": ...
+
+    @overload
+    def predict(self, new: Any, interval: str, **options: Any) -> pd.DataFrame: ...
+
+    def predict(
+        self, new: Any, interval: str | None = None, **options: Any
+    ) -> "pd.Series[float] | pd.DataFrame":
+        """Predicts each row of a table, in the response's own units.
+
+        Parameters
+        ----------
+        new : path or data frame
+            The rows to predict.
+        interval : {"confidence", "prediction"}, optional
+            Adds an interval for the mean, or for a single outcome.
+        **options
+            `level`, `scale`, `unseen`, and the options for reading a file.
+
+        Returns
+        -------
+        pandas.Series or pandas.DataFrame
+            A value for each row or, with an interval, its `estimate`, `low` and `high`.
+
+        Examples
+        --------
+        >>> import formsel
+        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> list(fit.predict({"Gr_Liv_Area": 1500, "Year_Built": 1990}, "prediction").columns)
+        ['estimate', 'low', 'high']
+        """
+        settings = PredictOptions.of({**options, "interval": interval})
+        return self.predict_from(read(new, settings), settings)
+
+    @one_blas_thread()
+    def predict_from(
+        self, source: Dataset, options: PredictOptions
+    ) -> "pd.Series[float] | pd.DataFrame":
+        return predict(self.model, source, options)
+
+
+class SavedModel(Predictor):
+    """A selection as `load` gives it back: its tables and predictions, without its rows.
+
+    Attributes
+    ----------
+    coefficients, steps, effects, dropped, checks : pandas.DataFrame
+        The tables of the `Selection` that was saved.
+    metrics, validation : dict
+        Its measures of fit and of accuracy on unseen rows.
+
+    Examples
+    --------
+    >>> import formsel
+    >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+    >>> formsel.load(fit.save("homes.json")).metrics["terms"]
+    2
+    """
+
+    def __init__(self, record: Mapping[str, Any], functions: Mapping[str, Callable[..., Any]]):
+        is_old = record["format_version"] == 1
+        stored = storage.from_version_1(record["model"]) if is_old else record["model"]
+        super().__init__(storage.from_record(stored, functions))
+        self.record = record
+        """The file's content."""
+        self.options: dict[str, Any] = dict(record["options"])
+        self.candidates = _frame(record["candidates"])
+        self.metrics: dict[str, Any] = {
+            name: math.nan if value is None else value for name, value in record["metrics"].items()
+        }
+        self.steps = _frame(record["steps"])
+        self.coefficients = _frame(record["coefficients"]).set_index("term")
+        self.effects = _frame(record["effects"])
+        self.dropped = _frame(record["dropped"])
+        self.validation: dict[str, Any] = dict(record["validation"])
+        self.checks = _frame(record["checks"])
+
+    def save(self, path: PathLike) -> Path:
+        """Writes the model again.
+
+        Parameters
+        ----------
+        path : path
+            A name that ends in .json.
+
+        Returns
+        -------
+        pathlib.Path
+            The file that was written.
+
+        Examples
+        --------
+        >>> import formsel
+        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> formsel.load(fit.save("homes.json")).save("copy.json").name
+        'copy.json'
+        """
+        target = checked_path(path, [".json"], [])
+        text = json.dumps(self.record, indent=1, allow_nan=False)
+        write_atomically(target, f"{text}\n".encode())
+        return target
+
+    def __repr__(self) -> str:
+        event = "" if self.event is None else f"  (event: {self.event})"
+        return "\n".join([printable(self.formula + event), *coefficient_lines(self.coefficients)])
+
+
+def record_of(model: Model, members: Mapping[str, Any]) -> dict[str, Any]:
+    head = {"format": FORMAT, "format_version": FORMAT_VERSION}
+    record = dict(plain({**head, **members, "model": storage.to_record(model)}))
+    return {**record, "checksum": integrity.checksum(record)}
+
+
+def load(path: PathLike, functions: Mapping[str, Callable[..., Any]] | None = None) -> SavedModel:
+    """Opens a saved model. It runs no code from the file.
+
+    Parameters
+    ----------
+    path : path
+        A file that `Selection.save` wrote, in this release or an earlier one.
+    functions : mapping, optional
+        The script's own functions, if the formula used any.
+
+    Returns
+    -------
+    SavedModel
+        The model and its tables.
+
+    Examples
+    --------
+    >>> import formsel
+    >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+    >>> formsel.load(fit.save("homes.json")).kept == fit.kept
+    True
+    """
+    try:
+        record = json.loads(user_path(path).read_bytes())
+        if record["format"] != FORMAT:
+            raise ValueError(f"its format is {record['format']!r}")
+        if record["format_version"] > FORMAT_VERSION:
+            raise DataError(
+                f"'{path}' was saved by a newer formsel (format {record['format_version']}; this "
+                f"one reads up to {FORMAT_VERSION}). Upgrade formsel to open it."
+            )
+        has_checksum = record["format_version"] != 1 or "checksum" in record
+        if has_checksum and record["checksum"] != integrity.checksum(record):
+            raise ValueError("it has changed since it was saved")
+        saved = SavedModel(record, functions or {})
+        if not has_checksum:
+            integrity.require_consistent(saved.model, record)
+        return saved
+    except OSError as error:
+        raise DataError(f"Cannot read '{path}': {error.strerror}. Check the path.") from error
+    except _DAMAGE as error:
+        raise DataError(
+            f"'{path}' is not a formsel model, or is damaged ({type(error).__name__}: {error}). "
+            "Save it again with save() or -o model.json."
+        ) from error
+
+
+def plain(value: Any) -> Any:
+    """As strict JSON holds it: a frame by its columns, and null for what is not finite."""
+    if isinstance(value, pd.DataFrame):
+        return plain(value.to_dict("list"))
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if value is pd.NA:
+        return None
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _frame(columns: Mapping[str, list[Any]]) -> pd.DataFrame:
+    filled = {
+        name: [math.nan if v is None else v for v in values] for name, values in columns.items()
+    }
+    return pd.DataFrame(filled)

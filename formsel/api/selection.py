@@ -1,0 +1,589 @@
+"""`select` and its result."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from formsel.api.printout import row_lines, selection_text
+from formsel.api.saved import Predictor, SavedModel, load, record_of
+from formsel.data.dataset import Dataset
+from formsel.data.reading import read
+from formsel.data.table import Names
+from formsel.errors import DataError
+from formsel.formula.plan import Plan, parse
+from formsel.inference.analysis import Analysis
+from formsel.inference.checks import verdicts
+from formsel.inference.evidence import Evidence
+from formsel.inference.tables import candidates_table, stability_table, ties_table
+from formsel.options.analysis import Options
+from formsel.pipeline import handoff, tidy
+from formsel.pipeline.audit import audit
+from formsel.pipeline.responses import given_parameters
+from formsel.pipeline.run import Run, run
+from formsel.pipeline.study import prepare, require_candidates
+from formsel.report import grids
+from formsel.report.checks import checks
+from formsel.report.composing import compose
+from formsel.report.document import Check
+from formsel.report.summary import headline
+from formsel.report.tidy_tables import dropped_table, effects_table
+from formsel.report.vocabulary import Vocabulary
+from formsel.report.writers import REPORT_SUFFIXES, writer_for
+from formsel.results.labels import label_of
+from formsel.support.caching import cached_property
+from formsel.support.cores import one_blas_thread
+from formsel.support.outputs import checked_path, write_atomically
+from formsel.support.paths import PathLike
+
+_SAVED_OPTIONS = (
+    "missing",
+    "screen",
+    "categorical",
+    "min_level",
+    "folds",
+    "seed",
+    "row",
+    "rows",
+    "locale",
+)
+
+
+@one_blas_thread()
+def select(
+    formula: str,
+    data: Any,
+    *,
+    family: str = "auto",
+    event: Any = None,
+    weights: Any = None,
+    missing: str = "auto",
+    screen: bool = True,
+    seed: int = 0,
+    **options: Any,
+) -> "Selection":
+    """Chooses the terms of a formula that predict its response.
+
+    Parameters
+    ----------
+    formula : str
+        The response, the candidates and any method, as in ``"y ~ . | backward(stay=0.05)"``.
+    data : path, list of paths or data frame
+        The table. It is never changed.
+    family : str, default "auto"
+        The distribution of the response. By default it is binomial for two values, else gaussian.
+    event : optional
+        The value of a yes/no response whose probability is modelled.
+    weights : str or array-like, optional
+        A column of precision weights, as in R.
+    missing : {"auto", "drop", "fill", "error"}, default "auto"
+        What to do with missing values. By default rows are dropped if that loses at most 5%.
+    screen : bool, default True
+        Whether to hold identifiers, constants and copies of the response out of ``.``.
+    seed : int, default 0
+        The seed of every random draw.
+    **options
+        Any other option of docs/api.md or docs/reports.md.
+
+    Returns
+    -------
+    Selection
+        The chosen model. Its assessments are computed when they are first used.
+
+    Raises
+    ------
+    FormselError
+        If the formula, the table or an option is wrong. The message names the fix.
+
+    Examples
+    --------
+    >>> import formsel
+    >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+    >>> fit.kept
+    ['Gr_Liv_Area', 'Year_Built']
+    """
+    plan = parse(formula)
+    options.update(
+        family=family, event=event, weights=weights, missing=missing, screen=screen, seed=seed
+    )
+    settings = Options.of(options)
+    return select_from(plan, read(data, settings), settings)
+
+
+@one_blas_thread()
+def select_from(plan: Plan, source: Dataset, options: Options) -> "Selection":
+    return Selection(_run_from(plan, source, options))
+
+
+def _run_from(plan: Plan, source: Dataset, options: Options) -> Run:
+    return run(require_candidates(prepare(plan, source, options)))
+
+
+def refit(model: "PathLike | SavedModel | Selection", data: Any, **options: Any) -> "Selection":
+    """Fits a model's terms to new data, without selecting again.
+
+    Parameters
+    ----------
+    model : path, SavedModel or Selection
+        The model whose terms and options are reused.
+    data : path, list of paths or data frame
+        The table. It is never changed.
+    **options
+        The options of `select`, which override those of the model.
+
+    Returns
+    -------
+    Selection
+        The same terms with new estimates.
+
+    Examples
+    --------
+    >>> import formsel
+    >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+    >>> formsel.refit(fit, "examples/homes.csv").kept == fit.kept
+    True
+    """
+    saved = as_saved(model)
+    settings = Options.of(
+        {**saved.options, "functions": saved.model.spec.evaluator.functions, **options}
+    )
+    source = read(data, settings)
+    present = Names(source.names).find
+    settings = replace(
+        settings,
+        categorical=tuple(filter(present, settings.categorical)),
+        columns={name: style for name, style in settings.columns.items() if present(name)},
+    )
+    return select_from(parse(f"{saved.formula} | all_in()"), source, settings)
+
+
+def as_saved(model: "PathLike | SavedModel | Selection") -> SavedModel:
+    if isinstance(model, Selection):
+        return model.without_rows()
+    return model if isinstance(model, SavedModel) else load(model)
+
+
+class Selection(Predictor):
+    """The result of `select`: the chosen model, and how far it can be trusted.
+
+    Each table is computed on first use. docs/api.md lists their columns.
+
+    Examples
+    --------
+    >>> import formsel
+    >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+    >>> list(fit.effects["variable"])
+    ['Gr_Liv_Area', 'Year_Built']
+    """
+
+    def __init__(self, completed: Run) -> None:
+        super().__init__(completed.model)
+        vars(self)["_run"] = completed
+        self._inputs = completed.study.plan, completed.study.source, completed.study.options
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process gets the model, the inputs and the tables that are already computed."""
+        working = ("_run", "_evidence", "_analysis", "_words")
+        return {name: value for name, value in vars(self).items() if name not in working}
+
+    @cached_property
+    @one_blas_thread()
+    def _run(self) -> Run:
+        """A copy in another process repeats the selection if it needs more than it was sent."""
+        again = _run_from(*self._inputs)
+        found, sent = again.model.estimates.values, self.model.estimates.values
+        if again.model.formula != self.formula or not np.allclose(found, sent, rtol=1e-6):
+            raise DataError("The table has changed since this model was selected. Select again.")
+        return again
+
+    @cached_property
+    def _evidence(self) -> Evidence:
+        return Evidence(self._run)
+
+    @cached_property
+    def _analysis(self) -> Analysis:
+        return Analysis(self._evidence, self._run.study.options.columns)
+
+    @cached_property
+    def _words(self) -> Vocabulary:
+        return Vocabulary.of(
+            self._analysis.overview, self._analysis.styles, self._run.study.options
+        )
+
+    @cached_property
+    def steps(self) -> pd.DataFrame:
+        """The moves of a stepwise search, in order.
+
+        Examples
+        --------
+        >>> import formsel
+        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> list(fit.steps["action"])
+        ['enter', 'enter']
+        """
+        return tidy.steps(self._run)
+
+    @cached_property
+    def metrics(self) -> dict[str, Any]:
+        """The measures of fit on the fitted rows, by name.
+
+        Examples
+        --------
+        >>> import formsel
+        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> fit.metrics["terms"]
+        2
+        """
+        return tidy.metrics(self._run)
+
+    @cached_property
+    def top(self) -> pd.DataFrame:
+        """The k best models of `all_possible(top=k)`. It is empty after other methods.
+
+        Examples
+        --------
+        >>> import formsel
+        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> fit.top.empty
+        True
+        """
+        return tidy.top_models(self._run)
+
+    @cached_property
+    @one_blas_thread()
+    def by_size(self) -> pd.DataFrame:
+        """The best model of each size under `all_possible`. It is empty after other methods.
+
+        Examples
+        --------
+        >>> import formsel
+        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> fit.by_size.empty
+        True
+        """
+        return tidy.ranked_models(self._run, self._run.best_by_size)
+
+    @cached_property
+    def gaps(self) -> pd.DataFrame:
+        """For each column with missing values, how many rows had one and what was done.
+
+        Examples
+        --------
+        >>> import formsel
+        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> list(fit.gaps.columns)
+        ['column', 'rows', 'action']
+        """
+        return pd.DataFrame(map(vars, self._run.study.gaps), columns=["column", "rows", "action"])
+
+    @cached_property
+    def audit(self) -> pd.DataFrame:
+        """Each column's kind and missing values, and whether it was a candidate.
+
+        Examples
+        --------
+        >>> import formsel
+        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> fit.audit.set_index("column").loc["Sale_Price", "status"]
+        'response'
+        """
+        return audit(self._run.study)
+
+    @cached_property
+    @one_blas_thread()
+    def coefficients(self) -> pd.DataFrame:
+        """The estimates, with 95% confidence intervals that allow for the selection.
+
+        Examples
+        --------
+        >>> import formsel
+        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> bool(fit.coefficients.loc["Year_Built", "low"] > 0)
+        True
+        """
+        return tidy.coefficients(self.model, self._evidence.coefficient_intervals)
+
+    @cached_property
+    @one_blas_thread()
+    def effects(self) -> pd.DataFrame:
+        """Each kept variable's average predictive contrast, share and sentence.
+
+        Examples
+        --------
+        >>> import formsel
+        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> fit.effects["unit"][0]
+        'response'
+        """
+        return effects_table(self._analysis.effects, self._analysis.overview, self._words)
+
+    @cached_property
+    @one_blas_thread()
+    def dropped(self) -> pd.DataFrame:
+        """The reason why each other term and column is not in the model.
+
+        Examples
+        --------
+        >>> import formsel
+        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> set(fit.dropped["reason"])
+        {'excluded'}
+        """
+        return dropped_table(self._analysis.omissions, self._words)
+
+    @cached_property
+    @one_blas_thread()
+    def validation(self) -> dict[str, Any]:
+        """The cross-validated accuracy of the whole procedure. It is empty if rows are too few.
+
+        Examples
+        --------
+        >>> import formsel
+        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> fit.validation["rmse"] < fit.validation["baseline_rmse"]
+        True
+        """
+        return self._evidence.accuracy
+
+    @cached_property
+    @one_blas_thread()
+    def stability(self) -> pd.DataFrame:
+        """How often each term is chosen again in bootstrap resamples, and what replaces it.
+
+        Examples
+        --------
+        >>> import formsel
+        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> fit.stability["stability"].tolist()
+        [1.0, 1.0]
+        """
+        return stability_table(self._evidence)
+
+    @cached_property
+    @one_blas_thread()
+    def near_ties(self) -> pd.DataFrame:
+        """The models one move or swap away that score about as well.
+
+        Examples
+        --------
+        >>> import formsel
+        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> len(fit.near_ties)
+        0
+        """
+        return ties_table(self._evidence)
+
+    @cached_property
+    @one_blas_thread()
+    def chance(self) -> dict[str, float]:
+        """The permutation test: what the same search finds when the response is shuffled.
+
+        Examples
+        --------
+        >>> import formsel
+        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> fit.chance["p_value"] <= 0.05
+        True
+        """
+        found = self._evidence.chance
+        return {} if found is None else asdict(found)
+
+    @cached_property
+    @one_blas_thread()
+    def checks(self) -> pd.DataFrame:
+        """The status, message and advice of every check, the worst first.
+
+        Examples
+        --------
+        >>> import formsel
+        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> list(fit.checks.columns)
+        ['check', 'status', 'message', 'action']
+        """
+        return pd.DataFrame(checks(self._analysis.verdicts, self._words))
+
+    @property
+    def verdict(self) -> str:
+        """The worst status among the checks: 'pass', 'caution' or 'stop'.
+
+        Examples
+        --------
+        >>> import formsel
+        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> fit.verdict == "stop"
+        False
+        """
+        return str(self.checks["status"].iloc[0])
+
+    @property
+    @one_blas_thread()
+    def accuracy_check(self) -> Check:
+        """The one check that can say stop, without the cost of the others."""
+        return checks(verdicts(self._evidence, ["unseen_accuracy"]), self._words)[0]
+
+    @property
+    @one_blas_thread()
+    def headline(self) -> str:
+        """The report's title: the main finding, or why the model must not be used.
+
+        Examples
+        --------
+        >>> import formsel
+        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> "sale price" in fit.headline
+        True
+        """
+        return headline(self._analysis.summary, self._words, self._run.study.options.headline)
+
+    def to_statsmodels(self) -> Any:
+        """Hands the model to statsmodels.
+
+        Returns
+        -------
+        statsmodels results
+            An OLS, WLS or GLM result with the same estimates, on the same rows.
+
+        Examples
+        --------
+        >>> import formsel
+        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> list(fit.to_statsmodels().params.index)
+        ['(Intercept)', 'Gr_Liv_Area', 'Year_Built']
+        """
+        return handoff.to_statsmodels(self._run)
+
+    @one_blas_thread()
+    def report(self, path: PathLike, **options: Any) -> Path:
+        """Writes the report, its summary or its tables.
+
+        Parameters
+        ----------
+        path : path
+            Its ending chooses the format: .pdf, .html, .md or .xlsx.
+        **options
+            The options of docs/reports.md, which override those given to `select`.
+
+        Returns
+        -------
+        pathlib.Path
+            The file that was written.
+
+        Examples
+        --------
+        >>> import formsel
+        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> fit.report("homes.md", row="home").name
+        'homes.md'
+        """
+        style, analysis = self._run.study.options.overridden(options), self._analysis
+        target = checked_path(path, REPORT_SUFFIXES, [*self._run.study.source.files, *style.files])
+        writer = writer_for(target)
+        writer.require()
+        if "columns" in options:
+            analysis = Analysis(self._evidence, style.columns)
+        words = Vocabulary.of(analysis.overview, analysis.styles, style)
+        has_body = writer.needs == "body" and not style.summary
+        document = compose(analysis.full if has_body else analysis.summary, words, style)
+        if writer.needs == "tables":
+            document = replace(document, tables=self._tables(analysis, words))
+        write_atomically(target, writer.write(document, style))
+        return target
+
+    def _tables(self, analysis: Analysis, words: Vocabulary) -> dict[str, pd.DataFrame]:
+        figures = {"formula": self.formula, "as typed": self._run.study.plan.text, **self.metrics}
+        figures |= {f"unseen {k}": v for k, v in self.validation.items() if k != "calibration"}
+        tables = {
+            "effects": effects_table(analysis.effects, analysis.overview, words),
+            "checks": pd.DataFrame(checks(analysis.verdicts, words)),
+            "dropped": dropped_table(analysis.omissions, words),
+            "coefficients": self._shareable_coefficients(),
+            "steps": self.steps,
+            "stability": self.stability,
+            "near ties": self.near_ties,
+            "metrics": pd.DataFrame(figures.items(), columns=["name", "value"]),
+            "columns": self.audit,
+        }
+        return tables | {"top": self.top, "by size": self.by_size} if len(self.top) else tables
+
+    def _shareable_coefficients(self) -> pd.DataFrame:
+        intervals = self._evidence.coefficient_intervals
+        return tidy.coefficients(self._run.shareable, intervals).reset_index()
+
+    def save(self, path: PathLike) -> Path:
+        """Writes the model and its tables, without any rows, as JSON that `load` opens.
+
+        Parameters
+        ----------
+        path : path
+            A name that ends in .json.
+
+        Returns
+        -------
+        pathlib.Path
+            The file that was written.
+
+        Examples
+        --------
+        >>> import formsel
+        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> fit.save("homes.json").name
+        'homes.json'
+        """
+        target = checked_path(path, [".json"], self._run.study.source.files)
+        return self.without_rows().save(target)
+
+    def write(self, paths: Sequence[Path]) -> Iterator[Path]:
+        """Reports and saved models alike, giving each path once it is written."""
+        reports = {path: writer_for(path) for path in paths if path.suffix.lower() != ".json"}
+        for path in sorted(paths, key=lambda each: reports[each].order if each in reports else 0):
+            yield self.report(path) if path in reports else self.save(path)
+
+    @one_blas_thread()
+    def without_rows(self) -> SavedModel:
+        """What `save` and then `load` would give."""
+        study, model = self._run.study, self._run.shareable
+        options = {name: getattr(study.options, name) for name in _SAVED_OPTIONS} | study.roles
+        options |= given_parameters(study.options)
+        columns = {
+            name: {
+                key: label_of(value) if key == "reference" else value
+                for key, value in vars(style).items()
+                if value is not None
+            }
+            for name, style in study.options.columns.items()
+        }
+        options.update(
+            family=model.family.name, link=model.family.link, event=self.event, columns=columns
+        )
+        members = {
+            "formula": self.formula,
+            "formula_as_typed": study.plan.text,
+            "event": self.event,
+            "kept": self.kept,
+            "verdict": self.verdict,
+            **{
+                name: getattr(self, name)
+                for name in ("metrics", "validation", "checks", "steps", "effects", "dropped")
+            },
+            "coefficients": self._shareable_coefficients(),
+            "candidates": candidates_table(self._evidence),
+            "options": options,
+        }
+        return SavedModel(record_of(model, members), study.options.functions)
+
+    @one_blas_thread()
+    def __repr__(self) -> str:
+        return selection_text(self._run)
+
+    def _repr_html_(self) -> str:
+        from formsel.report.templating import render
+
+        method, words = self._run.study.method, self._words
+        kept = f"Kept {len(self.kept)} of {len(self._run.kept)} by {method}."
+        steps = grids.steps_grid(self.steps, words.say(f"scores.{method.score_name}"), words)
+        shown = [grids.coefficients_grid(self.coefficients, words), steps]
+        lines = [*row_lines(self._run), kept]
+        return render("notebook.html.j2", {"formula": self.formula, "lines": lines, "grids": shown})

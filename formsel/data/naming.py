@@ -1,0 +1,60 @@
+"""What a column's name suggests about its contents."""
+
+import re
+
+from formsel.results.labels import words
+
+_KEY = re.compile(
+    r"\b(id|ids|uuid|guid|key|pk|sku|ssn|serial|identifier|rownames?)\b|^(index|idx)$"
+)
+_ENDS_IN_ID = re.compile(r"id$")
+_WORD_ENDING_IN_ID = re.compile(
+    r"(aid|acid|oid|uid|valid|solid|lipid|humid|rapid|covid|hybrid|grid|\bbid|\bmid|\bkid|arid)$"
+)
+_NUMBERED = re.compile(r"(\b(no|nr|num|number|code|ref|reference|phone|account)|#)$")
+_RECORD = re.compile(
+    r"\b(rows?|obs|observation|case|record|entry|line|order|seq|counter|unnamed|subject|patient"
+    r"|person|participant|respondent|student|employee|customer|client|member|user|sample)\b|^[xin]$"
+)
+_SEQUENCE = re.compile(
+    r"\b(t|time|trend|period|years?|yr|quarter|qtr|months?|weeks?|days?|hours?|age|dose|rank"
+    r"|score|level|grade|size|length|distance|lag)\b"
+)
+_CODED = re.compile(
+    r"\b(code|cd|zip|zipcode|postal|postcode|class|subclass|type|category|cat|group|region|district"
+    r"|state|country|county|sector|industry|naics|sic|dept|department|store|branch|segment|race)$"
+)
+
+
+_FOR_EACH = re.compile(r"\b(per|by|in|at|for|from|each) (the |a |an )?\w+$")
+
+
+def _plain(name: str) -> str:
+    return " ".join(words(name)).casefold()
+
+
+def names_a_key(name: str) -> bool:
+    plain = _plain(name)
+    joined_id = _ENDS_IN_ID.search(plain) and not _WORD_ENDING_IN_ID.search(plain)
+    return bool(_KEY.search(plain) or joined_id)
+
+
+def names_a_number(name: str) -> bool:
+    """'Invoice No' labels a record, but 'visitor number' may be a count: the values must decide."""
+    return bool(_NUMBERED.search(_plain(name)))
+
+
+def names_a_record(name: str) -> bool:
+    """Tells whether a column is named for what each row is, as 'obs' and 'patient' are."""
+    return bool(_RECORD.search(_plain(name))) or names_a_number(name)
+
+
+def names_a_sequence(name: str) -> bool:
+    """A real predictor that may well run 1, 2, 3."""
+    return name == "x" or (bool(_SEQUENCE.search(_plain(name))) and not names_a_key(name))
+
+
+def names_a_code(name: str) -> bool:
+    """'Revenue per store' ends like the name of a code, but is an amount."""
+    plain = _plain(name)
+    return bool(_CODED.search(plain) and not _FOR_EACH.search(plain)) or names_a_key(name)

@@ -1,0 +1,265 @@
+"""A table that is read in chunks. Its types are settled over all of them."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from formsel.chunks.passes import Chunks, Held
+from formsel.data.column import BOOLEAN_LEVELS, Column, Kind
+from formsel.data.held import HeldDataset, are_percentages
+from formsel.data.kinds.cells import Cells, MixedColumn
+from formsel.data.kinds.notation import Notation
+from formsel.data.schema import ColumnSchema, Layout, Place, row_of, schema_of, value_counts_of
+from formsel.data.table import Names, Table
+from formsel.data.value_counts import value_draws
+from formsel.data.value_labels import ValueLabels
+from formsel.errors import DataError
+from formsel.options.analysis import ReadOptions
+from formsel.results.catalogue import Note
+from formsel.support.arrays import Ints
+
+MOST_HELD_CELLS = 2**24
+"""Up to this size, 128 MB, the columns in use stay in memory once they are typed."""
+_MOST_NOTES = 5
+
+Reader = Callable[[HeldDataset], Column]
+
+
+@dataclass(eq=False)
+class StreamedDataset:
+    chunks: Chunks[HeldDataset]
+    names: list[str]
+    options: ReadOptions
+    dtypes: HeldDataset | None = None
+    """No rows, but every chunk's dtypes, where the format states them."""
+    path: Path | None = None
+    files: Sequence[Path] = ()
+    labels: Mapping[str, str] = field(default_factory=dict)
+    value_labels: Mapping[str, ValueLabels] = field(default_factory=dict)
+    is_local: bool = False
+    """Whether its rows may be brought into this process."""
+    reread: Callable[[Collection[str]], Chunks[HeldDataset]] | None = None
+    """The same chunks, with these columns of text files left unparsed."""
+    remarks: tuple[str, ...] = ()
+    reopen: Callable[[], "StreamedDataset"] | None = None
+    """Makes the same stream in another process."""
+    _as_text: set[str] = field(default_factory=set, init=False)
+    _known_layout: Layout | None = field(default=None, init=False)
+    _seen: dict[str, ColumnSchema] = field(default_factory=dict, init=False)
+    _typed: dict[tuple[str, Kind | None], Column] = field(default_factory=dict, init=False)
+    _texts: list[str] = field(default_factory=list, init=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.reopen, ()
+
+    def __len__(self) -> int:
+        return sum(self._layout.lengths.values())
+
+    @property
+    def index(self) -> "pd.Index[Any]":
+        if self.files:
+            return pd.RangeIndex(len(self))
+        first, *others = self.chunks.only([]).gather(lambda chunk: [chunk.index])
+        return first.append(others)
+
+    @property
+    def has_known_order(self) -> bool:
+        return bool(self.files)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        notes = (*self.remarks, *self._layout.notes)
+        more = Note("more", count=f"{len(notes) - _MOST_NOTES:,}")
+        return notes if len(notes) <= _MOST_NOTES + 1 else (*notes[:_MOST_NOTES], more)
+
+    def infer_schema(self, names: Iterable[str]) -> None:
+        """One pass settles the types of all these columns, and counts the rows."""
+        unknown = []
+        for name in (name for name in dict.fromkeys(names) if name not in self._seen):
+            if self.dtypes is not None and (column := self.dtypes.by_dtype(name)) is not None:
+                self._seen[name] = ColumnSchema({column.kind: None})
+            else:
+                unknown.append(name)
+        if self._known_layout and not unknown:
+            return
+        found = self.chunks.only(unknown or self.names[:1]).gather(partial(schema_of, unknown))
+        if found is None:
+            raise DataError("The table has no rows. Check the files, or the filter that made it.")
+        self._known_layout, texts, seen = found
+        self._texts.extend(texts.value)
+        self._seen.update(seen)
+        # A column that is not of one dtype throughout is judged by all its cells.
+        self._count_cells([name for name in unknown if self._seen[name].is_uneven])
+
+    def column(self, name: str, kind: Kind | None = None) -> Column:
+        """With its kind and levels, and in place of its rows, each distinct cell once."""
+        if name not in self.names:
+            raise DataError(Names(self.names).not_found(name))
+        if (name, kind) not in self._typed:
+            self._typed[name, kind] = self._column(name, kind)
+        return self._typed[name, kind]
+
+    def _column(self, name: str, kind: Kind | None) -> Column:
+        self.infer_schema([name])
+        seen = self._seen[name]
+        if (plain := seen.plain_kind) is not None and kind in (None, plain):
+            return Column(plain, np.empty(0), BOOLEAN_LEVELS if plain is Kind.BOOLEAN else ())
+        if plain is not None and seen.value_counts is None:
+            self._count_cells([name])
+        numbers, words = seen.with_fractions, seen.with_text
+        numbers = numbers if words and words != numbers else None
+        cells = self._cells(name)
+        try:
+            column = cells.column(kind)
+        except MixedColumn as error:
+            others = f" In '{numbers.value}' it holds numbers." if numbers else ""
+            raise MixedColumn(f"{error}{others}") from None
+        if kind is None and column.kind is Kind.CATEGORICAL and numbers:
+            raise DataError(
+                f"Column '{name}' holds numbers in '{numbers.value}' but labels in "
+                f"'{words and words.value}'. Make the files agree, or leave the column out."
+            )
+        # Where a chunk's 1.10 or 528.529 was parsed alone, the other chunks may show it was wrong.
+        if self.reread and seen.with_fractions and seen.with_text and name not in self._as_text:
+            mark = cells.options_for(column.kind).decimal
+            if column.kind is Kind.CATEGORICAL or mark == "," != self._layout.decimal_mark.value:
+                self._as_text.add(name)
+                self.chunks = self.reread(frozenset(self._as_text))
+                self._count_cells([name])
+                return self._cells(name).column(kind)
+        return column
+
+    def high_cardinality(self, name: str, column: Column) -> Ints | None:
+        """For labels too many to track, the rows of each level in the share that `column` has."""
+        value_counts = self._seen[name].value_counts
+        if column.kind is not Kind.CATEGORICAL or value_counts is None or value_counts.share == 1:
+            return None
+        return column.counts(self._cells(name).repeats)
+
+    def rows(self, columns: Mapping[str, Column]) -> Chunks[Table]:
+        """`columns` are as `column` gave them, or else have a value for every row."""
+        given = {name: each for name, each in columns.items() if name not in self._seen}
+        readers = {name: self._reader(name, columns[name]) for name in columns if name not in given}
+        lengths = self._layout.lengths
+        ends = zip(lengths.items(), np.cumsum(list(lengths.values())).tolist(), strict=True)
+        spans = {place: range(end - length, end) for (place, length), end in ends}
+        rows = self.chunks.only(readers).map(partial(_table, readers, given, spans))
+        if self.is_local and len(self) * len(columns) <= MOST_HELD_CELLS:
+            return Held(rows.gather(lambda table: [table]))
+        return rows
+
+    def where(self, name: str, column: Column, code: int) -> "StreamedDataset":
+        read = self._reader(name, column)
+        reread = self.reread
+
+        def only(chunks: Chunks[HeldDataset]) -> Chunks[HeldDataset]:
+            return chunks.map(lambda each: each.where(name, read(each), code), [name])
+
+        part = replace(
+            self, chunks=only(self.chunks), reread=reread and (lambda n: only(reread(n)))
+        )
+        part._as_text.update(self._as_text)
+        part.reopen = partial(StreamedDataset.where_again, self, name, code)
+        return part
+
+    def where_again(self, name: str, code: int) -> "StreamedDataset":
+        return self.where(name, self.column(name, Kind.CATEGORICAL), code)
+
+    def has_percent_signs(self, name: str) -> bool:
+        value_counts = self._seen[name].value_counts if name in self._seen else None
+        return value_counts is not None and are_percentages(value_counts.counts)
+
+    @property
+    def _layout(self) -> Layout:
+        self.infer_schema([])
+        assert self._known_layout is not None
+        return self._known_layout
+
+    def _count_cells(self, names: list[str]) -> None:
+        if names:
+            works = {name: partial(value_counts_of, name) for name in names}
+            for name, value_counts in self.chunks.only(names).gather_each(works).items():
+                seen = self._seen[name]
+                kinds = None if seen.is_uneven else seen.kinds
+                self._seen[name] = seen._replace(kinds=kinds, value_counts=value_counts)
+
+    def _cells(self, name: str) -> Cells:
+        value_counts = self._seen[name].value_counts
+        assert value_counts is not None
+        distinct: list[Any] = list(value_counts.counts)
+        if (
+            self.files
+            and self.dtypes is not None
+            and all(isinstance(each, int | float) for each in distinct)
+        ):
+            distinct.sort()  # Parquet stores no order for categories that are numbers
+        repeats = np.array(
+            [*map(value_counts.counts.get, distinct), len(self) - sum(value_counts.counts.values())]
+        )
+        codes = np.append(np.arange(len(distinct)), -1)[repeats > 0]
+
+        def row_name(at: int) -> str:
+            found = self.chunks.only([name]).gather(partial(row_of, name, distinct[codes[at]]))
+            return "?" if found is None else found.value
+
+        notation = Notation(self.options, self._texts.copy, self._layout.decimal_mark.value)
+        return Cells(
+            name, codes, distinct, row_name, notation, value_counts.is_factor, repeats[repeats > 0]
+        )
+
+    def _reader(self, name: str, column: Column) -> Reader:
+        seen = self._seen[name]
+        if seen.value_counts is None or not len(column):
+            return partial(HeldDataset.column, name=name, kind=column.kind)
+        cells = self._cells(name)
+        if seen.value_counts.share == 1:
+            pairs = zip(cells.codes.tolist(), column.values.tolist(), strict=True)
+            meanings = {cells.distinct[code]: value for code, value in pairs if code >= 0}
+            return partial(_looked_up, name, meanings, column.take(slice(0)))
+        if column.kind is Kind.CATEGORICAL:
+            return partial(_as_keys, name)
+        return partial(_by_notation, name, column.kind, cells.options_for(column.kind))
+
+
+def _table(
+    readers: Mapping[str, Reader],
+    given: Mapping[str, Column],
+    spans: Mapping[Place, range],
+    chunk: HeldDataset,
+) -> Table:
+    span = spans.get(chunk.place, range(0))
+    if len(span) != len(chunk):
+        raise DataError(
+            "The table's rows changed between two passes over it. Run again when nothing is "
+            "writing to it. If it is a Dask frame with a random step, persist() it first."
+        )
+    present = set(chunk.names)
+    columns = {name: read(chunk) for name, read in readers.items() if name in present}
+    columns |= {name: each.take(slice(span.start, span.stop)) for name, each in given.items()}
+    return chunk.table(columns, span.start)
+
+
+def _looked_up(
+    name: str, meanings: Mapping[object, Any], like: Column, chunk: HeldDataset
+) -> Column:
+    cells, gap = chunk.cells(name), -1 if like.kind.has_levels else np.nan
+    values = np.array(
+        [*(meanings.get(cell, gap) for cell in cells.distinct), gap], like.values.dtype
+    )
+    return replace(like, values=values[cells.codes])
+
+
+def _as_keys(name: str, chunk: HeldDataset) -> Column:
+    """Numbers that tell labels apart, which is all that clusters and groups need."""
+    column = chunk.column(name, Kind.CATEGORICAL)
+    keys = np.floor(value_draws([label.casefold() for label in column.levels]) * 1e15)
+    return Column(Kind.NUMERIC, np.append(keys, np.nan)[column.values])
+
+
+def _by_notation(name: str, kind: Kind, options: ReadOptions, chunk: HeldDataset) -> Column:
+    return replace(chunk, options=options, whole_notation=None).column(name, kind)

@@ -1,1 +1,0 @@
-"""What each kept and dropped variable says: numbers first, then whole sentences."""

@@ -1,0 +1,145 @@
+"""Measures of accuracy on unseen rows, each beside its baseline."""
+
+from typing import Any
+
+import numpy as np
+
+from formsel.inference.validation import OutOfFold
+from formsel.results.accuracy import Binned, Fifths
+from formsel.support.arrays import Floats, Ints, weighted_quantile
+
+GROUPS = 5
+_FEWEST_IN_GROUP = 5
+_TOLERANCES = (0.1, 0.25, 0.5)
+
+
+def fifths(out_of_fold: OutOfFold) -> Fifths:
+    weights, predicted = out_of_fold.weights, out_of_fold.predicted
+    edges = weighted_quantile(predicted, weights, np.arange(1, GROUPS) / GROUPS)
+    groups = np.searchsorted(np.unique(edges), predicted)
+    rows = [
+        (
+            weights[inside].sum(),
+            np.average(predicted[inside], weights=weights[inside]),
+            np.average(out_of_fold.actual[inside], weights=weights[inside]),
+            weighted_quantile(np.abs(out_of_fold.actual - predicted)[inside], weights[inside], 0.5),
+            predicted[inside].min(),
+            predicted[inside].max(),
+        )
+        for inside in (groups == group for group in np.unique(groups))
+    ]
+    return Fifths(*np.array(rows).T)
+
+
+def measures(out_of_fold: OutOfFold, is_binomial: bool, groups: Ints | None) -> dict[str, Any]:
+    weights = out_of_fold.weights
+    gain = out_of_fold.baseline_loss - out_of_fold.loss
+    return {
+        "scheme": out_of_fold.scheme,
+        "folds": out_of_fold.folds,
+        "rows": len(out_of_fold.rows),
+        **(_of_rates if is_binomial else _of_amounts)(out_of_fold),
+        "model_scale_r2": float(weights @ gain)
+        / max(float(weights @ out_of_fold.baseline_loss), 1e-300),
+        "gain_z": _z(gain * weights, None if groups is None else groups[out_of_fold.rows]),
+    }
+
+
+def _z(gains: Floats, groups: Ints | None) -> float:
+    """How many standard errors the model's loss lies below the baseline's."""
+    if groups is not None:
+        gains = np.bincount(np.unique(groups, return_inverse=True)[1], gains).astype(float)
+    gains = gains / (float(np.abs(gains).max()) or 1)
+    error = float(gains.std() / np.sqrt(max(len(gains) - 1, 1)))
+    return float(gains.mean() / error) if error else 0.0
+
+
+def _of_amounts(out_of_fold: OutOfFold) -> dict[str, Any]:
+    actual, weights = out_of_fold.actual, out_of_fold.weights
+    miss, plain, guessed = (
+        np.abs(actual - each)
+        for each in (out_of_fold.predicted, out_of_fold.baseline, out_of_fold.median_guess)
+    )
+
+    def mean(values: Any) -> float:
+        return float(np.average(values, weights=weights))
+
+    found = {
+        "r2": 1 - mean(miss**2) / max(mean(plain**2), 1e-300),
+        "baseline_r2": 0.0,
+        "typical_miss": float(weighted_quantile(miss, weights, 0.5)),
+        "baseline_typical_miss": float(weighted_quantile(guessed, weights, 0.5)),
+        "mae": mean(miss),
+        "baseline_mae": mean(guessed),
+        "rmse": mean(miss**2) ** 0.5,
+        "baseline_rmse": mean(plain**2) ** 0.5,
+    }
+    is_relative = bool((actual > 0).all())
+    near = float(f"{max(found['baseline_typical_miss'], found['baseline_mae'] / 4):.1g}")
+    if is_relative:
+        near = next((t for t in _TOLERANCES if mean(miss <= t * actual) >= 0.5), _TOLERANCES[-1])
+    limit = near * actual if is_relative else near
+    return found | {
+        "top_fifth_mean": float(fifths(out_of_fold).actual[-1]),
+        "mean": mean(actual),
+        "hit_tolerance": near,
+        "hit_is_relative": is_relative,
+        "hit_rate": mean(miss <= limit),
+        "baseline_hit_rate": mean(guessed <= limit),
+    }
+
+
+def _of_rates(out_of_fold: OutOfFold) -> dict[str, Any]:
+    actual, weights, groups = out_of_fold.actual, out_of_fold.weights, fifths(out_of_fold)
+
+    def mean(values: Any) -> float:
+        return float(np.average(values, weights=weights))
+
+    def brier(predicted: Floats) -> float:
+        return mean(actual * (1 - predicted) ** 2 + (1 - actual) * predicted**2)
+
+    def accuracy(predicted: Floats) -> float:
+        return mean(np.where(predicted > 0.5, actual, 1 - actual))
+
+    # The folds' own base rates would otherwise rank rows that a model does not tell apart.
+    is_flat = np.abs(out_of_fold.predicted - out_of_fold.baseline) < 1e-7
+    ranked = np.where(is_flat, mean(out_of_fold.baseline), out_of_fold.predicted)
+    codes = np.unique(ranked, return_inverse=True)[1]
+    events, others = (np.bincount(codes, weights * share) for share in (actual, 1 - actual))
+    pairs = float(events.sum() * others.sum())
+    return {
+        "auc": float(events @ (np.cumsum(others) - others / 2)) / pairs if pairs else 0.5,
+        "baseline_auc": 0.5,
+        "brier": brier(out_of_fold.predicted),
+        "baseline_brier": brier(out_of_fold.baseline),
+        "accuracy": accuracy(out_of_fold.predicted),
+        "baseline_accuracy": accuracy(out_of_fold.baseline),
+        "event_rate": mean(actual),
+        "lift": float(groups.actual[-1]) / max(mean(actual), 1e-300),
+        "calibration_error": float(
+            np.average(np.abs(groups.actual - groups.predicted), weights=groups.cases)
+        ),
+        "calibration": [
+            {"cases": cases, "predicted": predicted, "actual": rate}
+            for cases, predicted, rate in np.array(
+                [groups.cases, groups.predicted, groups.actual]
+            ).T.tolist()
+        ],
+    }
+
+
+def binned(by: Floats, values: Floats, weights: Floats, most: int = 15) -> Binned:
+    count = int(np.clip(len(by) // _FEWEST_IN_GROUP, 1, most))
+    groups = np.searchsorted(
+        np.unique(weighted_quantile(by, weights, np.arange(1, count) / count)), by
+    )
+    table = np.array(
+        [
+            [
+                *(np.average(each[inside], weights=weights[inside]) for each in (by, values)),
+                *weighted_quantile(values[inside], weights[inside], [0.1, 0.9]),
+            ]
+            for inside in (groups == group for group in np.unique(groups))
+        ]
+    )
+    return Binned(*table.T)

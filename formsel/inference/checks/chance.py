@@ -1,0 +1,20 @@
+"""Whether the same search does as well when the response is shuffled."""
+
+from formsel.inference.evidence import Evidence
+from formsel.results.messages import Number
+from formsel.results.verdicts import NOT_RUN, Verdict, caution_if
+
+RANK = 50
+
+
+def check(evidence: Evidence) -> Verdict:
+    if (found := evidence.chance) is None:
+        return NOT_RUN
+    is_luck, terms = found.p_value > 0.05, round(found.mean_terms, 1)
+    return caution_if(
+        is_luck,
+        "one" if terms == 1 and not is_luck else "",
+        mean_terms=Number(terms, 3),
+        matched=Number(round(found.p_value * (found.shuffles + 1)) - 1),
+        shuffles=Number(found.shuffles),
+    )

@@ -1,0 +1,56 @@
+"""Whether a few rows sway the fit, by Cook's distance, and what the search finds without them."""
+
+import numpy as np
+
+from formsel.data.table import Table
+from formsel.inference.evidence import Evidence
+from formsel.inference.influence import MOST_NAMED
+from formsel.pipeline.run import Run, run
+from formsel.results.messages import Columns, Joined, Message, Response
+from formsel.results.verdicts import Status, Verdict
+
+RANK = 30
+_KEY = "checks.extreme_rows"
+
+
+def check(evidence: Evidence) -> Verdict:
+    whole, resampler, rows = evidence.run, evidence.resampler, evidence.run.study.rows
+    found = sorted(evidence.influence.sums.suspects, key=lambda each: -each.cooks)[:MOST_NAMED]
+    if not found or whole.fitted.deviance < 1e-18 * whole.fitted.null_deviance:
+        return Verdict(Status.PASS)
+    positions = [each.position for each in found]
+    names = rows.chunks.only([]).gather(
+        lambda table: {at: _shareable_name(table, at) for at in positions if at in table.positions}
+    )
+    rest = rows.chunks.map(lambda table: table.take(~np.isin(table.positions, positions)))
+    left = [len(rows) - len(found)] if len(rows) > len(found) else []
+    reran = resampler.each("Refitting", lambda count: run(resampler.study.on(rest, count)), left)
+    key = f"{_KEY}.row" if whole.model.family.predicts_probability else f"{_KEY}.row_with_value"
+    listed = [Message(key, name=names[x.position], value=Response(x.actual, 7)) for x in found]
+    refit = _refit(whole, next(iter(reran), None), "one" if len(found) == 1 else "several")
+    return Verdict(Status.CAUTION, extremes=Joined(listed), refit=refit)
+
+
+def _refit(whole: Run, without: Run | None, number: str) -> Message:
+    if without is None:
+        return Message(f"{_KEY}.nothing_left.{number}")
+    before, after = (
+        {name for term in each.model.spec.terms for name in term.variables}
+        for each in (whole, without)
+    )
+    changes = [
+        Message(f"{_KEY}.{verb}", names=Columns(sorted(names)))
+        if len(names) < 3
+        else Message(f"{_KEY}.{verb}_many", count=str(len(names)))
+        for verb, names in (("drops", before - after), ("adds", after - before))
+        if names
+    ]
+    old, new = (str(round(100 * max(each.fitted.r2, 0))) for each in (whole, without))
+    key = f"{_KEY}.{'same_fit' if old == new else 'other_fit'}.{number}"
+    return Message(key, change=Joined(changes or [Message(f"{_KEY}.keeps")]), old=old, new=new)
+
+
+def _shareable_name(table: Table, position: int) -> str:
+    """A frame may be indexed by e-mail addresses, which must not reach a report."""
+    name = table.row_name(position)
+    return f"number {position + 1:,}" if "@" in name else name

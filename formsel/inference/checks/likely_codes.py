@@ -1,0 +1,12 @@
+"""Whether a column of numbers looks like a code."""
+
+from formsel.inference.evidence import Evidence
+from formsel.results.messages import Columns
+from formsel.results.verdicts import Verdict, caution_if
+
+RANK = 90
+
+
+def check(evidence: Evidence) -> Verdict:
+    names = [each.column for each in evidence.run.study.doubts if each.kind == "likely code"]
+    return caution_if(names, names=Columns(names))

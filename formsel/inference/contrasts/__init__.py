@@ -1,0 +1,1 @@
+"""Average predictive contrasts: what each kept or dropped variable does to the prediction."""

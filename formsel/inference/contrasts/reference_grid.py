@@ -1,0 +1,152 @@
+"""Realistic values at which to compare a variable."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from formsel.data.column import Column, Kind
+from formsel.data.identifiers import are_years
+from formsel.design.categories import FACTOR_MAKERS
+from formsel.design.terms import Factor
+from formsel.errors import OptionError
+from formsel.formula.syntax import Call, Constant, Name, Node
+from formsel.results.labels import label_of, round_step
+from formsel.results.variables import Shape, Variable
+from formsel.support.arrays import Floats, Ints, weighted_quantile
+from formsel.support.caching import cached_property
+
+FEW_VALUES = 12
+_DATE_STEPS = (1 / 24, 1.0, 7.0, 30.0, 365.0, 3652.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Observed:
+    """The observed values of a column, with the shape that the model gives it."""
+
+    name: str
+    shape: Shape
+    column: Column
+    weights: Floats
+    """Cases per row; zero where the value was filled in."""
+    filled_cases: float = 0.0
+
+    @classmethod
+    def of(cls, name: str, shape: Shape, column: Column, cases: Floats) -> Self:
+        if column.filled is None:
+            return cls(name, shape, column, cases)
+        return cls(name, shape, column, cases * ~column.filled, float(cases @ column.filled))
+
+    @cached_property
+    def observed(self) -> Floats:
+        return self.column.values[self.weights > 0]
+
+    @cached_property
+    def is_whole(self) -> bool:
+        return bool((self.observed == np.floor(self.observed)).all())
+
+    @cached_property
+    def _order(self) -> Ints:
+        return np.argsort(self.column.values)
+
+    def quantiles(self, shares: Sequence[float] | Floats) -> Floats:
+        return weighted_quantile(self.column.values, self.weights, shares, self._order)
+
+    def levels(self) -> tuple[Floats, list[str], Floats]:
+        """Each value that occurs, its label and its cases."""
+        values, codes = np.unique(self.observed, return_inverse=True)
+        labels = [label_of(self.described.as_given(value)) for value in values.tolist()]
+        return values, labels, np.bincount(codes, self.weights[self.weights > 0]).astype(float)
+
+    @cached_property
+    def described(self) -> Variable:
+        column, values = self.column, self.observed
+        low, high = self.quantiles([0.05, 0.95]).tolist()
+        is_date, spread = column.kind is Kind.DATE, float(np.ptp(values))
+        flags = is_date, self.is_whole, are_years(values)
+        return Variable(self.name, self.shape, column.levels, *flags, spread, (low, high))
+
+    def rounded(self, value: float, precision: float) -> float:
+        """A round number near the value, still within the data."""
+        observed = self.observed
+        if self.column.kind is Kind.DATE:
+            unit = 1.0 if precision >= 1 else 1 / 24
+        else:
+            unit = round_step(precision / 10)
+            unit = max(unit, 1.0) if self.is_whole else unit
+        near = float(f"{round(value / unit) * unit:.15g}")
+        return near if observed.min() <= near <= observed.max() else float(value)
+
+
+def variable_of(name: str, column: Column, cases: Floats, factors: Sequence[Factor]) -> Observed:
+    variable = Observed.of(name, Shape.LEVELS, column, cases)
+    if not variable.weights.any():
+        variable = replace(variable, weights=cases)
+    shapes = {_shape_of(factor.node) for factor in factors if name in factor.variables}
+    values = variable.observed
+    two_valued = ((values == values.min()) | (values == values.max())).all()
+    if column.kind.has_levels or Shape.LEVELS in shapes or two_valued:
+        return variable
+    shape = shapes.pop() if len(shapes) == 1 else Shape.CURVE
+    is_logged_date = shape is Shape.LOGGED and column.kind is Kind.DATE
+    return replace(variable, shape=Shape.CURVE if is_logged_date else shape)
+
+
+def _shape_of(node: Node) -> Shape:
+    match node:
+        case Name():
+            return Shape.STRAIGHT
+        case Call(function="scale" | "I" | "as.numeric" | "as.character", arguments=(inner, *_)):
+            return _shape_of(inner)
+        case Call(function="log" | "log2" | "log10", arguments=(Name(),) | (Name(), Constant())):
+            return Shape.LOGGED
+        case Call(function=name, arguments=(inner, *_)) if name in (*FACTOR_MAKERS, "relevel"):
+            return (
+                Shape.LEVELS if _shape_of(inner) in (Shape.STRAIGHT, Shape.LEVELS) else Shape.CURVE
+            )
+    return Shape.CURVE
+
+
+def two_values(variable: Observed, step: float | None = None) -> tuple[float, float]:
+    """A round step near the middle-half spread, around the median. A log gets a round ratio."""
+    least, low, lower, median, upper, high, most = variable.quantiles(
+        [0, 0.05, 0.25, 0.5, 0.75, 0.95, 1]
+    ).tolist()
+    if variable.shape is Shape.LOGGED and step is None:
+        ratios = (2.0, 1.1, 1.01) if upper > 3 * lower else (1.1, 1.01)
+        ratio = next((each for each in ratios if least * each <= most), most / least)
+        start = min(median, most / ratio)
+        return start, start * ratio
+    if step is not None and step > most - least:
+        raise OptionError(
+            f"columns: the step of '{variable.name}' is {step:g}, but its values span only "
+            f"{most - least:g}. Choose a smaller step."
+        )
+    step = step or _step(variable, upper - lower or high - low or (most - least) / 2, most - least)
+    start = variable.rounded(median - step / 2, step)
+    start = max(min(start, most - step), least)
+    return start, start + step
+
+
+def _step(variable: Observed, spread: float, extent: float) -> float:
+    if variable.column.kind is Kind.DATE:
+        return max(
+            (step for step in _DATE_STEPS if step <= min(2 * spread, extent)), default=extent
+        )
+    whole = variable.is_whole
+    if whole and extent < FEW_VALUES:
+        return 1.0
+    step = round_step(spread)
+    if step > 1.3 * spread:  # rather too small a step than one that leaves the bulk of the data
+        step = round_step(step / 2.2)
+    step = step if step <= extent else round_step(spread / 2)
+    return max(step, 1.0) if whole else step
+
+
+def grid(variable: Observed, points: int = 33) -> Floats:
+    """Values across the bulk of the data, for a curve."""
+    low, high = variable.quantiles([0.01, 0.99])
+    if low == high:
+        low, high = variable.quantiles([0, 1])
+    return np.linspace(low, high, points)

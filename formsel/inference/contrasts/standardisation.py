@@ -1,0 +1,206 @@
+"""The one mechanism behind every sentence: set a variable, predict each real row, and average."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from formsel.data.table import Table
+from formsel.errors import DataError
+from formsel.pipeline.model import Model
+from formsel.pipeline.run import Run
+from formsel.pipeline.subsample import Subsample
+from formsel.results.effects import Difference, Unit
+from formsel.support.arrays import Floats, Ints, Mask
+from formsel.support.caching import cached_property
+
+MOST_ROWS = 5_000
+"""Beyond this, averages are over a seeded sample of the rows."""
+
+_NEARLY_ALL = 0.98
+
+IntervalMaker = Callable[[Floats, Floats, Sequence[int]], tuple[Floats, Floats]]
+"""From estimates, their gradients and the model's terms that they rest on, to 95% ranges."""
+
+
+def unit_of(model: Model) -> Unit:
+    if model.family.predicts_probability:
+        return Unit.POINTS
+    return Unit.PERCENT if model.is_proportional else Unit.RESPONSE
+
+
+class NotEstimable(DataError):
+    """The rows cannot identify a comparison, since they lack the combinations that it needs."""
+
+
+class _Setting(NamedTuple):
+    """The probe's rows, with some variables set."""
+
+    columns: Ints
+    varied: Floats
+    """Those columns of the design, in a single row if all the rows share them."""
+    linear: Floats
+    is_estimable: Mask
+
+
+@dataclass(frozen=True, eq=False)
+class MarginalStandardiser:
+    run: Run
+    subsample: Subsample
+    intervals: IntervalMaker
+
+    @cached_property
+    def rows(self) -> Ints:
+        count = len(self.subsample.table)
+        if count <= MOST_ROWS:
+            return np.arange(count)
+        rng = np.random.default_rng(self.run.study.options.seed)
+        return np.sort(rng.choice(count, MOST_ROWS, replace=False))
+
+    @cached_property
+    def table(self) -> Table:
+        return self.subsample.table.only(self.run.model.kinds).take(self.rows)
+
+    @cached_property
+    def shares(self) -> Floats:
+        cases = self.subsample.batch.cases[self.rows]
+        return cases / float(cases.sum())
+
+    @cached_property
+    def linear(self) -> Floats:
+        return self.run.model.linear(self.table)
+
+    @cached_property
+    def matrix(self) -> Floats:
+        return self.run.model.evaluate(self.table).matrix
+
+    @property
+    def unit(self) -> Unit:
+        return unit_of(self.run.model)
+
+    def terms_with(self, name: str) -> list[int]:
+        terms = self.run.model.spec.terms
+        return [index for index, term in enumerate(terms) if name in term.variables]
+
+    def differences(
+        self,
+        name: str,
+        base: float,
+        values: Floats,
+        held: Mapping[str, float] | None = None,
+        jointly: bool = False,
+    ) -> list[Difference]:
+        """Compares each value with the base, with any `held` variables set in every row too.
+
+        Only the rows at which both are estimable count. If there are none, `jointly` allows the
+        tied variables to change as well.
+        """
+        start = self._setting({**(held or {}), name: base})
+        usual, pairs, scopes = self._average(start, self.shares), [], []
+        for value in values.tolist():
+            end = self._setting({**(held or {}), name: value})
+            both, ends = start.is_estimable & end.is_estimable, (start, end)
+            if is_joint := jointly and not both.any():
+                ends = self._with_ties(name, base), self._with_ties(name, value)
+                both = ends[0].is_estimable & ends[1].is_estimable
+            if not both.any():
+                raise NotEstimable(f"The rows cannot identify this comparison of '{name}'.")
+            shares = self.shares if both.all() else self.shares * both / (self.shares @ both)
+            before = self._average(ends[0], shares) if is_joint or not both.all() else usual
+            pairs.append((before, self._average(ends[1], shares)))
+            scopes.append((bool(self.shares @ both < _NEARLY_ALL), is_joint))
+        means = np.array([[mean for mean, _ in pair] for pair in pairs])
+        gradients = np.array([[gradient for _, gradient in pair] for pair in pairs])
+        if not np.isfinite(gradients).all() or (self.unit is Unit.PERCENT and not means.all()):
+            raise DataError(
+                f"The model has no prediction for some rows at these values of '{name}'."
+            )
+        scores = means
+        if self.unit is Unit.PERCENT:
+            scores, gradients = np.log(means), gradients / means[:, :, None]
+        estimates = scores[:, 1] - scores[:, 0]
+        limits = self.intervals(estimates, gradients[:, 1] - gradients[:, 0], self.terms_with(name))
+        figures = np.column_stack([self.shown(np.array([estimates, *limits])).T, means]).tolist()
+        return [Difference(*(*each, *scope)) for each, scope in zip(figures, scopes, strict=True)]
+
+    def shown(self, scores: Floats) -> Floats:
+        """From differences of averages, or of their logs, to the probe's unit."""
+        if self.unit is Unit.POINTS:
+            return 100 * np.clip(scores, -1, 1)
+        return 100 * np.expm1(np.minimum(scores, 30)) if self.unit is Unit.PERCENT else scores
+
+    def between(self, before: Floats | float, after: Floats) -> Floats:
+        if self.unit is Unit.PERCENT:
+            return 100 * (after / before - 1)
+        return self.shown(after - before)
+
+    def shifted(self, shifts: Floats) -> Floats:
+        """What adding each amount to every row's linear predictor comes to."""
+        means = self.run.model.mean(self.linear + np.append(0, shifts)[:, None]) @ self.shares
+        return self.between(means[0], means[1:])
+
+    def _setting(self, values: Mapping[str, float]) -> _Setting:
+        """A NaN stands for a gap, which the model fills and flags."""
+        model = self.run.model
+        if any(map(model.tied_to, values)):
+            return self._evaluated(set_values(self.table, values))
+        terms = sorted({term for name in values for term in self.terms_with(name)})
+        columns = np.flatnonzero(np.isin(model.spec.owners, terms))
+        spec = model.spec.only(terms, columns)
+        read = {variable for term in spec.terms for variable in term.variables}
+        # Where no other variable shares these terms, their columns are the same in every row.
+        table = self.table.only(read).take(slice(None if read - values.keys() else 1))
+        table = model.cleaning.apply(set_values(table, values))
+        varied = spec.design(table, allow_unseen=True).matrix()
+        linear = self.linear + (varied - self.matrix[:, columns]) @ model.estimates.slopes[columns]
+        return _Setting(columns, varied, linear, np.ones(len(linear), dtype=bool))
+
+    def _evaluated(self, table: Table) -> _Setting:
+        model = self.run.model
+        matrix, linear, is_estimable = model.evaluate(model.cleaning.apply(table), True)
+        return _Setting(np.arange(matrix.shape[1]), matrix, linear, is_estimable)
+
+    def _with_ties(self, name: str, value: float) -> _Setting:
+        """Gives every row the tied variables of some real row that can take this value."""
+        model, every = self.run.model, self.subsample.table.only(self.run.model.kinds)
+        cases = self.subsample.batch.cases
+        able = np.flatnonzero(self._evaluated(set_values(every, {name: value})).is_estimable)
+        tied = model.tied_to(name)
+        if not len(able):
+            raise NotEstimable(f"The rows cannot identify this comparison of '{name}'.")
+        # Sorted, and taken at even steps, the donors keep their proportions to within one row.
+        able = able[np.lexsort([every[other].values[able] for other in tied])]
+        order = np.random.default_rng(0).permutation(len(self.table))
+        steps = np.empty(len(order))
+        steps[order] = np.cumsum(self.shares[order]) - self.shares[order] / 2
+        donors = able[np.searchsorted(np.cumsum(cases[able]) / cases[able].sum(), steps)]
+        table = self.table.with_columns(every.only(tied).take(donors).columns)
+        return self._evaluated(set_values(table, {name: value}))
+
+    def _average(self, setting: _Setting, shares: Floats) -> tuple[float, Floats]:
+        """Gives the mean prediction, and its gradient in the coefficients."""
+        model, estimates = self.run.model, self.run.model.estimates
+        columns, varied, linear, _ = setting
+        linear, nudge = np.where(shares > 0, linear, self.linear), self._nudge
+        pull = shares * (model.mean(linear + nudge) - model.mean(linear - nudge)) / (2 * nudge)
+        gradient = pull @ self._centred
+        moved = (pull[:, None] * (varied - estimates.centres[columns])).sum(axis=0)
+        gradient[columns + estimates.has_intercept] = moved
+        return float(model.mean(linear) @ shares), gradient
+
+    @cached_property
+    def _centred(self) -> Floats:
+        return self.run.model.estimates.rows(self.matrix)
+
+    @cached_property
+    def _nudge(self) -> float:
+        return 1e-5 * (float(np.std(self.linear)) or 1.0)
+
+
+def set_values(table: Table, values: Mapping[str, float | Floats]) -> Table:
+    columns = {
+        name: replace(table[name], values=np.full_like(table[name].values, value), filled=None)
+        for name, value in values.items()
+    }
+    return table.with_columns(columns)

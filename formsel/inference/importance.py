@@ -1,0 +1,99 @@
+"""Each variable's Shapley share of the explained deviance (Lindeman, Merenda and Gold 1980)."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from formsel import progress
+from formsel.pipeline.run import Run
+from formsel.search.fit import Fit
+from formsel.solvers.fitting import empty_fit
+from formsel.solvers.training import TrainingSample
+from formsel.support.arrays import Floats, Mask
+
+_WORK = 2.0
+_ALWAYS_EXACT, _EXACT_OTHERWISE, _EXACT_IF_LINEAR = 6, 11, 14  # variables
+_EXACT_ROW_FITS = 2**23
+_FEWEST_ORDERS, _MOST_ORDERS = 10, 200
+
+
+@dataclass(frozen=True)
+class ShapleyImportance:
+    of: dict[str, float]
+    """They sum to 1."""
+    orders: int | None
+    """How many orders of entry were sampled; None if the shares are exact."""
+
+
+def shares(run: Run) -> ShapleyImportance:
+    """An interaction counts once all its variables are in, so they split its credit."""
+    terms = run.model.spec.terms
+    names = list(dict.fromkeys(name for term in terms for name in term.variables))
+    if len(names) < 2:
+        return ShapleyImportance(dict.fromkeys(names, 1.0), None)
+    uses = np.array([[name in term.variables for name in names] for term in terms])
+    empty = _empty_fit(run)
+    is_linear = run.model.family.is_least_squares
+    most = _EXACT_IF_LINEAR if is_linear else math.log2(_EXACT_ROW_FITS / len(run.subsample.table))
+    if len(names) <= max(_ALWAYS_EXACT, most if is_linear else min(most, _EXACT_OTHERWISE)):
+        gains, orders = _exact(empty, uses), None
+    else:
+        fits = _WORK / empty.with_terms(~empty.terms).effort * (4 if is_linear else 1)
+        orders = 2 * int(np.clip(fits / len(names), _FEWEST_ORDERS, _MOST_ORDERS) // 2)
+        gains = _sampled(empty, uses, orders, run.study.options.seed)
+    gains = np.maximum(gains, 1e-300)
+    return ShapleyImportance(dict(zip(names, (gains / gains.sum()).tolist(), strict=True)), orders)
+
+
+def _empty_fit(run: Run) -> Fit:
+    """With the kept terms as the only candidates."""
+    whole, kept = run.training, np.flatnonzero(run.kept).tolist()
+    columns = np.flatnonzero(run.kept[whole.spec.owners])
+    spec = whole.spec.only(kept, columns)
+    if run.model.family.is_least_squares:
+        summary = whole.least_squares.summary.only(columns)
+        return replace(
+            whole.least_squares, summary=summary, owners=spec.owners, term_count=len(kept)
+        ).empty()
+    batch = run.subsample.batch
+    batch = replace(batch, design=replace(batch.design, spec=spec))
+    return empty_fit(TrainingSample.of_batch(batch), run.study.outcome.family)
+
+
+def _with(fit: Fit, uses: Mask, known: Mask) -> Fit:
+    return fit.with_terms(np.asarray(~uses[:, ~known].any(axis=1)))
+
+
+def _exact(fit: Fit, uses: Mask) -> Floats:
+    count = uses.shape[1]
+    subsets = np.arange(2**count)
+    members = (subsets[:, None] >> np.arange(count) & 1).astype(bool)
+    deviances = np.empty(len(subsets))
+    for subset in subsets ^ subsets >> 1:  # Gray code: each differs from the last by one variable
+        fit = _with(fit, uses, members[subset])
+        deviances[subset] = fit.deviance
+    weights = np.array([1 / (count * math.comb(count - 1, size)) for size in range(count)])
+    gains = np.empty(count)
+    for variable in range(count):
+        without = subsets[~members[:, variable]]
+        gains[variable] = weights[members[without].sum(axis=1)] @ (
+            deviances[without] - deviances[without | 1 << variable]
+        )
+    return gains
+
+
+def _sampled(empty: Fit, uses: Mask, orders: int, seed: int) -> Floats:
+    """Each order is followed by its reverse, which cancels much of the sampling error."""
+    rng, count = np.random.default_rng([seed, 4]), uses.shape[1]
+    gains, order = np.zeros(count), np.arange(count)
+    with progress.task("Sharing credit") as report:
+        for draw in range(orders):
+            order = order[::-1] if draw % 2 else rng.permutation(count)
+            fit, known = empty, np.zeros(count, dtype=bool)
+            for variable in order:
+                known[variable] = True
+                before, fit = fit.deviance, _with(fit, uses, known)
+                gains[variable] += before - fit.deviance
+            report(draw / orders)
+    return gains

@@ -1,0 +1,179 @@
+"""What all the rows' residuals say: standard errors that allow for uneven noise, and outliers."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from formsel.data.splitter import Numbering
+from formsel.data.table import Table
+from formsel.inference.residuals import ALONE, Residuals
+from formsel.pipeline.run import Run
+from formsel.pipeline.subsample import SLICE_CELLS
+from formsel.support.arrays import Floats, Ints
+from formsel.support.caching import cached_property
+
+MOST_NAMED = 5
+NORMAL_95 = float(special.ndtri(0.975))
+MOST_CLUSTERS = 2_000
+"""That are adjusted one by one, or kept apart in a long table."""
+_BLOCK_CELLS = 2**22
+
+
+class Suspect(NamedTuple):
+    cooks: float
+    position: int
+    actual: float
+
+
+class Sums(NamedTuple):
+    pearson: float
+    noise: Floats
+    """The robust covariance of the estimates, in the residuals' basis."""
+    suspects: list[Suspect]
+    cluster_scores: Floats | None
+    cluster_leverages: Floats | None
+
+    @classmethod
+    def of(
+        cls, residuals: Residuals, table: Table, rows: int, clusters: Numbering | None
+    ) -> "Sums":
+        from statsmodels.stats.sandwich_covariance import S_white_simple
+
+        basis, repeats, model = residuals.basis, residuals.repeats, residuals.model
+        weighted = basis * np.sqrt(repeats * residuals.variances)[:, None]
+        named = _swaying(residuals, rows)
+        actual = model.scale.restore(residuals.batch.y[named])
+        found = residuals.cooks[named], table.positions[named], actual
+        scores = leverages = None
+        if clusters is not None:
+            total = partial(np.bincount, clusters.of(table), minlength=clusters.blocks)
+            pulls = (basis * (repeats * residuals.standard)[:, None]).T
+            scores = np.array([total(weights=each) for each in pulls], dtype=float).T
+            leverages = total(weights=repeats * residuals.leverage) / max(len(pulls), 1)
+        return cls(
+            float(repeats @ residuals.standard**2),
+            S_white_simple(weighted),
+            list(map(Suspect, *(each.tolist() for each in found))),
+            scores,
+            leverages,
+        )
+
+
+def _swaying(residuals: Residuals, rows: int) -> Ints:
+    cooks, model = residuals.cooks, residuals.model
+    flagged = cooks > 1
+    if model.family.is_least_squares:
+        df = model.estimates.test_df
+        share = np.minimum(residuals.variances / df, 1 - 1e-12)
+        left_out = np.sqrt((df - 1) * share / (1 - share))  # the residual, were the row left out
+        is_outlier = left_out > -special.stdtrit(max(df - 1, 1), 0.005 / rows)
+        flagged |= is_outlier & ((cooks > 0.1) | (share > 0.05))
+    found = np.flatnonzero(flagged)
+    return np.asarray(found[np.argsort(-cooks[found], kind="stable")[:MOST_NAMED]])
+
+
+@dataclass(frozen=True, eq=False)
+class Influence:
+    run: Run
+
+    @cached_property
+    def residuals(self) -> Residuals:
+        """Of the excerpt."""
+        return Residuals(self.run.model, self.run.columns, self.run.subsample.batch)
+
+    @cached_property
+    def sums(self) -> Sums:
+        """Of all the rows, by a pass if they are long. Clusters are then pooled at random."""
+        study, preprocessor, model, columns = (
+            self.run.study,
+            self.run.encoded.preprocessor,
+            self.run.model,
+            self.run.columns,
+        )
+        rows, clusters = len(study.rows), None
+        if not study.rows.is_long:
+            return Sums.of(self.residuals, self.run.subsample.table, rows, None)
+        if (name := study.roles.get("cluster")) is not None:
+            clusters = replace(study.splitter, group=name).at_random(MOST_CLUSTERS)
+        read = [*model.kinds, *preprocessor.needs, *filter(None, [name])]
+        step = SLICE_CELLS // (len(columns) + 1) + 1
+        slices = study.rows.chunks.only(read).split(
+            lambda table: (
+                table.only(read).take(slice(at, at + step)) for at in range(0, len(table), step)
+            )
+        )
+        return slices.gather(
+            lambda table: Sums.of(
+                Residuals(model, columns, preprocessor(table)), table, rows, clusters
+            )
+        )
+
+    def widening(self, directions: Floats) -> Floats:
+        """What to multiply the usual standard errors by, so that 1.96 of them make a 95% range.
+
+        Each row of `directions` is a unit vector: an estimate's gradient in the basis.
+        """
+        usual, scores = self.run.model.estimates.critical() / NORMAL_95, self._cluster_scores
+        if scores is not None:
+            critical = special.stdtrit(max(len(scores) - 1, 1), 0.975) / NORMAL_95
+            return np.asarray(
+                np.maximum(np.linalg.norm(directions @ scores.T, axis=1) * critical, usual)
+            )
+        if self.run.model.event is not None:  # a yes/no outcome's variance follows from its mean
+            return np.full(len(directions), usual)
+        step = max(_BLOCK_CELLS // len(self.residuals.basis), 1)
+        parts = [
+            self._uneven(directions[at : at + step], usual)
+            for at in range(0, len(directions), step)
+        ]
+        return np.concatenate([np.empty(0), *parts])
+
+    def _uneven(self, directions: Floats, usual: float) -> Floats:
+        """The robust error where the data call for it. It is noisy, so it is phased in between 1
+        and 2.5 of its own standard errors above the usual one, and never narrows a range."""
+        model, repeats = self.run.model, self.residuals.repeats
+        ratio = np.einsum("ij,ij->i", directions @ self.sums.noise, directions).clip(0)
+        influence = np.square(directions @ self.residuals.basis.T)
+        concentration = np.square(influence, out=influence) @ repeats
+        spread = concentration - model.family.estimates_dispersion / repeats.sum()
+        evidence = (ratio - 1) / np.sqrt(np.maximum(spread, 1e-300) * self._scatter)
+        df = np.clip(1 / np.maximum(concentration, 1e-12), 3, model.estimates.test_df + 2)
+        robust = np.sqrt(ratio) * special.stdtrit(df, 0.975) / NORMAL_95
+        return np.asarray(
+            usual + np.clip((evidence - 1) / 1.5, 0, 1) * np.maximum(robust - usual, 0)
+        )
+
+    @cached_property
+    def _scatter(self) -> float:
+        found = np.average((self.residuals.variances - 1) ** 2, weights=self.residuals.repeats)
+        return float(np.clip(found, 1e-9, 4))
+
+    @cached_property
+    def _cluster_scores(self) -> Floats | None:
+        """A row per cluster, with Bell and McCaffrey's small-sample adjustment (CR2)."""
+        study = self.run.study
+        if "cluster" not in study.roles:
+            return None
+        if study.rows.is_long:  # each cluster's average leverage stands in for its matrix
+            _, _, _, scores, leverages = self.sums
+            assert scores is not None and leverages is not None
+            used = leverages > 0
+            return np.asarray(
+                scores[used] / np.sqrt(np.maximum(1 - leverages[used], 1e-6))[:, None]
+            )
+        codes = self.run.subsample.table[study.roles["cluster"]].as_categorical().values
+        residuals = self.residuals
+        order = np.argsort(codes, kind="stable")
+        starts = np.flatnonzero(np.diff(codes[order], prepend=-1))
+        root = np.sqrt(residuals.repeats)
+        basis, errors = (residuals.basis * root[:, None])[order], (residuals.standard * root)[order]
+        scores = np.add.reduceat(basis * errors[:, None], starts)
+        if len(starts) <= MOST_CLUSTERS:
+            for score, rows in zip(scores, np.split(basis, starts[1:]), strict=True):
+                _, lengths, axes = np.linalg.svd(rows, full_matrices=False)
+                stretch = np.where(lengths**2 < ALONE, np.maximum(1 - lengths**2, 1e-6) ** -0.5, 0)
+                score[:] = (axes @ score * stretch) @ axes
+        return np.asarray(scores)

@@ -1,0 +1,150 @@
+"""Post-selection 95% confidence intervals, after Lee, Sun, Sun and Taylor (2016).
+
+An estimate is reported only if its term was strong enough to be kept. So it is treated as normal,
+less the stretch of values over which the term would have been dropped, and that is inverted.
+The range is then stretched towards the estimates of neighbouring models that the data also allow.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from formsel.inference.influence import NORMAL_95, Influence
+from formsel.inference.thresholds import thresholds
+from formsel.resampling.base import Resampler
+from formsel.support.arrays import Floats, Ints
+from formsel.support.caching import cached_property
+from formsel.support.linalg import orthonormal
+
+_TAIL = 0.025
+_FAR = 8.0
+_MOST_NEIGHBOURS = 20
+# Set by simulation; docs/benchmarks.md gives the coverage on other seeds.
+_DOUBT = 5.0  # chi-squared above its threshold at which a kept term is as likely false as real
+_PRICE = 3.0  # chi-squared per column at which a dropped term is as likely real as false
+_STRETCH = 4.0
+_STRONG, _STRONG_STRETCH = 5.0, 0.06
+
+
+@dataclass(frozen=True, eq=False)
+class PostSelectionIntervals:
+    resampler: Resampler
+    influence: Influence
+
+    @cached_property
+    def _events(self) -> dict[int, tuple[Floats, Floats, float]]:
+        """By the model's term: its directions, its whitened estimates, and their least length²."""
+        run = self.resampler.run
+        estimates, position = run.model.estimates, np.cumsum(run.kept) - 1
+        events: dict[int, tuple[Floats, Floats, float]] = {}
+        for term, share in thresholds(self.resampler).items():
+            own = run.model.positions_of(position[term])
+            if len(own):
+                directions, inverse = orthonormal(estimates.root[own].T)
+                z = estimates.values[own] @ inverse
+                events[int(position[term])] = directions, z, share**2 * float(z @ z)
+        return events
+
+    @cached_property
+    def _neighbours(self) -> tuple[Ints, Floats]:
+        """For each model with one term more or fewer, the model's term that it lacks (or -1), and
+        how far it moves the whitened estimates, scaled by the root of its plausibility."""
+        run = self.resampler.run
+        estimates = run.model.estimates
+        lacks, moves = [], [np.empty((0, len(estimates.values)))]
+        for term, (own, z, least) in self._events.items():
+            lacks.append(term)
+            moves.append(-own @ z * special.expit((least + _DOUBT - z @ z) / 2) ** 0.5)
+        fit = run.quadratic.empty().with_terms(run.kept)
+        problem, outside = fit.likelihood, np.flatnonzero(~run.kept)
+        neighbours = fit.add1_drop1(outside)
+        gains = (fit.deviance - neighbours.deviance) / estimates.dispersion
+        weights = special.expit((gains - _PRICE * (neighbours.rank - fit.rank)) / 2)
+        weights *= (neighbours.rank > fit.rank) & (neighbours.rank < problem.rows)
+        if len(run.columns):
+            basis, inverse = orthonormal(problem.x[:, run.columns])
+            to_slopes = inverse / problem.summary.scales[run.columns, None]
+            closest = np.argsort(-weights, kind="stable")[:_MOST_NEIGHBOURS]
+            for at in closest[weights[closest] > 0]:
+                larger = fit.toggle(int(outside[at]))
+                new = larger.basis & ~fit.basis
+                part = problem.x[:, new] @ (problem.y @ larger.vectors[:, new])
+                change = np.append([0.0] * estimates.has_intercept, -to_slopes @ (part @ basis))
+                lacks.append(-1)
+                moves.append(np.linalg.solve(estimates.root, change) * weights[at] ** 0.5)
+        return np.array(lacks, dtype=np.intp), np.vstack(moves)
+
+    def __call__(
+        self, values: Floats, gradients: Floats, terms: Sequence[int]
+    ) -> tuple[Floats, Floats]:
+        """For smooth functions of the coefficients, which rest on these terms of the model."""
+        whitened = gradients @ self.resampler.run.model.estimates.root
+        errors = np.linalg.norm(whitened, axis=1)
+        directions = whitened / np.where(errors > 0, errors, 1)[:, None]
+        widening = self.influence.widening(directions)
+        near, far = np.full((2, len(values)), np.inf)
+        for own, z, least in (self._events[term] for term in terms if term in self._events):
+            # Moving the estimate by t standard errors moves the term's z by t * pull.
+            pull = directions @ own
+            a, b = np.square(pull).sum(axis=1), pull @ z
+            room = b**2 - a * (z @ z - least)
+            reach = np.sqrt(np.maximum(room, 0))
+            start, end = (
+                -np.sign(b) * (np.abs(b) + sign * reach) / np.maximum(a, 1e-300) for sign in (-1, 1)
+            )
+            closer = (room > 0) & (a > 1e-9) & (np.abs(start) < np.abs(near))
+            near, far = np.where(closer, start, near), np.where(closer, end, far)
+        low, high = _truncated(near / widening, far / widening)
+        low, high = low * widening, high * widening
+        run = self.resampler.run
+        forced = run.study.space.forced[run.kept]
+        if run.study.method.selects and not forced[list(terms)].all():
+            lacks, moves = self._neighbours
+            shifts = directions @ moves[~np.isin(lacks, terms)].T
+            down, up = (
+                _STRETCH * np.square(np.maximum(sign * shifts, 0)).sum(axis=1) for sign in (-1, 1)
+            )
+            # Neighbours cannot change what a strong term says, so its range is barely stretched.
+            weakness = np.maximum(
+                _STRONG - np.abs(values) / np.where(errors > 0, errors, np.inf), 0
+            )
+            most = NORMAL_95 * (_STRONG_STRETCH + weakness)
+            low = np.maximum(-np.sqrt(low**2 + down), low - most)
+            high = np.minimum(np.sqrt(high**2 + up), high + most)
+        return values + low * errors, values + high * errors
+
+    def of_coefficients(self) -> tuple[Floats, Floats]:
+        model = self.resampler.run.model
+        rows = model.estimates.printed()
+        owners = np.append(np.full(int(model.estimates.has_intercept), -1), model.spec.owners)
+        low, high = np.empty((2, len(rows)))
+        for term in np.unique(owners).tolist():
+            own = rows[owners == term]
+            low[owners == term], high[owners == term] = self(
+                own @ model.estimates.values, own, [term] if term >= 0 else []
+            )
+        return low, high
+
+
+def _truncated(near: Floats, far: Floats) -> tuple[Floats, Floats]:
+    """The range for the mean of a unit normal seen at 0, which cannot lie from near to far."""
+    low, high = np.full(len(near), -NORMAL_95), np.full(len(near), NORMAL_95)
+    cut = np.abs(near) < _FAR
+    if not cut.any():
+        return low, high
+    # Mirrored so that the missing stretch lies below the estimate.
+    top, bottom = -np.abs(near[cut]), -np.abs(far[cut])
+    targets = np.log([[_TAIL], [1 - _TAIL]])
+    left, right = np.tile(np.maximum(bottom, -1e3) - _FAR, (2, 1)), np.full((2, len(top)), _FAR)
+    for _ in range(40):
+        mean = (left + right) / 2
+        possible = np.logaddexp(special.log_ndtr(bottom - mean), special.log_ndtr(mean - top))
+        too_low = special.log_ndtr(mean) - possible < targets
+        left, right = np.where(too_low, mean, left), np.where(too_low, right, mean)
+    # Right at the threshold the exact range would lie wholly below the estimate.
+    inner, outer = left[0], np.maximum(left[1], 0.1)
+    mirrored = far[cut] > 0
+    low[cut], high[cut] = np.where(mirrored, -outer, inner), np.where(mirrored, -inner, outer)
+    return low, high

@@ -1,0 +1,48 @@
+"""The assessments as plain tables."""
+
+import numpy as np
+import pandas as pd
+
+from formsel.inference.evidence import Evidence
+
+
+def stability_table(evidence: Evidence) -> pd.DataFrame:
+    run, found = evidence.run, evidence.stability
+    labels = [term.label for term in run.study.terms]
+    table = {
+        "term": labels,
+        "kept": run.kept,
+        "stability": np.nan if found is None else found.shares,
+        "stand_ins": [
+            [] if found is None else [labels[other] for other in found.stand_ins(term)]
+            for term in range(len(labels))
+        ],
+    }
+    ordered = pd.DataFrame(table).sort_values("stability", ascending=False, kind="stable")
+    return ordered.reset_index(drop=True)
+
+
+def ties_table(evidence: Evidence) -> pd.DataFrame:
+    terms = evidence.run.study.terms
+    rows = [
+        (
+            *("" if term is None else terms[term].label for term in (tie.removed, tie.added)),
+            tie.behind,
+        )
+        for tie in evidence.ties
+    ]
+    return pd.DataFrame(rows, columns=["without", "with", "behind"])
+
+
+def candidates_table(evidence: Evidence) -> pd.DataFrame:
+    """Each term's chi-squared beside the kept ones, by which `diff` judges entering and leaving."""
+    run = evidence.run
+    fit = run.quadratic.empty().with_terms(run.kept)
+    deviance, rank = fit.add1_drop1(np.arange(len(run.kept)))
+    return pd.DataFrame(
+        {
+            "term": [term.label for term in run.study.terms],
+            "statistic": np.abs(deviance - fit.deviance) / run.model.estimates.dispersion,
+            "df": np.abs(rank - fit.rank),
+        }
+    )

@@ -1,0 +1,28 @@
+"""`all_in()`, which fits every candidate."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from formsel.methods.base import Folds, Method, Search
+from formsel.results.messages import Message
+from formsel.search.fit import Fit
+from formsel.search.scores import Score
+from formsel.search.space import Space
+
+
+@dataclass(frozen=True, kw_only=True)
+class AllIn(Method):
+    name = "all_in"
+    arguments = ("keep", "max_terms")
+    selects = False
+
+    @classmethod
+    def like(cls, other: Method) -> Self:
+        return cls(keep=other.keep)
+
+    def run(self, empty: Fit, space: Space, folds: Folds = list) -> Search:
+        full = self._full(empty)
+        return Search(full, full, Score.of("aic", full))
+
+    def description(self) -> Message:
+        return Message("method.all_in")

@@ -1,0 +1,138 @@
+"""Drives the compiled searches in rounds.
+
+A round gives each of a fixed number of lanes the same bar and the same quantum of work, and merges
+what they find in lane order. So neither the number of cores nor their timing changes any result,
+and Ctrl-C is seen between rounds.
+"""
+
+import heapq
+import math
+from functools import partial
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from formsel.methods.all_possible.board import Board, Budget
+from formsel.methods.all_possible.descent import Tree, descend
+from formsel.methods.all_possible.enumeration import enumerate_subsets
+from formsel.methods.all_possible.jit import FIXED
+from formsel.methods.all_possible.subproblem import Subproblem
+from formsel.search.fit import LinearAlgebra
+from formsel.support.arrays import Floats, Ints, Mask
+from formsel.support.cores import in_parallel
+
+_LANES = 8
+_NODES_PER_LANE = 64
+_WORK_PER_UNIT = 1.9e9
+_FIRST_QUANTUM, _LAST_QUANTUM = 1e6, 2e7
+_HIGHEST_BAR = 1e150
+
+
+class Unfinished(NamedTuple):
+    floor: float = math.inf
+    """The lowest score among the models that the budget left unexamined."""
+    handed_back: tuple[tuple[Mask, Mask], ...] = ()
+    """Parts that need the accurate search, each as its fixed and its allowed terms."""
+
+
+def search(fixed: LinearAlgebra, undecided: Mask, board: Board, budget: Budget) -> Unfinished:
+    """Searches the models that add some of the undecided terms to the fixed ones."""
+    board.offer(fixed)
+    problem = Subproblem.of(fixed, undecided, board)
+    budget.spend(4 * fixed.effort)
+    if problem.room <= 0:
+        return Unfinished()
+    is_wide = fixed.rank + len(problem.owners) >= fixed.likelihood.rows
+    prepared = None if is_wide else problem.tree()
+    if isinstance(prepared, tuple):
+        return Unfinished(_branch_and_bound(problem, *prepared, budget))
+    subsets = math.comb(len(problem.terms), min(problem.room, len(problem.terms) // 2))
+    if prepared is None or (problem.room <= 4 and subsets < 1e7):
+        return _enumerate(problem, budget)
+    space, allowed = board.space, fixed.terms | undecided
+    without = (fixed.terms, space.without(allowed, prepared))
+    return Unfinished(handed_back=(without, (space.including(fixed.terms, prepared), allowed)))
+
+
+def _bar(board: Board, rounding: float) -> float:
+    bar = min(board.score.to_product(board.bar), _HIGHEST_BAR)
+    return bar + abs(bar) * (1e-9 + rounding)
+
+
+def _offer(
+    problem: Subproblem, finds: Ints, values: Floats, rounding: float, budget: Budget
+) -> None:
+    """Compiled values only nominate: each model is scored again by the accurate fit."""
+    for at in np.argsort(values, kind="stable"):
+        model = problem.model(finds[at])
+        if values[at] < _bar(problem.board, rounding) and model.tobytes() not in problem.board.seen:
+            problem.board.offer(problem.fixed.with_terms(model))
+            budget.spend(problem.fixed.effort)
+
+
+def _branch_and_bound(problem: Subproblem, tree: Tree, rounding: float, budget: Budget) -> float:
+    board, scale, terms = problem.board, problem.scale, len(problem.terms)
+    order = count()
+    heap = [(-math.inf, next(order), bytes(terms))]
+    quantum = _FIRST_QUANTUM
+    while heap and budget.left > 0:
+        # Lowest bound first, which narrows the gap if the budget runs out.
+        taken = [heapq.heappop(heap) for _ in range(min(len(heap), _LANES * _NODES_PER_LANE))]
+        lanes = [taken[lane::_LANES] for lane in range(min(_LANES, len(taken)))]
+        batches = [
+            np.frombuffer(bytearray().join(node[2] for node in lane), np.int8).reshape(-1, terms)
+            for lane in lanes
+        ]
+        bar = _bar(board, rounding)
+        results = list(
+            in_parallel(partial(descend, tree, scale, bar=bar, quantum=quantum), batches)
+        )
+        for lane, (begun, work, nodes, floors, finds, values) in zip(lanes, results, strict=True):
+            for node in lane[begun:]:
+                heapq.heappush(heap, node)
+            for status, floor in zip(nodes, floors.tolist(), strict=True):
+                if floor < bar:
+                    heapq.heappush(
+                        heap, (max(floor, lane[begun - 1][0]), next(order), status.tobytes())
+                    )
+            _offer(problem, finds, values, rounding, budget)
+            budget.spend(work / _WORK_PER_UNIT)
+        quantum = min(1.5 * quantum, _LAST_QUANTUM)
+    return board.score.from_product(heap[0][0]) if heap else math.inf
+
+
+def _enumerate(problem: Subproblem, budget: Budget) -> Unfinished:
+    products, terms = problem.products(), len(problem.terms)
+    paths = np.full((_LANES, problem.room), -1)
+    paths[:, 0] = np.arange(_LANES)
+    # Sums of squares here are differences from the largest, so their rounding is absolute.
+    noise = 1e-8 * problem.fixed.deviance
+    products = products._replace(rss=products.rss - noise)
+    handed_back = []
+    while (lanes := [path for path in paths if path[0] < terms]) and budget.left > 0:
+        bar = _bar(problem.board, 0)
+        work = partial(
+            enumerate_subsets,
+            products,
+            problem.scale,
+            stride=_LANES,
+            bar=bar,
+            quantum=_LAST_QUANTUM,
+        )
+        for spent, finds, values, doubts in list(in_parallel(work, lanes)):
+            _offer(problem, finds, values, 0, budget)
+            budget.spend(spent / _WORK_PER_UNIT)
+            for status in doubts:
+                fixed, last = problem.model(status), np.flatnonzero(status == FIXED)[-1]
+                handed_back.append((fixed, _with_later_terms(problem, fixed, int(last))))
+    return Unfinished(-math.inf if lanes else math.inf, tuple(handed_back))
+
+
+def _with_later_terms(problem: Subproblem, fixed: Mask, last: int) -> Mask:
+    allowed, space = fixed.copy(), problem.board.space
+    if fixed.sum() < space.max_terms:
+        allowed[problem.terms[last + 1 :]] = True
+    wholes, parts = space.edges
+    allowed[wholes[~allowed[parts]]] = False
+    return allowed

@@ -1,0 +1,1 @@
+"""Every option, declared once. Flags, config keys and their help derive from these."""

@@ -1,0 +1,115 @@
+"""The options of reading, selecting and predicting."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from formsel import families
+from formsel.errors import OptionError
+from formsel.options.specs import Settings, option
+from formsel.options.style import ReportOptions
+
+
+@dataclass(frozen=True, eq=False)
+class ReadOptions(Settings):
+    sheet: Any = option(None, "The workbook's sheet, by name or number from 1.", free_form=True)
+    header: Any = option(
+        None,
+        "The row with the column names, then any rows to skip: 3, or 1-3, or 1,4,90-95.",
+        free_form=True,
+    )
+    encoding: str | None = option(None, "A text file's encoding, such as cp1250.")
+    separator: str | None = option(None, "What separates a text file's fields.")
+    decimal: str | None = option(None, "The decimal mark.", choices=(".", ","))
+    date_order: str | None = option(
+        None, "How to read a date such as 01/02/2024.", choices=("dmy", "mdy", "ymd")
+    )
+    scheduler: str | None = option(
+        None, "A Dask scheduler's address. Its workers then read the files and do the passes."
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class PredictOptions(ReadOptions):
+    interval: str | None = option(
+        None,
+        "Add a range for the mean, or for a single outcome.",
+        choices=("confidence", "prediction"),
+    )
+    level: float = option(0.95, "The interval's coverage.", float, highest=1)
+    scale: str = option(
+        "response",
+        "The response's own units, or the model's scale.",
+        choices=("response", "linear"),
+    )
+    unseen: str = option(
+        "error", "What a level that the model has not seen gets.", choices=("error", "average")
+    )
+
+
+def _functions(given: Any) -> Mapping[str, Callable[..., Any]]:
+    if not isinstance(given, Mapping) or not all(map(callable, given.values())):
+        raise OptionError('functions= maps names to functions, as in {"cube": cube}.')
+    return given
+
+
+@dataclass(frozen=True, eq=False)
+class SelectOptions(ReadOptions):
+    family: str = option(
+        "auto",
+        "The kind of outcome. auto is binomial for two values, else gaussian. For counts, use "
+        "negative_binomial; for costs, gamma.",
+        choices=("auto", *families.NAMES),
+    )
+    link: str | None = option(
+        None,
+        "The link, if not the family's first.",
+        choices=("identity", "logit", "probit", "cloglog", "log", "inverse"),
+    )
+    test: str | None = option(
+        None,
+        "The test behind p-value levels, if the directive names none.",
+        choices=("lr", "score", "wald"),
+    )
+    event: Any = option(None, "Which value of a yes/no outcome is the event.", free_form=True)
+    weights: Any = option(
+        None, "A column of precision weights, as in R. Zero drops the row.", free_form=True
+    )
+    frequencies: Any = option(
+        None, "A column that says how many cases each row stands for.", free_form=True
+    )
+    missing: str = option(
+        "auto",
+        "What to do with gaps. auto drops rows if that loses at most 5%, and otherwise fills.",
+        choices=("auto", "drop", "fill", "error"),
+    )
+    screen: bool = option(
+        True,
+        "Hold identifiers, constants and copies of the response out of '.', and read codes for "
+        "no answer, such as 999, as gaps.",
+        bool,
+    )
+    categorical: Sequence[str] = option((), "A column of codes to treat as categories.", list)
+    min_level: int = option(1, "Pool the levels that have fewer rows than this.", int, lowest=1)
+    cluster: str | None = option(
+        None, "A column of repeated customers or stores. Ranges, folds and resamples allow for it."
+    )
+    group: str | None = option(None, "A column whose groups are held out and resampled whole.")
+    time: str | None = option(None, "A date or number: validate on later rows, fitted on earlier.")
+    folds: int = option(10, "The number of folds in cross-validation.", int, lowest=2)
+    resamples: int | None = option(
+        None,
+        "Resamples for stability. By default 100, or down to 20 if each is slow.",
+        int,
+        lowest=1,
+    )
+    seed: int = option(0, "Fixes every random draw.", int)
+    functions: Mapping[str, Callable[..., Any]] = field(
+        default_factory=dict, metadata={"read": _functions}
+    )
+    """Further functions that the formula may call, by name. For scripts only."""
+
+
+@dataclass(frozen=True, eq=False)
+class Options(ReportOptions, SelectOptions):
+    """All that `select` takes. Those of the report are its defaults, and word the tables too."""

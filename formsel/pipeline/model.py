@@ -1,0 +1,138 @@
+"""A fitted model: all that prediction needs, and no rows."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from formsel.chunks.summaries import Extent
+from formsel.data.column import Column, Kind
+from formsel.data.missing import Cleaning, MissingRule
+from formsel.data.no_answers import Codes
+from formsel.data.table import Table
+from formsel.design.evaluation import Evaluator
+from formsel.design.response import ResponseScale
+from formsel.design.spec import ModelSpec
+from formsel.design.terms import Factor
+from formsel.families.base import Family
+from formsel.formula.syntax import Node
+from formsel.pipeline.estimability import Aliases
+from formsel.solvers.estimates import Estimates
+from formsel.support.arrays import Floats, Ints, Mask
+from formsel.support.caching import cached_property
+
+INTERCEPT = "(Intercept)"
+
+
+class Evaluated(NamedTuple):
+    """A model's design matrix and linear predictor for some rows."""
+
+    matrix: Floats
+    linear: Floats
+    """Where it is not estimable, it is as close to the average as the fitted rows allow."""
+    is_estimable: Mask
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    response: Node
+    scale: ResponseScale
+    family: Family
+    event: str | None
+    spec: ModelSpec
+    offsets: tuple[Factor, ...]
+    kinds: Mapping[str, Kind]
+    """Of every column that prediction reads."""
+    missing_rule: MissingRule
+    cleaning: Cleaning
+    estimates: Estimates
+    extents: Mapping[str, tuple[float, float]]
+    """Round numbers just beyond each numeric predictor's fitted values."""
+    aliases: Aliases
+    no_answers: Codes
+
+    @cached_property
+    def formula(self) -> str:
+        parts = [term.text for term in self.spec.terms] + [each.text for each in self.offsets]
+        if not self.spec.intercept:
+            parts.insert(0, "0")
+        return f"{self.response.place.text} ~ {' + '.join(parts) or '1'}"
+
+    @property
+    def coefficient_names(self) -> list[str]:
+        names = [regressor.name for regressor in self.spec.regressors]
+        return [INTERCEPT, *names] if self.spec.intercept else names
+
+    @property
+    def aliased_names(self) -> list[str]:
+        """The kept terms' columns that were not estimated, such as an interaction's empty cell."""
+        return [regressor.name for regressor in self.aliases.regressors]
+
+    @property
+    def is_proportional(self) -> bool:
+        """Whether a term multiplies the prediction, so that gaps are best given in percent."""
+        return self.scale.is_proportional or (
+            self.family.link_function.is_multiplicative and not self.scale.steps
+        )
+
+    def levels_of(self, name: str) -> list[str]:
+        """The labels of a column that the model knows."""
+        spec = self.spec
+        own = {key: each for key, each in spec.factors.items() if each.variables == (name,)}
+        learnt = spec.evaluator.only([each.node for each in own.values()]).memory.values()
+        return [
+            *(level for key in own for level in spec.factor_levels[key].levels),
+            *(level for each in learnt for level in each.get("levels") or ()),
+            *self.cleaning.pooled.get(name, ()),
+        ]
+
+    def positions_of(self, term: int) -> Ints:
+        """Of a term's coefficients among the estimates."""
+        return np.flatnonzero(self.spec.owners == term) + self.spec.intercept
+
+    def tied_to(self, name: str) -> list[str]:
+        """Gives the variables, this one included, of which some combinations never occur."""
+        return sorted(next((each for each in self._tied if name in each), ()))
+
+    @cached_property
+    def _tied(self) -> list[set[str]]:
+        return self.aliases.tied_variables(self.spec)
+
+    def evaluate(self, table: Table, allow_unseen: bool = False) -> Evaluated:
+        """The rows' gaps must be filled or gone."""
+        design = self.spec.design(table, allow_unseen)
+        matrix, is_estimable = design.matrix(), np.ones(len(table), dtype=bool)
+        linear = self.estimates.linear(matrix)
+        if (offset := total_offset(self.offsets, table, self.spec.evaluator)) is not None:
+            linear += offset
+        if self.aliases.regressors:
+            departures = self.aliases.departures(design, matrix - self.estimates.centres)
+            linear += departures @ self.aliases.slopes
+            is_estimable &= ~departures.any(axis=1)
+        return Evaluated(matrix, linear, is_estimable)
+
+    def linear(self, table: Table, allow_unseen: bool = False) -> Floats:
+        return self.evaluate(table, allow_unseen).linear
+
+    def mean(self, linear: Floats) -> Floats:
+        """The expected response, in its own units."""
+        return self.scale.restore(self.family.mean(linear), mean=True)
+
+
+def total_offset(offsets: tuple[Factor, ...], table: Table, evaluator: Evaluator) -> Floats | None:
+    parts = []
+    for offset in offsets:
+        value = evaluator.column(offset.node, table)
+        if not isinstance(value, Column) or value.kind not in (Kind.NUMERIC, Kind.BOOLEAN):
+            raise offset.node.place.error("An offset must be a single column of numbers.")
+        parts.append(value.numbers())
+    return np.sum(parts, axis=0) if parts else None
+
+
+def rounded_outwards(extent: Extent) -> tuple[float, float]:
+    """So that a saved model gives away no row's value."""
+    low, high = extent.low, extent.high
+    unit = 10.0 ** math.floor(math.log10(high - low or 1) - 0.5)
+    return math.floor(low / unit) * unit, math.ceil(high / unit) * unit

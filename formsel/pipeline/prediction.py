@@ -1,0 +1,145 @@
+"""Predictions for new rows."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from formsel.chunks.summaries import First
+from formsel.data.column import Column, Kind
+from formsel.data.dataset import Dataset
+from formsel.data.kinds.letter_case import spelt_as
+from formsel.data.missing import complete_cases, incomplete_rows, refuse_missing
+from formsel.data.no_answers import without_codes
+from formsel.data.table import Names, Table
+from formsel.data.value_counts import too_many_labels
+from formsel.errors import OptionError, listing, printable
+from formsel.options.analysis import PredictOptions
+from formsel.pipeline.model import Model
+from formsel.support.arrays import Floats
+from formsel.support.cores import in_parallel
+
+_BLOCK_CELLS = 2**19
+
+
+def predict(
+    model: Model, source: Dataset, options: PredictOptions
+) -> "pd.Series[float] | pd.DataFrame":
+    results = np.empty((0, 3 if options.interval else 1))
+    found = source.rows(_inputs(model, source)).gather(partial(_of_chunk, model, options))
+    if found is not None:
+        results = np.concatenate(found[0])
+        for warning in found[1].values():
+            warnings.warn(printable(warning.value), stacklevel=5)
+    if options.interval:
+        return pd.DataFrame(results, source.index, ["estimate", "low", "high"])
+    is_linear = options.scale == "linear"
+    name = model.response.place.text if is_linear else model.scale.label
+    if model.event is not None:
+        name = f"{model.family.link if is_linear else 'P'}({name} = {model.event})"
+    return pd.Series(results[:, 0], source.index, name=name)
+
+
+def _inputs(model: Model, source: Dataset) -> dict[str, Column]:
+    names = Names(source.names)
+    found = {name: names.require(name, "The model needs a column") for name in model.kinds}
+    source.infer_schema(found.values())
+    columns = {found[name]: source.column(found[name], kind) for name, kind in model.kinds.items()}
+    for name, own in found.items():
+        if source.high_cardinality(own, columns[own]) is not None:
+            raise too_many_labels(f"Column '{own}'")
+        if columns[own].kind is Kind.CATEGORICAL:
+            known = model.levels_of(name)
+            if own in source.value_labels:
+                columns[own] = columns[own].respelt(source.value_labels[own].spellings(known))
+            columns[own] = spelt_as(columns[own], known)
+    return columns
+
+
+def _of_chunk(
+    model: Model, options: PredictOptions, table: Table
+) -> tuple[list[Floats], dict[str, First[str]]]:
+    """Also gives the warnings. A row predicts NaN if it is not estimable, or has an open gap."""
+    interval, level, scale = options.interval, options.level, options.scale
+    results, start = np.full((len(table), 3 if interval else 1), np.nan), table.positions[0]
+    names = Names(table.columns)
+    table = replace(table, columns={name: table[str(names.find(name))] for name in model.kinds})
+    table = without_codes(model.no_answers, table)
+    cautions = dict(_extrapolations(model, table))
+    tied = [name for name in model.kinds if model.tied_to(name)]
+    # A filled gap may make a combination that never occurs, which is no fault of the row.
+    may_average = incomplete_rows(table, tied)
+    may_average |= options.unseen == "average"
+    is_refused = np.zeros(len(table), dtype=bool)
+    every = table
+    if model.missing_rule == "error":
+        refuse_missing(table, table.columns)
+    table = complete_cases(model.cleaning.apply(table), table.columns)
+    size = _BLOCK_CELLS // (len(model.spec.regressors) + 1) + 1
+
+    def fill(first: int) -> None:
+        block = table.take(slice(first, first + size))
+        matrix, linear, is_estimable = model.evaluate(block, options.unseen == "average")
+        columns = [linear if scale == "linear" else model.mean(linear)]
+        if interval:
+            ends = _interval(model, matrix, linear, interval, level, scale)
+            columns.extend(np.where(is_estimable, ends, np.nan))
+        rows = block.positions - start
+        results[rows], is_refused[rows] = np.column_stack(columns), ~is_estimable
+
+    list(in_parallel(fill, range(0, len(table), size)))
+    if (is_refused := is_refused & ~may_average).any():
+        results[is_refused] = np.nan
+        cautions[""] = First(
+            f"There is no prediction for {every.name_rows(is_refused)}: the fitted rows have no "
+            f"such combination of {listing(tied, 8)}, so they cannot "
+            'tell what it gives. To treat such rows as average, pass unseen="average".'
+        )
+    return [results], cautions
+
+
+def _extrapolations(model: Model, table: Table) -> Iterator[tuple[str, First[str]]]:
+    for name, (low, high) in model.extents.items():
+        values, room = table[name].values, high - low
+        if (far := (values < low - room) | (values > high + room)).any():
+            warning = (
+                f"'{name}' lies far outside the values that the model was fitted to in "
+                f"{table.name_rows(far)}, so it cannot be trusted there. Check the units."
+            )
+            yield name, First(warning)
+
+
+def _interval(
+    model: Model, matrix: Floats, linear: Floats, interval: str, level: float, scale: str
+) -> Floats:
+    estimates = model.estimates
+    errors = estimates.std_errors(estimates.rows(matrix))
+    if interval == "prediction" and not model.family.is_least_squares:
+        return _outcome_quantiles(model, linear, errors, level, scale)
+    if interval == "prediction":
+        errors = np.sqrt(errors**2 + estimates.dispersion)
+    ends: Floats = linear + estimates.critical(level) * errors * np.array([[-1], [1]])
+    if scale == "linear":
+        return ends
+    # Quantiles pass through a transform unchanged; only a mean needs smearing.
+    return np.sort(model.scale.restore(ends) if interval == "prediction" else model.mean(ends), 0)
+
+
+def _outcome_quantiles(
+    model: Model, linear: Floats, errors: Floats, level: float, scale: str
+) -> Floats:
+    """From a distribution whose variance is the outcome's own plus that of its estimated mean."""
+    family, tails = model.family, np.array([[1 - level], [1 + level]]) / 2
+    mean = family.mean(linear)
+    # The information is the mean's squared slope over the variance.
+    spread = model.estimates.dispersion + family.information(linear) * errors**2
+    quantiles = family.quantiles(tails, mean, spread * family.variance(mean))
+    if quantiles is None or scale == "linear":
+        raise OptionError(
+            "A prediction interval needs a count or an amount, on the scale of the response. "
+            'Use interval="confidence".'
+        )
+    return quantiles

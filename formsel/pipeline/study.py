@@ -1,0 +1,320 @@
+"""A formula bound to a table: the rows and candidate terms that every run shares."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from formsel.chunks.passes import Chunks
+from formsel.data.column import Column, Kind
+from formsel.data.dataset import Dataset
+from formsel.data.doubts import MOST_DOUBTED_ROWS, Doubt, Target, doubts
+from formsel.data.missing import MissingRule, MissingValues, fix_rows
+from formsel.data.naming import names_a_key, names_a_record
+from formsel.data.no_answers import Codes, no_answer_codes, stated, without_codes
+from formsel.data.screen import Screened, Unusable, screen
+from formsel.data.splitter import Splitter
+from formsel.data.table import Names, Table, spaced
+from formsel.data.value_counts import too_many_labels
+from formsel.design.evaluation import Evaluator
+from formsel.design.terms import MAX_COLUMNS, Expansion, Term, bind, expand, is_offset, margins
+from formsel.errors import DataError, FormulaError, counted, listing, suggestion
+from formsel.formula.parser import parse_expression
+from formsel.formula.plan import Plan
+from formsel.formula.syntax import Dot, Name, Node, label_in, names_in, spell, walk
+from formsel.methods.all_in import AllIn
+from formsel.methods.base import Method
+from formsel.options.analysis import Options
+from formsel.pipeline.column_types import ColumnTypes
+from formsel.pipeline.model import total_offset
+from formsel.pipeline.outcome import Outcome
+from formsel.pipeline.responses import read_outcome, without_blank_answers
+from formsel.pipeline.rows import Rows
+from formsel.pipeline.weights import role_columns, role_names, with_positive_weights
+from formsel.results.labels import label_of
+from formsel.search.space import Space
+from formsel.support.arrays import Ints
+from formsel.support.caching import cached_property
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    plan: Plan
+    options: Options
+    source: Dataset
+    outcome: Outcome
+    expansion: Expansion
+    space: Space
+    rows: Rows
+    """Those in use."""
+    rows_read: Chunks[Table]
+    missing_rule: MissingRule
+    gaps: tuple[MissingValues, ...]
+    roles: dict[str, str]
+    """The column that serves each of the options that name one, such as weights."""
+    zero_weight_rows: int
+    held_out: dict[str, Unusable]
+    no_answers: Codes
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences on what was left out of the table, or read as other than it stands."""
+        pilot, labels = self.rows.pilot, self.source.value_labels
+        by_label = {
+            name: labels[name].no_answers
+            for name, column in pilot.columns.items()
+            if name in labels and labels[name].no_answers and not column.kind.has_levels
+        }
+        codes = {**by_label, **self.no_answers}
+        return [*self.source.notes, *(stated(n, each, pilot[n].kind) for n, each in codes.items())]
+
+    @property
+    def method(self) -> Method:
+        return self.plan.method
+
+    @property
+    def response(self) -> Node:
+        return self.outcome.node
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        return self.expansion.terms
+
+    @cached_property
+    def variables(self) -> tuple[str, ...]:
+        """The columns that the candidate terms use."""
+        return tuple(dict.fromkeys(name for term in self.terms for name in term.variables))
+
+    @cached_property
+    def other_roles(self) -> dict[str, str]:
+        """What each column that is neither response nor candidate is used for."""
+        offsets = names_in(*(offset.node for offset in self.expansion.offsets))
+        return dict.fromkeys(offsets, "offset") | {
+            name: role for role, name in self.roles.items() if name not in self.variables
+        }
+
+    @cached_property
+    def doubts(self) -> list[Doubt]:
+        nodes = [factor.node for term in self.terms for factor in term.factors]
+        bare = {node.name for node in nodes if isinstance(node, Name)}
+        table, evaluator = self.rows.drawn, Evaluator(self.options.functions)
+        table = table.take(spaced(np.arange(len(table)), MOST_DOUBTED_ROWS))
+        y, exposure = self.outcome.values(table, evaluator)
+        total = y if exposure is None else y * exposure
+        if (offset := total_offset(self.expansion.offsets, table, evaluator)) is not None:
+            is_log = self.outcome.family.link_function.is_multiplicative
+            y, exposure = (y / np.exp(offset), np.exp(offset)) if is_log else (y - offset, offset)
+        elif exposure is None and len(targets := names_in(self.response)) == 1:
+            y = table[targets[0]].numbers() if self.outcome.event is None else y
+        target = Target(listing(names_in(self.response)), y, total, exposure)
+        return doubts(table, self.variables, bare, target)
+
+    def with_only(self, terms: Sequence[Term]) -> "Study":
+        """The same rows, with an intercept and these terms all fitted."""
+        return replace(
+            self,
+            plan=replace(self.plan, method=AllIn()),
+            expansion=Expansion(tuple(terms), True, self.expansion.offsets),
+            space=Space.of(margins(terms), (), None),
+        )
+
+    def by(self, method: Method) -> "Study":
+        """Gives the same rows and candidates, to be searched by another method."""
+        space = replace(self.space, max_terms=len(self.space))
+        space = space if method.max_terms is None else self.space
+        return replace(self, plan=replace(self.plan, method=method), space=space)
+
+    def on(self, chunks: Chunks[Table], count: int) -> "Study":
+        return replace(self, rows=Rows(chunks, count, self.options.seed))
+
+    @property
+    def group(self) -> str | None:
+        """The column whose rows belong together, and so are held out or drawn together."""
+        return self.roles.get("group", self.roles.get("cluster"))
+
+    @property
+    def splitter(self) -> Splitter:
+        options, is_stratified = self.options, self.outcome.family.predicts_probability
+        return Splitter(
+            options.folds, options.seed, is_stratified, self.group, self.roles.get("time")
+        )
+
+    @cached_property
+    def groups(self) -> Ints | None:
+        """The group of each of the rows drawn. Every split of the rows keeps these whole."""
+        return None if self.group is None else self.rows.drawn[self.group].as_categorical().values
+
+
+def prepare(plan: Plan, source: Dataset, options: Options) -> Study:
+    """Resolves names, types and screens the columns, expands the terms and settles the rows."""
+    names = Names(source.names)
+    response, predictors = bind(plan.response, names), bind(plan.predictors, names)
+    targets = names_in(response)
+    if not targets:
+        raise response.place.error("The response must use a column of the table.")
+    roles = role_names(names, options)
+    exposure = names_in(*filter(is_offset, walk(predictors)))
+    reserved = {*targets, *exposure, *(name for role, name in roles.items() if role != "time")}
+    has_dot = any(isinstance(node, Dot) for node in walk(predictors))
+    dot = [name for name in source.names if has_dot and name not in reserved]
+    codes = {names.require(name, "categorical=") for name in options.categorical}
+    named = {*names_in(predictors), *codes, *map(names.find, plan.method.keep)}
+    screened = [name for name in dot if options.screen and name not in named]
+    if len(dot) > MAX_COLUMNS:
+        expand(predictors, dot)  # which refuses too many terms before any column is typed
+    named_alone = () if has_dot else names_in(predictors)
+    source.infer_schema(
+        [*targets, *filter(names.__contains__, roles.values()), *screened, *named_alone]
+    )
+    if not len(source):
+        raise DataError("The table has no rows. Check the file, or the filter that made the frame.")
+    types = ColumnTypes(source, response, predictors, codes)
+    role_values = role_columns(source, roles, options)
+    answers = {
+        name: without_blank_answers(each, source.value_labels.get(name))
+        for name, each in types.columns(targets).items()
+    }
+    held_out, complete = Screened({}, set())
+    if screened:
+        unnamed, may_fill = types.columns(screened), options.missing in ("auto", "fill")
+        held_out, complete = screen(source, unnamed, answers, may_fill)
+    expansion = _expansion(response, predictors, dot, held_out)
+    if held_out and not expansion.terms and (counters := _counters(held_out, unnamed)):
+        held_out = {name: why for name, why in held_out.items() if name not in counters}
+        expansion = _expansion(response, predictors, dot, held_out)
+    variables = [name for term in expansion.terms for name in term.variables]
+    columns = types.columns([*targets, *exposure, *variables]) | answers
+    for name, column in columns.items():
+        if source.high_cardinality(name, column) is not None:
+            raise too_many_labels(f"Column '{name}'")
+    columns = role_values | columns
+    chunks = source.rows(columns)
+
+    # A date that is compared keeps its open end, 9999-12-31, which is later than any other.
+    dated = {name for name in types.compared if name in columns and columns[name].kind is Kind.DATE}
+    passed = complete | types.factors | dated | {*exposure, *roles.values()}
+    answered = {name: each.kind for name, each in columns.items() if name not in passed}
+    no_answers = no_answer_codes(chunks, answered, types.compared) if options.screen else {}
+    chunks = chunks.map(partial(without_codes, no_answers)) if no_answers else chunks
+    rows_read, zero_weight_rows = with_positive_weights(chunks, len(source), roles)
+    stages = [
+        [name for name in dict.fromkeys(stage) if name not in complete]
+        for stage in (targets, [*exposure, *roles.values()], columns)
+    ]
+    missing = _rule_for_gaps(options.missing, no_answers, targets, columns)
+    fixed = fix_rows(rows_read, len(source) - zero_weight_rows, stages, missing)
+    event = _labelled_event(source, response, options.event)
+    outcome, rows = read_outcome(response, fixed.rows, fixed.kept, replace(options, event=event))
+    return Study(
+        replace(plan, method=plan.method.with_test(options.test)) if options.test else plan,
+        options,
+        source,
+        outcome,
+        expansion,
+        _space(expansion.terms, plan.method, names),
+        rows,
+        rows_read,
+        fixed.rule,
+        fixed.gaps,
+        roles,
+        zero_weight_rows + fixed.kept - len(rows),
+        held_out,
+        no_answers,
+    )
+
+
+def _expansion(
+    response: Node, predictors: Node, dot: Sequence[str], held_out: Collection[str]
+) -> Expansion:
+    expansion = expand(predictors, [name for name in dot if name not in held_out])
+    return _without_response(expansion, response)
+
+
+def _counters(held_out: Mapping[str, Unusable], columns: Mapping[str, Column]) -> list[str]:
+    """Where nothing else is left, a column that runs 1, 2, 3 is evidently the predictor."""
+    return [
+        name
+        for name, why in held_out.items()
+        if why is Unusable.IDENTIFIER
+        and columns[name].kind is Kind.NUMERIC
+        and not (names_a_key(name) or names_a_record(name))
+    ]
+
+
+def _rule_for_gaps(
+    missing: str, no_answers: Codes, targets: Collection[str], columns: Mapping[str, Column]
+) -> str:
+    """To give no answer is an answer, so by default such rows stay, with a flag."""
+    for name, codes in no_answers.items():
+        if missing == "error":
+            raise DataError(
+                f"{stated(name, codes, columns[name].kind)} Complete the table, or use "
+                'missing="fill" or missing="drop".'
+            )
+        if missing == "auto" and name not in targets:
+            return "fill"
+    return missing
+
+
+def _labelled_event(source: Dataset, response: Node, given: Any) -> Any:
+    """Labels do not change which code is the event: the one that is named, or else 1 beside 0."""
+    labels = source.value_labels.get(response.name) if isinstance(response, Name) else None
+    if labels is None or source.column(label_in(response)).kind is not Kind.CATEGORICAL:
+        return given
+    by_code = {label_of(code): level for code, level in labels.levels.items()}
+    if given is None:
+        return by_code["1"] if by_code.keys() == {"0", "1"} else None
+    return given if label_of(given) in by_code.values() else by_code.get(label_of(given), given)
+
+
+def require_candidates(study: Study) -> Study:
+    if study.held_out and not study.terms:
+        reasons = listing(f"'{name}' ({why})" for name, why in study.held_out.items())
+        raise DataError(
+            f"No candidate is left, since '.' holds out {reasons}. Add other columns, or name one "
+            "in the formula to use it all the same."
+        )
+    return study
+
+
+def _without_response(expansion: Expansion, response: Node) -> Expansion:
+    """`log(y) ~ y` would predict y from itself, but `I(after - before) ~ before` is sound."""
+    outcome, spelling = set(names_in(response)), spell(response)
+    terms = tuple(
+        term
+        for term in expansion.terms
+        if not any(f.key == spelling or outcome <= set(f.variables) for f in term.factors)
+    )
+    return Expansion(terms, expansion.intercept, expansion.offsets)
+
+
+def _space(terms: Sequence[Term], method: Method, names: Names) -> Space:
+    keep = [index for text in method.keep for index in _find_terms(text, terms, names)]
+    space = Space.of(margins(terms), keep, method.max_terms)
+    needed = int(space.forced.sum()) if method.selects else len(terms)
+    if needed > space.max_terms:
+        cause = "keep= needs, with margins," if method.selects else f"{method.name}() keeps"
+        raise FormulaError(
+            f"{cause} {counted(needed, 'term')}, more than max_terms={space.max_terms}. "
+            "Raise max_terms, or let a selecting method drop some."
+        )
+    return space
+
+
+def _find_terms(text: str, terms: Sequence[Term], names: Names) -> list[int]:
+    """By label, or else as a formula spells it, so that 'b:a' finds a:b."""
+    labels = [term.label for term in terms]
+    label = text if text in labels else names.find(text)
+    if label in labels:
+        return [labels.index(label)]
+    position = {term.key: index for index, term in enumerate(terms)}
+    try:
+        wanted = expand(bind(parse_expression(text), names), ()).terms
+    except FormulaError:
+        wanted = ()
+    if not wanted or any(term.key not in position for term in wanted):
+        hint = suggestion(text, labels, "candidates")
+        raise FormulaError(f"keep= names '{text}', which is not among the formula's terms. {hint}")
+    return [position[term.key] for term in wanted]

@@ -1,0 +1,121 @@
+"""A run's steps, coefficients and metrics as plain tables."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from formsel.pipeline.model import Model
+from formsel.pipeline.run import Run
+from formsel.search.ranking import Ranking
+from formsel.search.scores import Score
+from formsel.search.significance import likelihood_ratio
+from formsel.support.arrays import Floats
+
+
+def steps(run: Run) -> pd.DataFrame:
+    found, moves = run.search, run.search.moves
+    entering = np.array([move.enters for move in moves], dtype=bool)
+    deviance = np.array([found.start.deviance, *(move.deviance for move in moves)])
+    rank = np.array([found.start.rank, *(move.rank for move in moves)])
+    size = np.count_nonzero(found.start.terms) + np.cumsum(np.where(entering, 1, -1))
+    tests = likelihood_ratio(
+        found.start.likelihood, (deviance[:-1], rank[:-1]), (deviance[1:], rank[1:])
+    )
+    scores = found.score.shown(found.score(deviance[1:], rank[1:], size))
+    for at, move in enumerate(moves):
+        if move.error is not None:
+            scores[at] = move.error
+        if move.test is not None:
+            tests.statistic[at], tests.log_p[at] = move.test
+    return pd.DataFrame(
+        {
+            "action": pd.array(np.where(entering, "enter", "remove"), dtype="str"),
+            "term": pd.array([run.study.terms[move.term].label for move in moves], dtype="str"),
+            "statistic": tests.statistic,
+            "p_value": np.exp(tests.log_p),
+            "score": scores,
+            "df": tests.df,
+            "log_p": tests.log_p,
+            "deviance": deviance[1:],
+        }
+    )
+
+
+def coefficients(model: Model, intervals: tuple[Floats, Floats] | None = None) -> pd.DataFrame:
+    estimates = model.estimates
+    rows = estimates.printed()
+    values, errors = rows @ estimates.values, estimates.std_errors(rows)
+    margin = estimates.critical() * errors
+    low, high = intervals or (values - margin, values + margin)
+    table = {
+        "estimate": values,
+        "std_error": errors,
+        "statistic": values / errors,
+        "p_value": estimates.p_values(values / errors),
+        "low": low,
+        "high": high,
+    }
+    return pd.DataFrame(table, index=pd.Index(model.coefficient_names, name="term"))
+
+
+def metrics(run: Run) -> dict[str, Any]:
+    likelihood, fitted = run.search.end.likelihood, run.fitted
+    family, estimates = fitted.family, fitted.estimates
+    rows, rank, size = likelihood.rows, len(estimates.values), int(run.kept.sum())
+    unexplained = fitted.deviance / fitted.null_deviance
+    scored = np.array(fitted.scored_deviance)
+    values = {
+        "family": family.name,
+        "link": family.link,
+        "event": run.model.event,
+        "rows": int(rows) if rows == int(rows) else rows,
+        "rows_read": len(run.study.source),
+        "rows_dropped": len(run.study.source) - len(run.study.rows),
+        "candidates": len(run.kept),
+        "terms": size,
+        "parameters": rank,
+        "residual_df": rows - rank,
+        "deviance": fitted.deviance,
+        "null_deviance": fitted.null_deviance,
+        "log_likelihood": float(likelihood.minus_two_log(scored)) / -2,
+        **{
+            name: float(Score(name, likelihood, size)(scored, rank, size))
+            for name in ("aic", "bic")
+        },
+        "r2": 1 - unexplained,
+        "adj_r2": 1 - unexplained * (rows - likelihood.null_rank) / (rows - rank),
+        "r2_kind": "centred" if estimates.has_intercept else "uncentred",
+        "dispersion": estimates.dispersion,
+        "sigma": math.sqrt(estimates.dispersion) if family.is_least_squares else None,
+        **family.parameters,
+        "separation": None if family.is_least_squares else run.separating,
+    }
+    if (ranking := run.search.ranking) is not None:
+        values.update(proven=ranking.proven, gap=ranking.optimality_gap)
+    if not family.has_likelihood:  # R gives NA
+        values.update(qaic=values["aic"], qbic=values["bic"])
+        values.update(dict.fromkeys(("aic", "bic", "log_likelihood"), math.nan))
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def top_models(run: Run) -> pd.DataFrame:
+    return ranked_models(run, [run.search.ranking] if run.search.ranking else [])
+
+
+def ranked_models(run: Run, rankings: list[Ranking]) -> pd.DataFrame:
+    score, best = run.search.score, run.search.score.of_fit(run.search.end)
+    rows = [
+        (
+            int(entry.terms.sum()),
+            [run.study.terms[term].label for term in np.flatnonzero(entry.terms)],
+            entry.deviance,
+            float(score.shown(np.array(entry.score))),
+            entry.score - best,
+            ranking.proven,
+        )
+        for ranking in rankings
+        for entry in ranking.entries
+    ]
+    return pd.DataFrame(rows, columns=["size", "terms", "deviance", "score", "behind", "proven"])

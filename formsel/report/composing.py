@@ -1,0 +1,119 @@
+"""Composes the `Document` from the `Results`."""
+
+import numpy as np
+
+from formsel.options.style import ReportOptions
+from formsel.report import charts, grids
+from formsel.report.cards import remarks
+from formsel.report.checks import checks
+from formsel.report.document import (
+    Accuracy,
+    Body,
+    Card,
+    Chart,
+    Check,
+    Document,
+    Finding,
+    MethodSection,
+    Summary,
+)
+from formsel.report.findings import findings
+from formsel.report.reasons import left_out
+from formsel.report.summary import summary
+from formsel.report.vocabulary import Vocabulary, capitalised, tidy
+from formsel.results.accuracy import Binned, Fifths, accuracy_message
+from formsel.results.effects import Unit
+from formsel.results.messages import Cases, Joined, Response
+from formsel.results.results import MOST_CARDS, Details, Results, SearchPath
+
+_MOST_FACTOR_ROWS = 80
+
+
+def compose(results: Results, words: Vocabulary, options: ReportOptions) -> Document:
+    """It has a body only if the results have their details."""
+    facts, details = results.overview, results.details
+    found, checked = findings(results.effects, facts, words), checks(results.verdicts, words)
+    first = summary(results, found, checked, words, options.headline)
+    name = tidy(facts.file_name.split(".")[0]) if facts.file_name else words.label(words.response)
+    return Document(
+        title=options.title or capitalised(name),
+        footer=words.say("page.footer", cases=Cases(facts.rows_used)),
+        notes=[note for note in options.notes.split("\n\n") if note.strip()],
+        summary=first,
+        say=words.say,
+        body=_body(results, details, found, checked, first, words) if details else None,
+    )
+
+
+def _body(
+    results: Results,
+    details: Details,
+    found: list[Finding],
+    checked: list[Check],
+    first: Summary,
+    words: Vocabulary,
+) -> Body:
+    cards = []
+    for effect, finding, detail in zip(results.effects, found, details.cards, strict=False):
+        chart: Chart | None = charts.level_chart(effect, words) if effect.levels else None
+        if detail.profile is not None:
+            chart = charts.curve_chart(effect, detail.profile, words)
+        label = capitalised(words.label(effect.variable.name))
+        cards.append(
+            Card(label, finding, chart, remarks(results, effect, finding.form, detail, words))
+        )
+    others, has_terms = first.factors[MOST_CARDS:], bool(results.effects)
+    return Body(
+        accuracy=_accuracy(results, *details.out_of_fold, words)
+        if details.out_of_fold and has_terms
+        else None,
+        cards=cards,
+        other_factors=others[:_MOST_FACTOR_ROWS],
+        minor_factors=[factor.label for factor in others[_MOST_FACTOR_ROWS:]],
+        left_out=left_out(details.omissions, words),
+        checks=[check for check in checked if check.status != "not run"],
+        data_notes=list(map(words.written, details.data_notes)),
+        method=_method(details.path, words),
+        facts=[
+            (words.say(f"appendix.names.{k}"), words.written(v)) for k, v in details.facts.items()
+        ],
+        coefficients=grids.coefficients_grid(details.coefficients, words),
+        diagnostics=charts.residual_charts(details, words) if has_terms else [],
+    )
+
+
+def _accuracy(results: Results, fifths: Fifths, bins: Binned, words: Vocabulary) -> Accuracy:
+    if words.unit is Unit.POINTS:
+        at = int(np.abs(fifths.actual - fifths.predicted).argmax())
+        predicted, actual = words.rates(fifths.predicted[at], fifths.actual[at])
+        worst = words.say("accuracy.worst_rate", predicted=predicted, actual=actual)
+    else:
+        at = int(fifths.miss.argmax())
+        centre, miss = Response(fifths.predicted[at]), Response(fifths.miss[at])
+        worst = words.say("accuracy.worst_amount", predicted=centre, miss=miss)
+    return Accuracy(
+        words.written(accuracy_message(results.accuracy)),
+        words.say("accuracy.how", folds=str(results.accuracy["folds"])),
+        worst,
+        charts.accuracy_chart(bins, words),
+        grids.fifths_grid(fifths, words),
+    )
+
+
+def _method(path: SearchPath, words: Vocabulary) -> MethodSection:
+    score, found, chart = words.say(f"scores.{path.score}"), [], None
+    if len(path.steps):
+        scores = np.append(np.nan if path.start is None else path.start, path.steps["score"])
+        chart = charts.score_chart(
+            np.arange(len(scores), dtype=float), scores, "step", score, words
+        )
+        found.append(grids.steps_grid(path.steps, score, words))
+    if len(path.top) > 1:
+        found.append(grids.models_grid("top", path.top, path.kept, score, words))
+    if len(path.by_size):
+        sizes, scores = (path.by_size[name].to_numpy(float) for name in ("size", "score"))
+        chart = charts.score_chart(sizes, scores, "size", score, words)
+        found.append(grids.models_grid("by_size", path.by_size, path.kept, score, words))
+    if len(path.ties):
+        found.append(grids.ties_grid(path.ties, words.say(f"scores.{path.tie_score}"), words))
+    return MethodSection(words.written(Joined(path.description, " ")), chart, found)

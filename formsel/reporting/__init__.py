@@ -1,1 +1,0 @@
-"""Lays out finished numbers and sentences as HTML and PDF. All markup is in `templates/`."""

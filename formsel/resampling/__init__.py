@@ -1,0 +1,22 @@
+"""Reruns of the whole procedure, on rows or on sums of blocks of rows."""
+
+from formsel.pipeline.blocks import FEWEST_ROWS, WIDEST
+from formsel.pipeline.run import Run
+from formsel.resampling.base import Resampler
+from formsel.resampling.blocks import BlockResampler
+from formsel.resampling.rows import RowResampler
+
+_FEWEST_EVENTS = 1_000  # with fewer, one scoring step is no stand-in for a refit
+
+
+def resampler_for(run: Run) -> Resampler:
+    """Chooses once, and by the table's size alone, how every rerun is done."""
+    study, training = run.study, run.training
+    by_blocks = study.rows.is_long or (
+        len(study.rows) >= FEWEST_ROWS
+        and min(study.outcome.class_sizes or [len(study.rows)]) >= _FEWEST_EVENTS
+        and not run.separating
+        and training.least_squares.summary.is_clear_cut
+        and len(training.spec.regressors) <= WIDEST
+    )
+    return BlockResampler(run) if by_blocks else RowResampler(run)

@@ -1,0 +1,110 @@
+"""Reruns on weighted sums of random blocks of rows, whose cost does not grow with the rows."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from formsel.data.splitter import Folds
+from formsel.methods.base import Search
+from formsel.pipeline.blocks import Blocks
+from formsel.pipeline.encoded import linear_of
+from formsel.pipeline.run import columns_of, run
+from formsel.resampling.base import FoldPredictor, Predicted, Rerun, Resampler
+from formsel.resampling.rows import RowResampler
+from formsel.results.messages import Message
+from formsel.search.fit import Fit
+from formsel.solvers.estimates import least_squares_estimates
+from formsel.solvers.linear import LinearFit
+from formsel.support.arrays import Floats, Mask
+from formsel.support.caching import cached_property
+from formsel.support.linalg import independent
+
+
+class BlockResampler(Resampler):
+    def bootstrap(self) -> Rerun:
+        blocks = self._blocks
+
+        def rerun(rng: np.random.Generator) -> Search:
+            drawn = rng.choice(blocks.used, len(blocks.used))
+            return self._search(blocks, 1.0 * np.bincount(drawn, None, blocks.numbering.blocks))
+
+        return rerun
+
+    def permutation(self) -> Rerun:
+        """Among many rows, a shuffled response points in a random direction, so one is drawn."""
+        problem, real = self.run.quadratic, self.run.search.end.likelihood
+        summary = problem.summary
+        # The axes follow the columns' order, so a seed means the same however rows are cut.
+        basis, x = independent(problem.x, summary.tolerance[:-1])
+        x, directions = x * np.sign(x[:, basis].diagonal())[:, None], len(basis)
+
+        def rerun(rng: np.random.Generator) -> Search:
+            rest = np.sqrt(rng.chisquare(max(problem.rows - problem.null_rank - directions, 1)))
+            noise = np.append(rng.standard_normal(directions), rest)
+            factor = np.asfortranarray(np.pad(x, ((0, 1), (0, 1))))
+            factor[:, -1] = noise / np.linalg.norm(noise)
+            squares = real.null_deviance if problem.estimates_dispersion else noise @ noise
+            shuffled = replace(
+                summary, factor=factor, scales=np.append(summary.scales[:-1], squares**0.5)
+            )
+            return self.search_summary(replace(problem, summary=shuffled))
+
+        return rerun
+
+    def validation(self) -> tuple[Folds, FoldPredictor]:
+        """A fold keeps the whole table's fills and knots, which so few of the rows cannot move."""
+        whole, drawn = self.run, self.run.drawn
+        study, preprocessor = self.study, whole.encoded.preprocessor
+        has_learnt = (
+            preprocessor.spec.evaluator.memory
+            or preprocessor.cleaning.fills
+            or preprocessor.cleaning.pooled
+        )
+        if has_learnt and not study.rows.is_long:  # then each fold can afford to learn its own
+            return RowResampler(whole).validation()
+        if study.splitter.time is None:
+            blocks, numbering = self._blocks, self._blocks.numbering
+            folds = study.splitter.of_blocks(numbering.of(study.rows.drawn), numbering.blocks)
+        else:
+            folds, numbering = study.splitter.of_periods(study.rows.drawn)
+            blocks = whole.encoded.blocks(whole.fitted, whole.columns, numbering)
+        plain, family = run(self.study.with_only(())).model, whole.model.family
+
+        def predict(train: Mask, test: Mask) -> Predicted:
+            fit, batch = self._search(blocks, 1.0 * train).end, drawn.batch.take(test)
+            assert isinstance(fit, LinearFit)
+            columns = columns_of(fit.likelihood, whole.encoded, fit.terms)
+            estimates, _ = least_squares_estimates(fit.likelihood, columns)
+            linear = linear_of(estimates, columns, batch)
+            plain_linear = plain.linear(drawn.table.take(test))
+            if (
+                family.is_least_squares and estimates.has_intercept
+            ):  # then the fold's own mean is known
+                plain_linear += estimates.values[0] - plain.estimates.values[0]
+            elif not len(columns):
+                linear = plain_linear
+            mean, plain_mean = whole.model.mean(linear), plain.mean(plain_linear)
+            return Predicted(batch.y, linear, mean, plain_linear, plain_mean)
+
+        return folds, predict
+
+    @cached_property
+    def work(self) -> float:
+        return self._linear_work()
+
+    def null_deviance(self, shuffled: Fit) -> float:
+        return self.run.search.end.likelihood.null_deviance
+
+    def approximations(self) -> list[Message]:
+        is_exact = self.run.model.family.is_least_squares
+        return [Message("appendix.sampled.blocks" if is_exact else "appendix.sampled.one_step")]
+
+    @cached_property
+    def _blocks(self) -> Blocks:
+        return self.run.encoded.blocks(self.run.fitted, self.run.columns)
+
+    def _search(self, blocks: Blocks, counts: Floats) -> Search:
+        """Each block is taken as many times as `counts` says."""
+        folds = partial(blocks.folds, counts, self.study.splitter)
+        return self.study.method.run(blocks.problem(counts).empty(), self.study.space, folds)

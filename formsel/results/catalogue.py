@@ -1,0 +1,79 @@
+"""The report's sentences, from `templates/sentences.toml` and any file that overrides it."""
+
+import re
+import tomllib
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, Self
+
+from formsel.errors import OptionError, listing, suggestion
+from formsel.results.messages import Message
+from formsel.support.paths import TEMPLATES
+
+Catalogue = Mapping[str, str]
+"""Each sentence by its dotted key."""
+
+COMMON_SLOTS = ("row", "rows", "outcome", "happening")
+_FILE = "sentences.toml"
+_SLOT = re.compile(r"\{(\w+)\}")
+
+
+def filled(text: str, value_of: Callable[[str], Any]) -> str:
+    """Fills the named slots. Unlike `str.format`, it cannot be made to read an attribute."""
+    return _SLOT.sub(lambda match: str(value_of(match[1])), text).strip()
+
+
+@cache
+def standard() -> Catalogue:
+    return dict(_flattened(tomllib.loads((TEMPLATES / _FILE).read_text(encoding="utf-8"))))
+
+
+def with_overrides(folder: Path | None) -> Catalogue:
+    if folder is None or not (path := folder / _FILE).is_file():
+        return standard()
+    try:
+        own = dict(_flattened(tomllib.loads(path.read_text(encoding="utf-8-sig"))))
+    except (OSError, RecursionError, ValueError) as error:
+        raise OptionError(f"'{path}' is not valid TOML in UTF-8: {error}. Correct it.") from error
+    for key, text in own.items():
+        if key not in standard():
+            hint = suggestion(key, standard(), "keys")
+            raise OptionError(f"In '{path}', there is no sentence '{key}'. {hint}")
+        if not isinstance(text, str):
+            raise OptionError(f"In '{path}', '{key}' must be text in quotes.")
+        allowed = dict.fromkeys([*_SLOT.findall(standard()[key]), *COMMON_SLOTS])
+        if unknown := [slot for slot in _SLOT.findall(text) if slot not in allowed]:
+            raise OptionError(
+                f"In '{path}', '{key}' has no slot {{{unknown[0]}}}. It has {listing(allowed, 12)}."
+            )
+    return {**standard(), **own}
+
+
+def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def said(message: Message) -> str:
+    """Words a message of plain slots in the standard way, for the terminal."""
+    slots = {k: said(v) if isinstance(v, Message) else v for k, v in message.slots.items()}
+    return filled(standard()[message.key], slots.get)
+
+
+class Note(str):
+    """A remark on how a table was read. It is the standard sentence, which a report may reword."""
+
+    key: str
+    slots: Mapping[str, Any]
+
+    def __new__(cls, key: str, **slots: Any) -> Self:
+        note = super().__new__(cls, filled(standard()[f"reading.{key}"], slots.get))
+        note.key, note.slots = key, slots
+        return note
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Note, self.key, **self.slots), ()

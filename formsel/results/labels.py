@@ -1,0 +1,38 @@
+"""How values, levels and names are written, by the engine and the report alike."""
+
+import math
+import re
+
+import numpy as np
+
+MISSING_LEVEL = "(missing)"
+POOLED_LEVEL = "(other)"
+_WORD_BREAK = re.compile(
+    r"_+|(?<!\d)\.|\.(?!\d)|(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})"
+)
+
+
+def label_of(value: object) -> str:
+    """A value's name as a level, the same whether a code arrives as 4, 4.0 or '4'."""
+    if isinstance(value, float | np.floating):
+        number = float(value)
+        return str(int(number)) if number.is_integer() and abs(number) < 1e19 else f"{number:.15g}"
+    return str(value).strip()
+
+
+def date_label(days: float) -> str:
+    """An ISO date, with the time of day if there is one."""
+    moment = np.datetime64(round(days * 86_400), "s")
+    return str(moment).removesuffix("T00:00:00")
+
+
+def words(name: str) -> list[str]:
+    """'Overall.Qual', 'overall_qual' and 'overallQual' each have two."""
+    return _WORD_BREAK.sub(" ", name).split()
+
+
+def round_step(spread: float) -> float:
+    """The nearest of 1, 2, 5, 10, 20, ... in ratio."""
+    power = math.floor(math.log10(spread))
+    steps = (float(f"{digit}e{power}") for digit in (1, 2, 5, 10))
+    return min(steps, key=lambda step: abs(math.log(step / spread)))

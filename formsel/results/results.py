@@ -1,0 +1,96 @@
+"""All that a report is written from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pandas as pd
+
+from formsel.results.accuracy import Binned, Fifths
+from formsel.results.effects import Effect, Profile, Unit
+from formsel.results.messages import Message
+from formsel.results.omissions import Omission
+from formsel.results.verdicts import Verdict
+from formsel.support.arrays import Floats
+
+MOST_CARDS = 8
+
+
+@dataclass(frozen=True)
+class Overview:
+    """The facts of the table and the model that take no further work to know."""
+
+    file_name: str | None
+
+    stored_labels: Mapping[str, str]
+    percentages: Sequence[str]
+    """The columns whose text, such as 5%, was read as a share."""
+    response: str
+    event: str | None
+    unit: Unit
+    scale: Literal["plain", "logged", "transformed", "deviance"]
+    """The scale on which `r2` and the shares are measured."""
+    r2: float
+    rows_read: int
+    rows_used: int
+    cases: float
+    columns_reviewed: int
+    has_fills: bool
+    has_offset: bool
+    is_selected: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Detail:
+    """What a variable's card shows beside its effect."""
+
+    profile: Profile | None
+    unadjusted: float | None
+    """The main contrast in a model of this variable alone."""
+
+
+@dataclass(frozen=True, eq=False)
+class SearchPath:
+    """How the method reached the model."""
+
+    description: Sequence[Message]
+    score: str
+    start: float | None
+    """The score before the first step, if it is known."""
+    steps: pd.DataFrame
+    kept: Sequence[str]
+    top: pd.DataFrame
+    by_size: pd.DataFrame
+    ties: pd.DataFrame
+    tie_score: str
+
+
+@dataclass(frozen=True, eq=False)
+class Details:
+    """What a full report holds beyond its first page."""
+
+    cards: Sequence[Detail]
+    """There is one for each of the first `MOST_CARDS` effects."""
+    median_response: float
+    resamples: int
+    omissions: Sequence[Omission]
+    out_of_fold: tuple[Fifths, Binned] | None
+    data_notes: Sequence[Message | str]
+    path: SearchPath
+    facts: Mapping[str, Any]
+    """The appendix's entries, by the key of each one's name."""
+    coefficients: pd.DataFrame
+    residuals: Binned
+    normal_quantiles: tuple[Floats, Floats] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    overview: Overview
+    effects: Sequence[Effect]
+    """The largest share comes first."""
+    verdicts: Mapping[str, Verdict]
+    """The worst comes first."""
+    accuracy: Mapping[str, Any]
+    """It is empty if the rows are too few to validate."""
+    details: Details | None = None

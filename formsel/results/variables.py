@@ -1,0 +1,36 @@
+"""A column, as far as a report needs to know it in order to write its values."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from formsel.results.labels import date_label
+
+FEWEST_QUOTED = 10
+"""Rows that a level needs before prose may quote it."""
+
+
+class Shape(StrEnum):
+    LEVELS = "levels"
+    STRAIGHT = "straight"
+    LOGGED = "logged"
+    CURVE = "curve"
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    shape: Shape
+    levels: tuple[str, ...]
+    is_date: bool
+    is_whole: bool
+    holds_years: bool
+    spread: float
+    """The distance from its lowest value to its highest."""
+    bulk: tuple[float, float]
+    """Its 5th and 95th percentiles."""
+
+    def as_given(self, value: float) -> str | float:
+        """Gives a value as `predict` takes it: a label, an ISO date or a number."""
+        if self.levels:
+            return self.levels[int(value)]
+        return date_label(value) if self.is_date else value

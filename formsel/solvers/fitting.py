@@ -1,0 +1,96 @@
+"""The way into this package: a search's first fit, and the final fit of the terms it chose."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from formsel.families.base import Family, Responses
+from formsel.search.fit import Fit
+from formsel.solvers.batch import Batch
+from formsel.solvers.estimates import Estimates, least_squares_estimates
+from formsel.solvers.generalised import Generalised
+from formsel.solvers.glm import GlmFit
+from formsel.solvers.irls import inverse_root, point_of
+from formsel.solvers.linear import LinearFit
+from formsel.solvers.parts import expected
+from formsel.solvers.separation import firth, separating_terms
+from formsel.solvers.training import TrainingSample
+from formsel.support.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    estimates: Estimates
+    family: Family
+    deviance: float
+    null_deviance: float
+    scored_deviance: float
+    """The deviance as the search's scores take it."""
+    separating: tuple[int, ...] = ()
+    """If any, `estimates` are Firth's, and the deviance is the limit that the likelihood nears."""
+
+    @property
+    def r2(self) -> float:
+        return 1 - self.deviance / self.null_deviance
+
+
+def empty_fit(training: TrainingSample, family: Family) -> Fit:
+    if family.is_least_squares:
+        return training.least_squares.empty()
+    return GlmFit.empty(Generalised(training, family))
+
+
+def calibrated(family: Family, batch: Callable[[], Batch]) -> Family:
+    """Lets the family settle its shared parameters. Most have none, and never ask for the rows."""
+
+    def full_fit(trial: Family) -> tuple[Responses, Floats]:
+        rows = batch()
+        problem = Generalised(TrainingSample.of_batch(rows), trial)
+        optimum = problem.full()
+        objective = optimum.solution.point.objective
+        linear = problem.parts(optimum.columns).gather(lambda part: [part.under(objective).eta])
+        responses = Responses(rows.y, rows.prior * rows.repeats, rows.trials_per_repeat)
+        return responses, trial.mean(np.concatenate(linear))
+
+    return family.calibrated(full_fit)
+
+
+def final_fit(chosen: Fit, regressors: Ints, family: Family) -> Fitted:
+    """`regressors` are independent, and span what the chosen fit does."""
+    if isinstance(chosen, LinearFit):
+        estimates, deviance = least_squares_estimates(chosen.likelihood, regressors)
+        return Fitted(estimates, family, deviance, chosen.likelihood.null_deviance, deviance)
+    assert isinstance(chosen, GlmFit)
+    problem, optimum = chosen.likelihood, chosen.optimum
+    columns = problem.with_intercept(regressors)
+    if optimum.solution.diverging or not np.array_equal(columns, optimum.columns):
+        optimum = problem.optimum(columns, None, optimum.family)
+    separating: list[int] = []
+    if optimum.solution.diverging and len(regressors):
+        separating = separating_terms(problem, optimum)
+        beta = firth(problem, optimum).beta
+    else:
+        optimum = problem.optimum(columns, optimum.solution.beta, optimum.family, tolerance=1e-19)
+        beta = optimum.solution.beta
+
+    family, dispersion, test_df = optimum.family, 1.0, np.inf
+    point = problem.run(point_of(expected(family, columns, beta)), columns)
+    if family.estimates_dispersion:
+        test_df = problem.rows - len(columns)
+        dispersion = max(problem.pearson(family, columns, point) / test_df, 1e-300)
+    root = problem.run(inverse_root(point), columns)
+    scales = np.append(problem.scales, 1)[columns]
+    centres = problem.training.least_squares.summary.means[regressors]
+    estimates = Estimates(
+        centres, beta / scales, root / scales[:, None] * dispersion**0.5, dispersion, test_df
+    )
+
+    null_deviance = problem.null_deviance
+    if family.has_shape:  # as R's, at the final shape
+        null = problem.null.columns
+        null_deviance = problem.run(
+            problem.fitting(null, None, family, holds_shape=True), null
+        ).deviance
+    deviance = max(optimum.solution.point.deviance, 0.0)
+    return Fitted(estimates, family, deviance, null_deviance, optimum.deviance, tuple(separating))

@@ -1,0 +1,262 @@
+"""A generalised linear model's rows and likelihood, shared by all the fits of one search."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from formsel.chunks.passes import Chunks, Task
+from formsel.chunks.summaries import Average, Highest
+from formsel.errors import FitError, listing
+from formsel.families.base import Family, Responses
+from formsel.solvers.batch import Batch
+from formsel.solvers.irls import EarlyStopping, Point, Solution, irls, newton_step, point_of
+from formsel.solvers.linear import LeastSquares
+from formsel.solvers.parts import Objective, Part, Rowwise
+from formsel.solvers.training import TrainingSample
+from formsel.support.arrays import Floats, Ints
+from formsel.support.caching import cached_property
+
+Result = TypeVar("Result")
+
+_PART_CELLS = 2**21
+_NO_COLUMNS = np.arange(0)
+_MAX_SHAPE_ROUNDS = 100
+_PERFECT = 1e-7
+
+
+@dataclass(frozen=True, eq=False)
+class Optimum:
+    columns: Ints
+    """Regressors, or one past the last for the intercept."""
+    solution: Solution
+    family: Family
+    deviance: float
+    """Where each model has its own shape, this is measured from a saturated model that has none,
+    so that differences between models are likelihood ratios."""
+
+
+@dataclass(frozen=True, eq=False)
+class Generalised:
+    training: TrainingSample
+    family: Family
+
+    @property
+    def rows(self) -> float:
+        return self.training.totals.repeats
+
+    @property
+    def null_rank(self) -> int:
+        return self.training.least_squares.null_rank
+
+    @property
+    def estimates_dispersion(self) -> bool:
+        return self.family.estimates_dispersion
+
+    @property
+    def extra_parameters(self) -> int:
+        return self.family.extra_parameters
+
+    @property
+    def weight(self) -> float:
+        return self.training.least_squares.summary.weight
+
+    @cached_property
+    def scales(self) -> Floats:
+        summary = self.training.least_squares.summary
+        return summary.scales[:-1] / math.sqrt(summary.weight)
+
+    @cached_property
+    def null(self) -> Optimum:
+        return self.optimum(self.with_intercept(_NO_COLUMNS))
+
+    @property
+    def null_deviance(self) -> float:
+        return self.null.deviance
+
+    @cached_property
+    def spans(self) -> Floats | None:
+        """Each column's largest value, where passes are too costly to measure every step."""
+        if self.training.batches.is_held:
+            return None
+        return self.parts(np.arange(len(self.scales))).gather(Part.spans).value
+
+    def with_intercept(self, regressors: Ints) -> Ints:
+        return np.append(len(self.scales), regressors) if self.null_rank else regressors
+
+    def parts(self, *columns: Ints) -> Chunks[Part]:
+        """With at least these columns."""
+        if self.training.batches.is_held:
+            return self._held
+        return self._parts_with(np.setdiff1d(np.concatenate(columns), len(self.scales)))
+
+    def run(self, task: Task[Result], *columns: Ints) -> Result:
+        return self.parts(*columns).run(task)
+
+    def optimum(
+        self,
+        columns: Ints,
+        start: Floats | None = None,
+        family: Family | None = None,
+        tolerance: float = 1e-11,
+    ) -> Optimum:
+        return self.run(self.fitting(columns, start, family, None, tolerance), columns)
+
+    def optima(self, columns: Sequence[Ints]) -> list[Optimum]:
+        if not columns:
+            return []
+        return self.parts(*columns).run_together([self.fitting(each) for each in columns])
+
+    def fitting(
+        self,
+        columns: Ints,
+        start: Floats | None = None,
+        family: Family | None = None,
+        should_stop: EarlyStopping | None = None,
+        tolerance: float = 1e-11,
+        holds_shape: bool = False,
+    ) -> Task[Optimum]:
+        """A warm `start` that leads nowhere is replaced by a cold one."""
+        family = family or self.family
+        beta = (yield from self.cold_start(columns)) if start is None else start
+        try:
+            for _ in range(_MAX_SHAPE_ROUNDS):
+                solution = yield from irls(
+                    partial(_point_at, family, columns),
+                    beta,
+                    None if self.spans is None else self.spans[columns],
+                    bounded_steps=not family.link_function.has_response_units,
+                    tolerance=tolerance,
+                    unit=self._unit,
+                    should_stop=should_stop,
+                )
+                if holds_shape or not family.has_shape:
+                    deviance = solution.point.deviance if solution.floor is None else solution.floor
+                    # Perfect fits tie: what is left of their deviance is only where each stopped.
+                    least = 1e-300 if family.estimates_dispersion else _PERFECT
+                    return Optimum(columns, solution, family, max(deviance, least))
+                fitted = partial(_fitted, family, solution.point.objective)
+                better = yield from family.with_best_shape(fitted)
+                if family.distance_to(better) < 100 * tolerance**0.5:
+                    shift = (yield partial(_saturated, family)) - self.saturated
+                    return Optimum(columns, solution, family, solution.point.deviance + shift)
+                beta, family = solution.beta, better
+            raise FitError(
+                f"The {listing(family.parameters)} of this family does not settle. Try one that "
+                "estimates a dispersion instead."
+            )
+        except FitError:
+            if start is None:
+                raise
+        return (yield from self.fitting(columns, tolerance=tolerance))
+
+    def cold_start(self, columns: Ints) -> Task[Floats]:
+        if self.null_rank:
+            return np.append(self._level, np.zeros(len(columns) - 1))
+        return (yield from newton_step((yield from point_of(partial(_flat, self._level, columns)))))
+
+    def minus_two_log(self, deviance: Floats) -> Floats:
+        return self.family.minus_two_log(deviance, self)
+
+    def full(self) -> Optimum:
+        """Fits every candidate, or none if they would leave no residual degree of freedom."""
+        span = self.training.least_squares.empty()
+        full = span.with_terms(~span.terms)
+        if full.rank >= self.rows:
+            return self.null
+        return self.optimum(self.with_intercept(np.flatnonzero(full.basis)))
+
+    def pearson(self, family: Family, columns: Ints, point: Point) -> float:
+        objective = point.objective
+        return self.parts(columns).gather(lambda part: part.pearson(family, objective))
+
+    def working(self, family: Family, columns: Ints, point: Point, wanted: Ints) -> LeastSquares:
+        """The least-squares problem of one scoring step. Unwanted regressors are left out."""
+        whole = self.training.spec
+        spec = replace(whole, regressors=tuple(whole.regressors[index] for index in wanted))
+        objective = point.objective
+
+        def working(part: Part) -> Batch:
+            batch = part.batch.working(family, part.under(objective).eta)
+            return replace(batch, design=replace(batch.design, spec=spec))
+
+        batches = self.parts(columns, wanted).map(working)
+        problem = TrainingSample.of(batches, spec, self.training.totals).least_squares
+        return replace(problem, estimates_dispersion=self.estimates_dispersion)
+
+    @cached_property
+    def _held(self) -> Chunks[Part]:
+        return self._parts_with(np.arange(len(self.scales)))
+
+    def _parts_with(self, regressors: Ints) -> Chunks[Part]:
+        batches = self.training.reading(regressors)
+        # A part that is built afresh for each pass should stay in cache.
+        cells = _PART_CELLS // (1 if batches.is_held else 4)
+        batches = batches.split(lambda each: each.slices(cells))
+        means = self.training.least_squares.summary.means[:-1]
+        return batches.map(partial(Part, means, self.scales, regressors))
+
+    @cached_property
+    def saturated(self) -> float:
+        return self.parts(_NO_COLUMNS).gather(partial(_saturated, self.family))
+
+    @cached_property
+    def full_dispersion(self) -> float:
+        """One value for every model, so that their quasi-likelihood scores can be compared."""
+        optimum = self.full()
+        pearson = self.pearson(self.family, optimum.columns, optimum.solution.point)
+        return max(pearson / (self.rows - len(optimum.columns)), 1e-12 * self._unit)
+
+    @cached_property
+    def _averages(self) -> tuple[Average, Average, Highest[float]]:
+        return self.parts(_NO_COLUMNS).gather(_averages)
+
+    @cached_property
+    def _unit(self) -> float:
+        """Where the dispersion is free, the deviance scales with the weights and the response."""
+        if not self.estimates_dispersion:
+            return 1.0
+        y, _, _ = self._averages
+        each = y.value**2 / float(self.family.variance(np.array(y.value)))
+        return min(1.0, y.weight * each)
+
+    @cached_property
+    def _level(self) -> float:
+        """About the intercept of the model with no terms."""
+        link, parts = self.family.link_function, self.parts(_NO_COLUMNS)
+        y, offset, highest = self._averages
+        mean = np.array(
+            [np.clip(y.value, 1e-10, 1 - 1e-10) if self.family.predicts_probability else y.value]
+        )
+        level, top = float(link.linear(mean)[0]), highest.value
+        if not link.is_multiplicative:
+            return level - offset.value
+        exposure = parts.gather(
+            lambda part: float(np.sum(part.weights * np.exp(part.offset - top)))
+        )
+        return level - top - math.log(exposure / y.weight)
+
+
+def _point_at(family: Family, columns: Ints, beta: Floats) -> Task[Point]:
+    return point_of(lambda part: part.likelihood(family, columns, beta))
+
+
+def _flat(level: float, columns: Ints, part: Part) -> Rowwise:
+    """Its Newton step from zero fits a constant by least squares."""
+    return Rowwise(part.x(columns), part.weights, 0.0, part.weights * level, part.weights)
+
+
+def _averages(part: Part) -> tuple[Average, Average, Highest[float]]:
+    offset = part.offset + np.zeros(len(part))
+    return Average.of(part.batch.y, part.weights), Average.of(offset), Highest(offset.max())
+
+
+def _fitted(family: Family, objective: Objective, part: Part) -> tuple[Responses, Floats]:
+    return part.responses, family.mean(part.under(objective).eta)
+
+
+def _saturated(family: Family, part: Part) -> float:
+    return family.saturated(part.responses)

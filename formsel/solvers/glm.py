@@ -1,0 +1,163 @@
+"""The `Fit` of a generalised linear model: warm starts, and bounds that spare most refits."""
+
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from formsel.chunks.passes import Task
+from formsel.search.fit import Contest, NeighbourBounds, Neighbours
+from formsel.solvers.generalised import Generalised, Optimum
+from formsel.solvers.irls import EarlyStopping, newton_step, point_of
+from formsel.solvers.linear import LinearFit
+from formsel.solvers.one_step import OneStep, OneStepEstimate
+from formsel.solvers.parts import Objective, Part, Rowwise
+from formsel.support.arrays import Floats, Ints, Mask
+from formsel.support.caching import cached_property
+
+_EVERY_MOVE = Contest(lambda at, deviance, rank: np.zeros(len(at)), np.inf)
+
+
+@dataclass(frozen=True, eq=False)
+class GlmFit:
+    likelihood: Generalised
+    span: LinearFit
+    """The same terms by least squares, which settles ranks and aliasing."""
+    optimum: Optimum
+    _neighbours: dict[int, "GlmFit"] = field(default_factory=dict)
+
+    @classmethod
+    def empty(cls, problem: Generalised) -> "GlmFit":
+        return cls(problem, problem.training.least_squares.empty(), problem.null)
+
+    @property
+    def terms(self) -> Mask:
+        return self.span.terms
+
+    @property
+    def rank(self) -> int:
+        return self.span.rank
+
+    @property
+    def deviance(self) -> float:
+        return self.optimum.deviance
+
+    @property
+    def effort(self) -> float:
+        rows = self.likelihood.training.totals.rows
+        seconds = 6e-4 + rows * (1e-7 + 8e-9 * self.rank + 1.5e-10 * self.rank**2)
+        return seconds * (1 if self.optimum.family.has_deviance_bounds else 3)
+
+    def rank_with(self, terms: Mask) -> int:
+        return self.span.rank_with(terms)
+
+    def add1_drop1_bounds(self, terms: Ints) -> NeighbourBounds:
+        return self._bounds(terms)[0]
+
+    def add1_drop1(self, terms: Ints, contest: Contest | None = None) -> Neighbours:
+        (deviance, likely, rank), estimates = self._bounds(terms)
+        contest, everyone = contest or _EVERY_MOVE, np.arange(len(terms))
+        hopes, bar = contest.merit(everyone, deviance, rank), contest.bar
+        order = np.argsort(contest.merit(everyone, likely, rank), kind="stable").tolist()
+
+        def merit(at: int, value: float) -> float:
+            one = everyone[at : at + 1]
+            return float(contest.merit(one, np.array([max(value, 1e-300)]), rank[one])[0])
+
+        def should_stop(at: int, floor: float, so_far: float) -> bool:
+            nonlocal bar
+            if len(batch) > 1:  # a rival need not have finished to set the bar
+                bar = min(bar, merit(at, so_far))
+            return floor > -np.inf and merit(at, floor) > bar
+
+        # One by one, each fit raises the bar for the next. Where passes are costly, all but the
+        # likeliest share them.
+        is_bounded = self.optimum.family.has_deviance_bounds
+        batches = [[at] for at in order]
+        if not self.likelihood.training.batches.is_held:
+            batches = [order[:1], order[1:]] if is_bounded and bar < np.inf else [order]
+        deviance[rank == self.rank] = self.deviance
+        for batch in batches:
+            moves = {
+                at: (self.span.toggle(terms[at]), estimates[at].beta, partial(should_stop, at))
+                for at in batch
+                if rank[at] != self.rank and not hopes[at] > bar  # a NaN rules nothing out
+            }
+            for at, fit in zip(moves, self._moved(list(moves.values())), strict=True):
+                deviance[at] = fit.deviance
+                if fit.optimum.solution.floor is None and merit(at, fit.deviance) <= bar:
+                    self._neighbours.clear()
+                    self._neighbours[int(terms[at])] = fit
+                    bar = merit(at, fit.deviance)
+        return Neighbours(deviance, rank)
+
+    def toggle(self, term: int) -> "GlmFit":
+        fit = self._neighbours.get(term) or self._moved_to(self.span.toggle(term))
+        self._neighbours.clear()  # or a search's first model would keep all later ones alive
+        return fit
+
+    def with_terms(self, terms: Mask) -> "GlmFit":
+        return self if (terms == self.terms).all() else self._moved_to(self.span.with_terms(terms))
+
+    def quadratic(self, terms: Mask) -> LinearFit | None:
+        if self.optimum.solution.diverging:
+            return None
+        optimum, wanted = self.optimum, np.flatnonzero(terms[self.span.likelihood.owners])
+        working = self.likelihood.working(
+            optimum.family, optimum.columns, optimum.solution.point, wanted
+        )
+        return working.empty().with_terms(self.terms)
+
+    def _bounds(self, terms: Ints) -> tuple[NeighbourBounds, list[OneStepEstimate]]:
+        rank = self.span.add1_drop1(terms).rank
+        estimates = self._one_step.estimates(terms, self.terms[terms], rank - self.rank)
+        floors = np.array([estimate.floor for estimate in estimates])
+        if not self.optimum.family.has_deviance_bounds:
+            # All that is known is that a smaller model fits no better.
+            floors = np.where(self.terms[terms], self.deviance, 1e-300)
+        return NeighbourBounds(
+            floors, np.array([estimate.deviance for estimate in estimates]), rank
+        ), estimates
+
+    @property
+    def beta(self) -> Floats:
+        """For every column of the problem."""
+        return self._one_step.beta
+
+    @cached_property
+    def _one_step(self) -> OneStep:
+        return OneStep(self.likelihood, self.optimum)
+
+    def _moved_to(self, span: LinearFit) -> "GlmFit":
+        return self._moved([(span, None, None)])[0]
+
+    def _moved(
+        self, moves: list[tuple[LinearFit, Floats | None, EarlyStopping | None]]
+    ) -> list["GlmFit"]:
+        if not moves:
+            return []
+        read = np.flatnonzero(np.any([self.span.basis, *(move[0].basis for move in moves)], axis=0))
+        return self.likelihood.parts(read).run_together([self._moving(*move) for move in moves])
+
+    def _moving(
+        self, span: LinearFit, beta: Floats | None, should_stop: EarlyStopping | None
+    ) -> Task["GlmFit"]:
+        problem, solution, family = self.likelihood, self.optimum.solution, self.optimum.family
+        columns = problem.with_intercept(np.flatnonzero(span.basis))
+        start: Floats | None = (self.beta if beta is None else beta)[columns]
+        if (self.span.basis & ~span.basis).any():
+            if solution.diverging:  # its huge coefficients are a worse start than none
+                start = None
+            elif beta is None:
+                point = yield from point_of(partial(_nearest, solution.point.objective, columns))
+                start = yield from newton_step(point)
+        should_stop = should_stop if family.has_deviance_bounds else None
+        return GlmFit(
+            problem, span, (yield from problem.fitting(columns, start, family, should_stop))
+        )
+
+
+def _nearest(objective: Objective, columns: Ints, part: Part) -> Rowwise:
+    """Its Newton step from zero brings other columns as close as can be to the present fit."""
+    found = part.under(objective)
+    return found._replace(x=part.x(columns), score=found.curvature * (found.eta - part.offset))

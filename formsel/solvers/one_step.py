@@ -1,0 +1,108 @@
+"""What one Newton step says of each model next to a generalised fit, all from one pass."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from formsel.solvers.generalised import Generalised, Optimum
+from formsel.solvers.irls import inverse_root, least_loss, most_gain
+from formsel.solvers.parts import Moves, Overlaps, Reach
+from formsel.support.arrays import Floats, Ints, Mask
+from formsel.support.caching import cached_property
+
+_SAFE_REMAINDER = 1e-7  # of a column's squared length; with less, cross-products cannot bound it
+_LONGEST_START = 5.0
+
+
+class OneStepEstimate(NamedTuple):
+    deviance: float
+    floor: float
+    beta: Floats | None = None
+    """For every column of the problem."""
+
+
+@dataclass(frozen=True, eq=False)
+class OneStep:
+    problem: Generalised
+    optimum: Optimum
+
+    @cached_property
+    def beta(self) -> Floats:
+        """For every column of the problem."""
+        beta = np.zeros(len(self.problem.scales) + 1)
+        beta[self.optimum.columns] = self.optimum.solution.beta
+        return beta
+
+    def estimates(self, terms: Ints, leaving: Mask, df: Ints) -> list[OneStepEstimate]:
+        """A term that is partly aliased gets no bound."""
+        linear, deviance = self.problem.training.least_squares, self.optimum.deviance
+        estimates = [
+            OneStepEstimate(deviance, deviance if leaves else 1e-300) for leaves in leaving
+        ]
+        for sign, estimate in ((1, self._entering), (-1, self._leaving)):
+            plain = np.flatnonzero((df == sign * linear.widths[terms]) & (df != 0))
+            if len(plain):
+                columns = np.concatenate([linear.columns_of(term) for term in terms[plain]])
+                ends = np.cumsum(np.abs(df[plain])).tolist()
+                blocks = list(map(slice, [0, *ends], ends))
+                for at, found in zip(plain, estimate(columns, blocks), strict=True):
+                    estimates[at] = found
+        return estimates
+
+    def _entering(self, columns: Ints, blocks: list[slice]) -> list[OneStepEstimate]:
+        optimum, point, root = self.optimum, self.optimum.solution.point, self._root
+        parts = self.problem.parts(optimum.columns, columns)
+        found = parts.gather(partial(Overlaps.of, point.objective, columns, blocks))
+        within = root.T @ found.with_inside
+        slopes = found.slopes - (point.gradient @ root) @ within
+        remainders = found.squares - np.square(within).sum(axis=0)
+        is_safe = remainders > _SAFE_REMAINDER * found.squares
+        steps = slopes / np.where(is_safe, remainders, np.inf)
+        for block in (each for each in blocks if each.start in found.grams):
+            lengths = np.sqrt(np.maximum(found.squares[block], 1e-300))
+            rest = found.grams[block.start] - within[:, block].T @ within[:, block]
+            squares, axes = np.linalg.eigh(rest / np.outer(lengths, lengths))
+            is_safe[block] = squares[0] > _SAFE_REMAINDER
+            divisors = np.where(squares > _SAFE_REMAINDER, squares, np.inf)
+            steps[block] = axes @ ((slopes[block] / lengths) @ axes / divisors) / lengths
+        starts = np.array([block.start for block in blocks])
+        inside = -np.add.reduceat(root @ within * steps, starts, axis=1)
+        reaches = self._reaches(Moves(inside, columns, steps, starts))
+        gains = np.add.reduceat(slopes * steps, starts)
+        floors = optimum.deviance - most_gain(gains, np.where(is_safe[starts], reaches, np.inf))
+        estimates = []
+        for at, block in enumerate(blocks):
+            beta, length = self.beta.copy(), min(1, _LONGEST_START / max(reaches[at], 1e-9))
+            beta[columns[block]] = length * steps[block]
+            beta[optimum.columns] += length * inside[:, at]
+            likely = max(optimum.deviance - float(gains[at]), 1e-300)
+            estimates.append(OneStepEstimate(likely, max(float(floors[at]), 1e-300), beta))
+        return estimates
+
+    def _leaving(self, columns: Ints, blocks: list[slice]) -> list[OneStepEstimate]:
+        optimum, solution, first = self.optimum, self.optimum.solution, self.problem.null_rank
+        inverse = self._root @ self._root.T
+        at = first + np.searchsorted(optimum.columns[first:], columns)
+        steps, walds = np.empty((len(solution.beta), len(blocks))), np.empty(len(blocks))
+        for index, block in enumerate(blocks):
+            own, reaching = solution.beta[at[block]], inverse[:, at[block]]
+            pull = np.linalg.lstsq(reaching[at[block]], own, rcond=None)[0]
+            steps[:, index], walds[index] = -reaching @ pull, own @ pull
+        rises = least_loss(walds, self._reaches(Moves(steps))) * (not solution.diverging)
+        betas = np.tile(self.beta, (len(blocks), 1))
+        betas[:, optimum.columns] += steps.T
+        deviances, floors = ((optimum.deviance + each).tolist() for each in (walds, rises))
+        return list(map(OneStepEstimate, deviances, floors, betas))
+
+    def _reaches(self, moves: Moves) -> Floats:
+        columns, spans = self.optimum.columns, self.problem.spans
+        if spans is not None:
+            return moves.bound(columns, spans)
+        measure = partial(Reach.of, self.optimum.solution.point.objective, moves)
+        return self.problem.parts(columns, moves.columns).gather(measure).live.value
+
+    @cached_property
+    def _root(self) -> Floats:
+        return self.problem.run(inverse_root(self.optimum.solution.point), self.optimum.columns)

@@ -1,0 +1,198 @@
+"""One chunk of a generalised model's rows, and what a pass of its fit asks of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.linalg import blas
+
+from formsel.chunks.summaries import Highest
+from formsel.families.base import Family, Loss, Responses
+from formsel.solvers.batch import Batch
+from formsel.support.arrays import Floats, Ints
+from formsel.support.caching import cached_property
+from formsel.support.linalg import triangle
+
+_NEGLIGIBLE = 1e-9
+
+
+class Rowwise(NamedTuple):
+    """An objective at one set of coefficients. The rows' weights are included."""
+
+    x: Floats
+    eta: Floats
+    deviance: float
+    score: Floats
+    curvature: Floats
+
+
+Objective = Callable[["Part"], Rowwise]
+
+
+class Part:
+    """Its columns are the standardised regressors, and last a column of ones."""
+
+    def __init__(self, means: Floats, scales: Floats, wanted: Ints, batch: Batch) -> None:
+        self.batch = batch
+        self._x = batch.design.matrix(wanted, spare=1)
+        self._x[:, :-1] -= means[wanted]
+        self._x[:, :-1] /= scales[wanted]
+        self._x[:, -1] = 1
+        self._at = np.full(len(means) + 1, len(wanted))
+        self._at[wanted] = np.arange(len(wanted))
+        self.offset = 0.0 if batch.offset is None else batch.offset
+        self.weights = np.ones(len(batch)) if batch.weights is None else batch.weights
+        # One fit asks for the same things several times in a row.
+        self._columns: tuple[Ints, Floats] | None = None
+        self._loss: tuple[Family, Loss] | None = None
+        self._rowwise: tuple[Objective, Rowwise] | None = None
+
+    def __len__(self) -> int:
+        return len(self.batch)
+
+    @cached_property
+    def responses(self) -> Responses:
+        return Responses(self.batch.y, self.weights, self.batch.trials_per_repeat)
+
+    def copy_of(self, columns: Ints) -> Floats:
+        return self._x[:, self._at[columns]]
+
+    def x(self, columns: Ints) -> Floats:
+        if self._columns is None or self._columns[0] is not columns:
+            self._columns = columns, self.copy_of(columns)
+        return self._columns[1]
+
+    def under(self, objective: Objective) -> Rowwise:
+        if self._rowwise is None or self._rowwise[0] is not objective:
+            self._rowwise = objective, objective(self)
+        return self._rowwise[1]
+
+    def spans(self) -> Highest[Floats]:
+        return Highest(np.maximum(self._x.max(axis=0), -self._x.min(axis=0)))
+
+    def likelihood(self, family: Family, columns: Ints, beta: Floats) -> Rowwise:
+        if self._loss is None or self._loss[0] != family:
+            self._loss = family, family.loss(self.batch.y)
+        x, weights = self.x(columns), self.batch.weights
+        eta = x @ beta + self.offset
+        with np.errstate(all="ignore"):
+            half, score, curvature = self._loss[1](eta)
+            if weights is None:
+                return Rowwise(x, eta, 2 * float(half.sum()), score, curvature)
+            return Rowwise(x, eta, 2 * float(half @ weights), score * weights, curvature * weights)
+
+    def pearson(self, family: Family, objective: Objective) -> float:
+        mean = family.mean(self.under(objective).eta)
+        variance = np.maximum(family.variance(mean), 1e-300)
+        return float(self.weights @ ((self.batch.y - mean) ** 2 / variance))
+
+
+def expected(family: Family, columns: Ints, beta: Floats) -> Objective:
+    """The likelihood, with the expected information in place of the observed."""
+
+    def objective(part: Part) -> Rowwise:
+        found = part.likelihood(family, columns, beta)
+        with np.errstate(all="ignore"):  # a step too long is about to be halved
+            return found._replace(curvature=part.weights * family.information(found.eta))
+
+    return objective
+
+
+def sums(objective: Objective, part: Part) -> tuple[float, Floats | None, Floats | None]:
+    """The deviance and, where that is finite, half its downhill slope and half its curvature."""
+    x, _, deviance, score, curvature = part.under(objective)
+    with np.errstate(all="ignore"):
+        weighted = x * np.sqrt(curvature)[:, None]
+        gradient, gram = score @ x, weighted.T @ weighted
+        is_finite = np.isfinite(deviance + gradient.sum() + gram.trace())
+    return (deviance, gradient, gram) if is_finite else (np.inf, None, None)
+
+
+@dataclass(frozen=True, eq=False)
+class Stacked:
+    """A Newton step's least-squares problem as a triangle, its target last."""
+
+    factor: Floats
+
+    @classmethod
+    def of(cls, objective: Objective, part: Part) -> Self:
+        x, _, _, score, curvature = part.under(objective)
+        root = np.sqrt(curvature)
+        return cls(triangle(np.column_stack([x * root[:, None], score / root.clip(1e-150)])))
+
+    def __add__(self, other: Self) -> "Stacked":
+        return Stacked(triangle(np.vstack([self.factor, other.factor])))
+
+
+class Overlaps(NamedTuple):
+    """How columns outside the model stand to its own columns and its residuals."""
+
+    with_inside: Floats
+    slopes: Floats
+    squares: Floats
+    grams: dict[int, Floats]
+    """For each term of several columns, by its first."""
+
+    @classmethod
+    def of(cls, objective: Objective, columns: Ints, blocks: list[slice], part: Part) -> Self:
+        inside, _, _, score, curvature = part.under(objective)
+        outside, root = part.copy_of(columns), np.sqrt(curvature)[:, None]
+        slopes = score @ outside
+        outside *= root
+        wide = (block for block in blocks if block.stop - block.start > 1)
+        return cls(
+            (inside * root).T @ outside,
+            slopes,
+            np.einsum("ij,ij->j", outside, outside),
+            {block.start: outside[:, block].T @ outside[:, block] for block in wide},
+        )
+
+
+class Moves(NamedTuple):
+    """Several changes to a model's coefficients, each of which may also bring in a term."""
+
+    inside: Floats
+    """A column for each."""
+    columns: Ints = np.arange(0)
+    steps: Floats = np.empty(0)
+    starts: Ints = np.arange(0)
+    """Where each one's term begins among `columns` and `steps`."""
+
+    def of_rows(self, inside: Floats, outside: Floats) -> Floats:
+        """How far each shifts these rows' linear predictors. `outside` is overwritten."""
+        if not len(self.columns):
+            return (self.inside.T @ inside.T).T
+        outside *= self.steps
+        if len(self.starts) < len(self.columns):
+            outside = np.add.reduceat(outside, self.starts, axis=1)
+        if not len(self.inside):
+            return outside
+        return np.asarray(blas.dgemm(1.0, inside, self.inside, 1.0, outside, overwrite_c=True))
+
+    def bound(self, columns: Ints, spans: Floats) -> Floats:
+        """The furthest that each could shift a row, given only each column's largest value."""
+        sizes = self._replace(inside=np.abs(self.inside), steps=np.abs(self.steps))
+        return sizes.of_rows(spans[None, columns], spans[None, self.columns]).ravel()
+
+
+class Reach(NamedTuple):
+    every: Highest[Floats]
+    live: Highest[Floats]
+    """Among the rows that are not already fitted perfectly."""
+    furthest: Highest[float]
+    """The largest linear predictor before the move."""
+
+    @classmethod
+    def of(cls, objective: Objective, moves: Moves, part: Part) -> Self:
+        x, eta, _, score, curvature = part.under(objective)
+        shifts = moves.of_rows(x, part.copy_of(moves.columns))
+        every = live = _largest(shifts)
+        if curvature.min() < _NEGLIGIBLE:
+            least = _NEGLIGIBLE * min(1.0, float(curvature.max()))  # all may be in tiny units
+            live = _largest(shifts[(curvature >= least) | (np.abs(score) >= least)])
+        return cls(Highest(every), Highest(live), Highest(float(_largest(eta))))
+
+
+def _largest(values: Floats) -> Floats:
+    return np.asarray(np.maximum(values.max(axis=0, initial=0), -values.min(axis=0, initial=0)))

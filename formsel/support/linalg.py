@@ -1,0 +1,110 @@
+"""QR factorisations that tell which columns add a direction to the ones before them."""
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from formsel.support.arrays import Floats, Ints, Mask
+
+
+def triangle(matrix: Floats) -> Floats:
+    """R of the QR factorisation."""
+    if not matrix.size:
+        return matrix[: matrix.shape[1]]
+    return _upper(_householder(matrix)[0])
+
+
+def _upper(packed: Floats) -> Floats:
+    """Without the reflectors that LAPACK leaves below the diagonal."""
+    return np.triu(packed[: packed.shape[1]])
+
+
+def independent(matrix: Floats, tolerance: Floats) -> tuple[Ints, Floats]:
+    """Which of the first `len(tolerance)` columns add more than their tolerance, taken in order.
+
+    Also gives every column's coordinates in an orthonormal basis of those. Further columns are
+    only carried along.
+    """
+    width = len(tolerance)
+    live, pieces = np.arange(matrix.shape[1]), []
+    kept: list[int] = []
+    while len(matrix) and (tested := np.count_nonzero(live < width)):
+        factor = triangle(matrix)
+        pivots = np.abs(factor.diagonal()[:tested])
+        small = (pivots <= tolerance[live[: len(pivots)]]).nonzero()[0]
+        good = small[0] if len(small) else len(pivots)
+        if good == width:
+            return live[:width], factor[:width]
+        kept.extend(live[:good])
+        pieces.append((live, factor[:good]))
+        # Past an aliased column the reflections follow rounding noise, so start again from there.
+        matrix, live = factor[good:, good:], live[good:]
+        alive = np.linalg.norm(matrix, axis=0) > tolerance[np.minimum(live, width - 1)]
+        alive |= live >= width
+        matrix, live = matrix[:, alive], live[alive]
+    coordinates = np.zeros((len(kept), len(pieces[0][0]) if pieces else len(live)))
+    row = 0
+    for columns, piece in pieces:
+        coordinates[row : row + len(piece), columns] = piece
+        row += len(piece)
+    return np.array(kept, dtype=np.intp), coordinates
+
+
+def projection(columns: Floats, tolerance: Floats, vector: Floats) -> tuple[float, int]:
+    """Gives the vector's squared length within the columns' span, and that span's dimension."""
+    if not columns.size:
+        return 0.0, 0
+    kept, coordinates = independent(np.column_stack([columns, vector]), tolerance)
+    return float(coordinates[:, -1] @ coordinates[:, -1]), len(kept)
+
+
+def orthonormal(matrix: Floats) -> tuple[Floats, Floats]:
+    """Q and the inverse of R, for columns that are known to be independent."""
+    if matrix.shape[1] == 1:
+        scale = np.vdot(matrix, matrix) ** -0.5
+        return matrix * scale, np.array(scale, ndmin=2)
+    return _unpacked(*_householder(matrix))
+
+
+def new_directions(matrix: Floats, tolerance: Floats) -> tuple[Ints, Floats, Floats]:
+    """The `independent` columns, and `orthonormal` of those. Mostly one factorisation serves."""
+    if 0 < matrix.shape[1] <= len(matrix):
+        packed, reflectors = _householder(matrix)
+        if (np.abs(packed.diagonal()) > tolerance).all():
+            return np.arange(len(tolerance)), *_unpacked(packed, reflectors)
+    kept, _ = independent(matrix, tolerance)
+    if not len(kept):
+        return kept, matrix[:, :0], np.eye(0)
+    return kept, *orthonormal(matrix[:, kept])
+
+
+def _householder(matrix: Floats) -> tuple[Floats, Floats]:
+    """LAPACK directly: numpy's wrapper costs more than a small QR."""
+    packed, reflectors, *_ = lapack.dgeqrf(matrix, lwork=32 * matrix.shape[1])
+    return packed, reflectors
+
+
+def _unpacked(packed: Floats, reflectors: Floats) -> tuple[Floats, Floats]:
+    inverse = lapack.dtrtri(_upper(packed))[0]
+    return lapack.dorgqr(packed, reflectors, lwork=32 * len(reflectors))[0], inverse
+
+
+def block_projections(
+    matrix: Floats, products: Floats, starts: Ints, widths: Ints, usable: Mask
+) -> tuple[Floats, Ints, Ints]:
+    """For each block of columns, a vector's squared length within it, from their inner products.
+
+    Cross-products lose digits, so it also counts each block's clearly independent columns, and
+    those that seem aliased. A column that is not `usable` must be zero but for rounding.
+    """
+    squares, (clear, null) = np.zeros(len(starts)), np.zeros((2, len(starts)), dtype=np.intp)
+    for at, block in enumerate(map(slice, starts.tolist(), (starts + widths).tolist())):
+        gram = matrix[:, block].T @ matrix[:, block]
+        scale = np.maximum(gram.diagonal(), 1)
+        # The ridge lets an aliased block factorise.
+        lower, failed = lapack.dpotrf(gram + np.diag(1e-14 * scale), lower=True)
+        if not failed:
+            pivots = lower.diagonal() ** 2 / scale
+            coordinates = blas.dtrsv(lower, products[block] * usable[block], lower=True)
+            squares[at], clear[at] = coordinates @ coordinates, np.count_nonzero(pivots > 1e-5)
+            null[at] = np.count_nonzero(usable[block] & (pivots < 1e-11))
+    return squares, clear, null

@@ -1,0 +1,49 @@
+"""The catalogue of sentences, and a user's changes to it."""
+
+import pytest
+
+import formsel
+from formsel.inference.checks import NAMES
+from formsel.results.catalogue import standard
+from tests.samples import mixed
+
+
+@pytest.fixture(scope="module")
+def fit(tmp_path_factory):
+    path = tmp_path_factory.mktemp("table") / "t.csv"
+    path.write_text("A title\n\n" + mixed(1, 200).to_csv(index=False))
+    return formsel.select("y ~ .", path, resamples=5)
+
+
+def reworded(fit, folder, text):
+    (folder / "sentences.toml").write_text(text, encoding="utf-8")
+    return fit.report(folder / "r.html", templates=folder).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "key",
+    ["page.trust_title", "reading.title", "cards.headings.why", "checks.chance.pass.message"],
+)
+def test_a_sentence_of_any_part_can_be_replaced_and_stays_text(fit, tmp_path, key):
+    page = reworded(fit, tmp_path, f'{key} = "<b>{{rows}} {{rows.__class__}}"')
+    assert "&lt;b&gt;cases {rows.__class__}" in page
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('headline.sevral = "x"', "Did you mean 'headline.several'"),
+        ('headline.one = "{name}"', "has no slot {name}. It has outcome, names"),
+        ("headline.one = 3", "must be text"),
+        ("headline.one =", "not valid TOML"),
+    ],
+)
+def test_a_mistake_in_an_override_is_named(fit, tmp_path, text, message):
+    with pytest.raises(formsel.OptionError, match=message):
+        reworded(fit, tmp_path, text)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_check_has_advice_for_its_caution(name):
+    keys = {f"checks.{name}.caution.{part}" for part in ("message", "action")}
+    assert keys <= standard().keys()
