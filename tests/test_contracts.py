@@ -17,9 +17,9 @@ every_method = pytest.mark.parametrize("method", [each.name for each in METHODS]
 TERMS = "y ~ a + b + c + g"
 
 
-def table(family):
+def table(family, strength=1.0):
     frame = mixed(3, 240)
-    return with_outcome(frame.assign(y=frame.a + 2.5 * (frame.g == "q")), family, 1, 1.0)
+    return with_outcome(frame.assign(y=frame.a + 2.5 * (frame.g == "q")), family, 1, strength)
 
 
 def refitted(fit, frame):
@@ -30,9 +30,10 @@ def refitted(fit, frame):
     return sm.GLM(frame.y, x, family.to_statsmodels(sm.families, link)).fit(tol=1e-13)
 
 
+@pytest.mark.filterwarnings("ignore:The InversePower link")
 @pytest.mark.parametrize(("family", "link"), MODELS)
 def test_a_family_fits_as_statsmodels_does(family, link):
-    frame = table(family)
+    frame = table(family, 0.4)  # with more, statsmodels' inverse link reaches negative means
     fit = formsel.select(f"{TERMS} | all_in()", frame, family=family, link=link)
     theirs = refitted(fit, frame)
     scale = (fit.metrics["dispersion"] / theirs.scale) ** 0.5  # its quasi-Poisson is Poisson
