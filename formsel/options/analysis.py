@@ -71,6 +71,7 @@ class SelectOptions(ReadOptions):
         "The test behind p-value levels, if the directive names none.",
         choices=("lr", "score", "wald"),
     )
+    power: float | None = option(None, "The Tweedie variance power.", float, lowest=1, highest=2)
     event: Any = option(None, "Which value of a yes/no outcome is the event.", free_form=True)
     weights: Any = option(
         None, "A column of precision weights, as in R. Zero drops the row.", free_form=True
