@@ -1,5 +1,5 @@
 # Writes answers.json, the values that the tests expect, using only R's own model functions.
-# Run from this folder: Rscript answers.R   (needs MASS and jsonlite)
+# Run from this folder: Rscript answers.R   (needs MASS, statmod and jsonlite)
 library(splines)
 library(MASS)
 
@@ -223,6 +223,24 @@ answers <- list(
     )
     lapply(texts, function(text) c(table, list(text = text, value = as.numeric(eval(str2lang(text), table)))))
   }),
+  tweedie = lapply(
+    list(
+      list(data = "MASS/quine", formula = "Days ~ Eth + Sex + Age + Lrn", power = 1.5),
+      list(data = "MASS/Insurance", formula = "Claims ~ factor(District) + offset(log(Holders))", power = 1.1),
+      list(data = "MASS/Boston", formula = "zn ~ dis + lstat", power = 1.7, weights = "rm")
+    ),
+    function(case) {
+      table <- load_table(case$data)
+      table$.weight <- if (is.null(case$weights)) 1 else table[[case$weights]]
+      fit <- glm(as.formula(case$formula), statmod::tweedie(case$power, 0), table, .weight,
+        control = glm.control(epsilon = 1e-15, maxit = 500)
+      )
+      c(case, list(answer = list(
+        deviance = deviance(fit), null_deviance = fit$null.deviance,
+        estimates = unname(coef(fit)), errors = unname(sqrt(diag(vcov(fit))))
+      )))
+    }
+  ),
   f_tails = lapply(
     list(c(2500, 1, 9997), c(900, 7, 5000), c(1e30, 2, 30), c(40, 200, 1e5), c(3, 2, 10)),
     function(x) c(x, pf(x[1], x[2], x[3], lower.tail = FALSE, log.p = TRUE))
