@@ -11,7 +11,7 @@ from tests.samples import mixed
 @pytest.fixture(scope="module")
 def fit(tmp_path_factory):
     path = tmp_path_factory.mktemp("table") / "t.csv"
-    path.write_text("A title\n\n" + mixed(1, 200).to_csv(index=False))
+    path.write_text("A title" + "\n" * 122 + mixed(1, 200).to_csv(index=False))
     return formsel.select("y ~ .", path, resamples=5)
 
 
@@ -47,3 +47,7 @@ def test_a_mistake_in_an_override_is_named(fit, tmp_path, text, message):
 def test_every_check_has_advice_for_its_caution(name):
     keys = {f"checks.{name}.caution.{part}" for part in ("message", "action")}
     assert keys <= standard().keys()
+
+
+def test_a_row_number_in_a_note_is_not_rounded(fit, tmp_path):
+    assert "The column names are in row 123." in reworded(fit, tmp_path, "")

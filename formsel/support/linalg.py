@@ -93,18 +93,36 @@ def block_projections(
 ) -> tuple[Floats, Ints, Ints]:
     """For each block of columns, a vector's squared length within it, from their inner products.
 
-    Cross-products lose digits, so it also counts each block's clearly independent columns, and
-    those that seem aliased. A column that is not `usable` must be zero but for rounding.
+    The blocks' cross-products lie along one banded matrix, so one factorisation serves them all.
+    As they lose digits, it also counts each block's clearly independent columns, and those that
+    seem aliased. A column that is not `usable` must be zero but for rounding.
     """
-    squares, (clear, null) = np.zeros(len(starts)), np.zeros((2, len(starts)), dtype=np.intp)
-    for at, block in enumerate(map(slice, starts.tolist(), (starts + widths).tolist())):
-        gram = matrix[:, block].T @ matrix[:, block]
-        scale = np.maximum(gram.diagonal(), 1)
-        # The ridge lets an aliased block factorise.
-        lower, failed = lapack.dpotrf(gram + np.diag(1e-14 * scale), lower=True)
-        if not failed:
-            pivots = lower.diagonal() ** 2 / scale
-            coordinates = blas.dtrsv(lower, products[block] * usable[block], lower=True)
-            squares[at], clear[at] = coordinates @ coordinates, np.count_nonzero(pivots > 1e-5)
-            null[at] = np.count_nonzero(usable[block] & (pivots < 1e-11))
-    return squares, clear, null
+    firsts = widths.cumsum() - widths
+    blocks = (
+        matrix[:, a:b] for a, b in zip(starts.tolist(), (starts + widths).tolist(), strict=True)
+    )
+    band = _as_band([block.T.dot(block) for block in blocks], widths)
+    scale = np.maximum(band[0], 1)
+    band[0] += 1e-14 * scale  # so that an aliased block still factorises
+    lower, failed = lapack.dpbtrf(band, lower=True)
+    if failed:
+        return np.zeros(len(starts)), np.zeros_like(starts), np.zeros_like(starts)
+    columns = np.arange(widths.sum()) + (starts - firsts).repeat(widths)
+    real, pivots = usable[columns], lower[0] ** 2 / scale
+    coordinates = blas.dtbsv(len(band) - 1, lower, products[columns] * real, lower=True)
+    return (
+        np.add.reduceat(coordinates**2, firsts),
+        np.add.reduceat(pivots > 1e-5, firsts),
+        np.add.reduceat(real & (pivots < 1e-11), firsts),
+    )
+
+
+def _as_band(blocks: list[Floats], widths: Ints) -> Floats:
+    """Stores a symmetric block-diagonal matrix as LAPACK does: row d is its d-th subdiagonal."""
+    depth, cells = np.arange(widths.max()), np.concatenate([*blocks, np.zeros(1)], axis=None)
+    width = widths.repeat(widths)
+    within = np.arange(len(width)) - (widths.cumsum() - widths).repeat(widths)
+    # By symmetry, what lies below a diagonal cell is what follows it in its row.
+    diagonal = width.cumsum() - width + within
+    is_inside = depth < (width - within)[:, None]
+    return cells[np.where(is_inside, diagonal[:, None] + depth, -1)].T

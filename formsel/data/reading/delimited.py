@@ -19,6 +19,7 @@ from formsel.data.reading.frames import frame_of
 from formsel.data.reading.header_option import GivenRows, given_rows
 from formsel.errors import DataError, counted
 from formsel.options.analysis import ReadOptions
+from formsel.results.catalogue import Note
 
 _BLOCK = 2**22
 _NO_MARK = "\x01"
@@ -44,10 +45,7 @@ def read_body(
         frame_of(table), numbers, dialect.header, options, dialect.decimal_mark, portion
     )
     if short and len(padded := np.intersect1d(short, kept)):
-        note = (
-            f"Fields are missing from the end of {counted(len(padded), 'row')}, starting with row "
-            f"{padded[0]}. They were read as gaps."
-        )
+        note = Note("short_rows", count=counted(len(padded), "row"), number=str(padded[0]))
         return replace(source, notes=(*source.notes, note))
     return source
 
