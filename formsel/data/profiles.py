@@ -23,7 +23,7 @@ _RUN = 64  # neighbouring whole numbers are drawn together, so that a counter st
 
 @dataclass(frozen=True, eq=False)
 class ColumnProfile:
-    """Of the rows with a response, and the columns that a glance could not clear."""
+    """It covers the rows with a response, and the columns that a quick look could not clear."""
 
     response: Sequence[str]
     rows: int

@@ -32,8 +32,8 @@ class Place:
         first = max(self.start - _EXCERPT_MARGIN, 0)
         width = min(max(self.end - self.start, 1), _EXCERPT_MARGIN)
         last = self.start + width + _EXCERPT_MARGIN
-        before = "..." * (first > 0) + self.source[first : self.start]
-        after = self.source[self.start : last] + "..." * (last < len(self.source))
+        before = ("..." if first > 0 else "") + self.source[first : self.start]
+        after = self.source[self.start : last] + ("..." if last < len(self.source) else "")
         line = re.sub(r"\s", " ", before + after)
         return FormulaError(f"{message}\n    {line}\n    {' ' * len(before)}{'^' * width}")
 

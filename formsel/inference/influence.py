@@ -81,7 +81,7 @@ class Influence:
 
     @cached_property
     def residuals(self) -> Residuals:
-        """Of the excerpt."""
+        """The residuals of the subsample, which is all the rows unless they are long."""
         return Residuals(self.run.model, self.run.columns, self.run.subsample.batch)
 
     @cached_property

@@ -58,7 +58,7 @@ def read_config(path: Path, data: Path | None = None) -> list[Job]:
         try:
             jobs.append(_job(_merged(shared, own), path.parent, data))
         except FormselError as error:
-            where = f", report {number}" * (len(reports) > 1)
+            where = f", report {number}" if len(reports) > 1 else ""
             raise type(error)(f"In '{path}'{where}: {error}") from error
     return jobs
 

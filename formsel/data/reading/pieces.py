@@ -171,7 +171,7 @@ def _laid_out(
     else:
         source = read_file(str(path), options, may_be_empty=True)
         footer, names = None, source.names
-        parts = [partial(_whole, path, options, as_text)] * bool(len(source))
+        parts = [partial(_whole, path, options, as_text)] if len(source) else []
     constants = {name: value for name, value in constants.items() if name not in names}
     return (file(constants, parts, footer), names) if parts else None
 
@@ -189,8 +189,8 @@ def _own_names(file: _File, own: list[str], first: _File, names: list[str]) -> d
     lacking = [f"'{name}'" for name in names if found[name] is None]
     extra = [f"'{name}'" for name in (*own, *file.constants) if name not in found.values()]
     if lacking or extra:
-        differences = [f"lacks {listing(lacking)}"] * bool(lacking)
-        differences += [f"also has {listing(extra)}"] * bool(extra)
+        differences = [f"lacks {listing(lacking)}"] if lacking else []
+        differences += [f"also has {listing(extra)}"] if extra else []
         raise DataError(
             f"The files disagree: beside '{first.label}', the file '{file.label}' "
             f"{', and '.join(differences)}. Give them the same columns, or leave it out with a "

@@ -111,7 +111,8 @@ def _labelled_rows(source: HeldDataset) -> dict[int, str]:
         # 'Average' further up is a grade.
         for text in (text for text in texts if _AVERAGE.fullmatch(tidy(text))):
             (first, *others) = np.flatnonzero(series.isin([text]))
-            words += [text] * bool(not others and first >= len(series) - _LAST_ROWS)
+            if not others and first >= len(series) - _LAST_ROWS:
+                words.append(text)
         rows = np.flatnonzero(series.isin(words)).tolist() if words else []
         if len(rows) <= min(_MOST_SUBTOTALS, len(series) // 2 + 1):
             labels |= {row: series.iloc[row] for row in rows}

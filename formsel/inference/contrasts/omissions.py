@@ -128,7 +128,8 @@ class _Judge:
             closest, share = self._closest(index)
             if name not in run.study.terms[closest].variables:
                 return replace(
-                    because(Reason.REDUNDANT, [closest]), detail="closely" * (share >= _MOSTLY)
+                    because(Reason.REDUNDANT, [closest]),
+                    detail="closely" if share >= _MOSTLY else "",
                 )
         values, limits = self._limits(index, variable)
         return Omission(
