@@ -8,6 +8,7 @@ import pytest
 
 import formsel
 from formsel.sklearn import FormulaRegressor
+from tests.samples import public
 
 ROWS = 400
 
@@ -106,3 +107,8 @@ def test_a_refusal_is_no_class_of_a_labelled_response(tmp_path, rng):
     frame.to_stata(tmp_path / "t.dta", write_index=False, value_labels=labels)
     fit = formsel.select("b ~ x | all_in()", tmp_path / "t.dta")
     assert (fit.event, fit.metrics["rows"]) == ("Yes", (frame.b != 9).sum())
+
+
+def test_a_lone_word_beside_a_few_numbers_is_a_level():
+    fit = formsel.select("Price ~ Cylinders | all_in()", public("MASS/Cars93"))
+    assert "Cylinders[rotary]" in fit.coefficients.index

@@ -151,7 +151,10 @@ class Cells:
         if len(numerals) <= _MOST_CODES:  # as in 1, 2, 3+, or 2, 4, van
             repeats = self._rows(numerals) / len(numerals)
             are_whole = all(x.is_integer() for n in numerals.values() for x in n.readings.values())
-            is_slip = len(numerals) >= _FEWEST_ON_SCALE and max(words.values()) == 1  # 1O for 10
+            # A lone 1O is a mistyped 10, but a lone 'rotary' among cylinders is a real level.
+            is_slip = len(numerals) >= _FEWEST_ON_SCALE and all(
+                rows == 1 and any(map(str.isdigit, word)) for word, rows in words.items()
+            )
             if are_whole and all(map(_BAND.fullmatch, words)):
                 return True
             if repeats >= (2 if are_whole else 5) and not is_slip:
