@@ -16,12 +16,26 @@ from formsel.options.analysis import PredictOptions
 from formsel.pipeline import integrity, storage
 from formsel.pipeline.model import Model
 from formsel.pipeline.prediction import predict
+from formsel.pipeline.responses import given_parameters
+from formsel.pipeline.study import Study
+from formsel.results.labels import label_of
 from formsel.support.cores import one_blas_thread
 from formsel.support.outputs import checked_path, write_atomically
 from formsel.support.paths import PathLike, user_path
 
 FORMAT = "formsel-model"
 FORMAT_VERSION = 2
+_SAVED_OPTIONS = (
+    "missing",
+    "screen",
+    "categorical",
+    "min_level",
+    "folds",
+    "seed",
+    "row",
+    "rows",
+    "locale",
+)
 _DAMAGE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
@@ -177,6 +191,24 @@ class SavedModel(Predictor):
     def __repr__(self) -> str:
         event = "" if self.event is None else f"  (event: {self.event})"
         return "\n".join([printable(self.formula + event), *coefficient_lines(self.coefficients)])
+
+
+def saved_options(study: Study, model: Model) -> dict[str, Any]:
+    """Gives the options that `refit` reuses."""
+    options = {name: getattr(study.options, name) for name in _SAVED_OPTIONS} | study.roles
+    options |= given_parameters(study.options)
+    columns = {
+        name: {
+            key: label_of(value) if key == "reference" else value
+            for key, value in vars(style).items()
+            if value is not None
+        }
+        for name, style in study.options.columns.items()
+    }
+    options.update(
+        family=model.family.name, link=model.family.link, event=model.event, columns=columns
+    )
+    return options
 
 
 def record_of(model: Model, members: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from formsel.api.printout import row_lines, selection_text
-from formsel.api.saved import Predictor, SavedModel, load, record_of
+from formsel.api.saved import Predictor, SavedModel, load, record_of, saved_options
 from formsel.data.dataset import Dataset
 from formsel.data.reading import read
 from formsel.data.table import Names
@@ -22,7 +22,6 @@ from formsel.inference.tables import candidates_table, stability_table, ties_tab
 from formsel.options.analysis import Options
 from formsel.pipeline import handoff, tidy
 from formsel.pipeline.audit import audit
-from formsel.pipeline.responses import given_parameters
 from formsel.pipeline.run import Run, run
 from formsel.pipeline.study import prepare, require_candidates
 from formsel.report import grids
@@ -33,23 +32,10 @@ from formsel.report.summary import headline
 from formsel.report.tidy_tables import dropped_table, effects_table
 from formsel.report.vocabulary import Vocabulary
 from formsel.report.writers import REPORT_SUFFIXES, writer_for
-from formsel.results.labels import label_of
 from formsel.support.caching import cached_property
 from formsel.support.cores import one_blas_thread
 from formsel.support.outputs import checked_path, write_atomically
 from formsel.support.paths import PathLike
-
-_SAVED_OPTIONS = (
-    "missing",
-    "screen",
-    "categorical",
-    "min_level",
-    "folds",
-    "seed",
-    "row",
-    "rows",
-    "locale",
-)
 
 
 @one_blas_thread()
@@ -545,19 +531,6 @@ class Selection(Predictor):
     def without_rows(self) -> SavedModel:
         """What `save` and then `load` would give."""
         study, model = self._run.study, self._run.shareable
-        options = {name: getattr(study.options, name) for name in _SAVED_OPTIONS} | study.roles
-        options |= given_parameters(study.options)
-        columns = {
-            name: {
-                key: label_of(value) if key == "reference" else value
-                for key, value in vars(style).items()
-                if value is not None
-            }
-            for name, style in study.options.columns.items()
-        }
-        options.update(
-            family=model.family.name, link=model.family.link, event=self.event, columns=columns
-        )
         members = {
             "formula": self.formula,
             "formula_as_typed": study.plan.text,
@@ -570,7 +543,7 @@ class Selection(Predictor):
             },
             "coefficients": self._shareable_coefficients(),
             "candidates": candidates_table(self._evidence),
-            "options": options,
+            "options": saved_options(study, model),
         }
         return SavedModel(record_of(model, members), study.options.functions)
 

@@ -54,7 +54,7 @@ class HeldDataset:
 
     @property
     def names(self) -> list[str]:
-        return list(self._positions)
+        return list(self._names)
 
     @property
     def files(self) -> list[Path | os.stat_result]:
@@ -93,8 +93,8 @@ class HeldDataset:
         return self._typed[name, kind]
 
     def by_dtype(self, name: str, kind: Kind | None = None) -> Column | None:
-        if name not in self._positions:
-            raise DataError(Names(self._positions).not_found(name))
+        if name not in self._names:
+            raise DataError(Names(self._names).not_found(name))
         try:
             return typed_by_dtype(self._array(name, kind), kind)
         except _UNTYPABLE as error:
@@ -113,7 +113,7 @@ class HeldDataset:
         return Cells(name, codes, distinct.tolist(), self.row_name, self.notation)
 
     def has_percent_signs(self, name: str) -> bool:
-        if name not in self._positions or self.frame[name].dtype.kind not in "OU":
+        if name not in self._names or self.frame[name].dtype.kind not in "OU":
             return False
         return are_percentages(self.frame[name].dropna())
 
@@ -143,7 +143,7 @@ class HeldDataset:
         return self.whole_notation or Notation(self.options, replace(self).texts, self.decimal_mark)
 
     @cached_property
-    def _positions(self) -> dict[str, None]:
+    def _names(self) -> dict[str, None]:
         return dict.fromkeys(self.frame.columns.tolist())
 
     def _array(self, name: str, kind: Kind | None) -> Any:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from formsel.methods.base import Folds, Method, Search
+from formsel.methods.base import FoldMaker, Method, Search
 from formsel.results.messages import Message
 from formsel.search.fit import Fit
 from formsel.search.scores import Score
@@ -20,7 +20,7 @@ class AllIn(Method):
     def like(cls, other: Method) -> Self:
         return cls(keep=other.keep)
 
-    def run(self, empty: Fit, space: Space, folds: Folds = list) -> Search:
+    def run(self, empty: Fit, space: Space, folds: FoldMaker = list) -> Search:
         full = self._full(empty)
         return Search(full, full, Score.of("aic", full))
 

@@ -17,7 +17,7 @@ from formsel.search.scores import Score
 from formsel.search.space import Space
 from formsel.search.stepwise import Move
 
-Folds = Callable[[], Sequence[Fold]]
+FoldMaker = Callable[[], Sequence[Fold]]
 """Builds the folds of a cross-validated score. It gives none if there are no rows to hold out."""
 
 
@@ -58,9 +58,11 @@ class Method(ABC):
     @classmethod
     def like(cls, other: "Method") -> Self:
         """Gives this method with whichever of another's arguments it can use."""
-        return cls.of(
-            **{name: value for name, value in other.given.items() if name in cls.arguments}
-        )
+        return cls._of_usable(other.given)
+
+    @classmethod
+    def _of_usable(cls, given: dict[str, Any]) -> Self:
+        return cls.of(**{name: value for name, value in given.items() if name in cls.arguments})
 
     @property
     def given(self) -> dict[str, Any]:
@@ -79,7 +81,7 @@ class Method(ABC):
         )
 
     @abstractmethod
-    def run(self, empty: Fit, space: Space, folds: Folds = list) -> Search:
+    def run(self, empty: Fit, space: Space, folds: FoldMaker = list) -> Search:
         """Chooses a model in the space. `empty` is the fit with no terms."""
 
     @abstractmethod

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from formsel.methods.base import Folds, Search
+from formsel.methods.base import FoldMaker, Search
 from formsel.methods.bidirectional import Bidirectional
 from formsel.search.fit import Fit, LinearAlgebra
 from formsel.search.rules import ByScore
@@ -23,7 +23,7 @@ _MOST_REFITTED = 10
 class Default(Bidirectional):
     is_default = True
 
-    def run(self, empty: Fit, space: Space, folds: Folds = list) -> Search:
+    def run(self, empty: Fit, space: Space, folds: FoldMaker = list) -> Search:
         found = super().run(empty, space, folds)
         end, later = _with_joint_entries(found.end, space, ByScore(found.score))
         return replace(found, end=end, moves=found.moves + later)

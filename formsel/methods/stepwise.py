@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from formsel.methods.arguments import BadArgument, argument, level, one_of
-from formsel.methods.base import Folds, Method, Search
+from formsel.methods.base import FoldMaker, Method, Search
 from formsel.methods.scored import Scored
 from formsel.results.messages import Message
 from formsel.search.fit import Fit
@@ -42,13 +42,12 @@ class Stepwise(Scored):
     def like(cls, other: Method) -> Self:
         """One level serves for both entry and removal."""
         either = other.given.get("enter") or other.given.get("stay")
-        given = dict.fromkeys(_LEVELS if either else (), either) | other.given
-        return cls.of(**{name: value for name, value in given.items() if name in cls.arguments})
+        return cls._of_usable(dict.fromkeys(_LEVELS if either else (), either) | other.given)
 
     def with_test(self, test: str) -> Self:
         return super().with_test(test) if self.score else replace(self, test=self.test or test)
 
-    def run(self, empty: Fit, space: Space, folds: Folds = list) -> Search:
+    def run(self, empty: Fit, space: Space, folds: FoldMaker = list) -> Search:
         start = self._start(empty, space)
         score = Score.of("aic" if self.score in (None, "cv") else self.score_name, start)
         held_out = list(folds()) if self.score == "cv" else []

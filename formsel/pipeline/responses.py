@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
+from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -197,8 +198,13 @@ def _family(kind: type[Family], options: Options, has_classes: bool) -> Family:
 
 def given_parameters(options: Options) -> dict[str, Any]:
     """Gives the options that set a parameter of some family."""
-    names = {each.name for name in NAMES for each in fields(family_named(name))} - {"link"}
-    return {name: value for name in names if (value := getattr(options, name, None)) is not None}
+    values = {name: getattr(options, name, None) for name in _parameter_names()}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+@cache
+def _parameter_names() -> set[str]:
+    return {each.name for name in NAMES for each in fields(family_named(name))} - {"link"}
 
 
 def _with_trials(outcome: Outcome, options: Options) -> Outcome:

@@ -10,7 +10,7 @@ from formsel.methods.all_possible.board import Budget
 from formsel.methods.all_possible.branching import best_subsets
 from formsel.methods.all_possible.sizes import best_of_each_size
 from formsel.methods.arguments import BadArgument, argument, count
-from formsel.methods.base import Folds, Method, Search
+from formsel.methods.base import FoldMaker, Method, Search
 from formsel.methods.scored import Scored
 from formsel.search.fit import Fit
 from formsel.search.ranking import Ranking
@@ -55,14 +55,13 @@ class AllPossible(Scored):
 
     @classmethod
     def like(cls, other: Method) -> Self:
-        usable = (item for item in other.given.items() if item != ("score", "cv"))
-        return cls.of(**{name: value for name, value in usable if name in cls.arguments})
+        return cls._of_usable(dict(item for item in other.given.items() if item != ("score", "cv")))
 
     @property
     def _work(self) -> float:
         return self.budget or _DEFAULT_BUDGET
 
-    def run(self, empty: Fit, space: Space, folds: Folds = list) -> Search:
+    def run(self, empty: Fit, space: Space, folds: FoldMaker = list) -> Search:
         start = self._smallest(empty, space)
         if self.max_terms is None and empty.rank_with(~empty.terms) >= empty.likelihood.rows:
             raise FitError(
