@@ -217,8 +217,8 @@ class FormulaRegressor(RegressorMixin, _FormulaEstimator):  # type: ignore[misc]
 
     def _family(self, target: Any) -> str:
         """A probability is an amount's mean only if its two values are 0 and 1."""
-        is_amount = self.family == "auto" and not np.isin(target, (0, 1)).all()
-        return "gaussian" if is_amount else self.family
+        is_amount = len(np.unique(target)) == 2 and not np.isin(target, (0, 1)).all()
+        return "gaussian" if is_amount and self.family == "auto" else self.family
 
     def _check_response(self, name: str) -> None:
         model = self.selection_.model

@@ -10,7 +10,9 @@ from scipy import special
 
 from formsel.api.saved import SavedModel
 from formsel.api.selection import Selection, as_saved
+from formsel.data.column import Kind
 from formsel.data.reading.frames import read_frame
+from formsel.design.terms import Term, is_pair, is_shape
 from formsel.errors import DataError, listing
 from formsel.formula.syntax import spell
 from formsel.inference.influence import NORMAL_95
@@ -19,6 +21,7 @@ from formsel.pipeline.model import Model
 from formsel.results.labels import MISSING_LEVEL, POOLED_LEVEL
 from formsel.support.arrays import Floats, Mask
 from formsel.support.layout import figure, grid, paragraph
+from formsel.support.levels import MOST_DENSE_LEVELS
 from formsel.support.paths import PathLike
 
 _COLUMNS = ["term", "change", "measure", "old", "new", "z", "beyond_chance"]
@@ -93,8 +96,11 @@ def diff(old: PathLike | SavedModel | Selection, new: PathLike | SavedModel | Se
     ['Year_Built']
     """
     before, after = (as_saved(each) for each in (old, new))
+    models = before.model, after.model
+    # Where auto() chose a family, another table may well have led it to another one.
+    is_chosen = any(each.states_family for each in models)
     kinds = [
-        (spell(m.response).casefold(), str(m.family), m.event) for m in (before.model, after.model)
+        (spell(m.response).casefold(), "" if is_chosen else str(m.family), m.event) for m in models
     ]
     if kinds[0] != kinds[1]:
         one, two = (", ".join(filter(None, kind)) for kind in kinds)
@@ -102,19 +108,19 @@ def diff(old: PathLike | SavedModel | Selection, new: PathLike | SavedModel | Se
             f"The models are of different things ({one}; {two}). Compare two of one response, "
             "family and event."
         )
-    keys = [[term.key for term in each.model.spec.terms] for each in (before, after)]
+    old_terms, new_terms = ({_identity(t): at for at, t in enumerate(m.spec.terms)} for m in models)
     rows = [
-        _presence(label, change, before, after)
-        for change, own, saved, other in (
-            ("entered", keys[1], after, keys[0]),
-            ("left", keys[0], before, keys[1]),
+        _presence(model.spec.terms[at].label, change, before, after)
+        for change, model, own, other in (
+            ("entered", after.model, new_terms, old_terms),
+            ("left", before.model, old_terms, new_terms),
         )
-        for label, key in zip(saved.kept, own, strict=True)
+        for key, at in own.items()
         if key not in other
     ]
-    for at, key in enumerate(keys[0]):
-        if key in keys[1]:
-            rows.extend(_estimates(before, after, at, keys[1].index(key)))
+    for key, at in old_terms.items():
+        if key in new_terms:
+            rows.extend(_estimates(before, after, at, new_terms[key]))
     table = pd.DataFrame(rows, columns=_COLUMNS)
     z = table["z"].to_numpy(float)
     # Entering or leaving singles a term out from all the candidates, so all of those count.
@@ -123,6 +129,15 @@ def diff(old: PathLike | SavedModel | Selection, new: PathLike | SavedModel | Se
     table.loc[(table["change"] == "steady") & table["beyond_chance"], "change"] = "moved"
     metrics = pd.DataFrame({"old": _headline(before), "new": _headline(after)})
     return Changes(table, metrics)
+
+
+def _identity(term: Term) -> frozenset[str]:
+    """A variable or a pair is the same term in whichever shape `auto()` gave it."""
+    node = term.factors[0].node
+    if term.factors[1:] or not is_shape(node):
+        return term.key
+    sides = node.arguments[: 2 if is_pair(node) else 1]
+    return frozenset(spell(side.arguments[0] if is_shape(side) else side) for side in sides)
 
 
 def _bonferroni(z: Floats, tests: int) -> Mask:
@@ -171,13 +186,17 @@ def _presence(label: str, change: str, before: SavedModel, after: SavedModel) ->
 def _estimates(
     before: SavedModel, after: SavedModel, old_at: int, new_at: int
 ) -> Iterator[dict[str, Any]]:
-    row = {"term": before.kept[old_at], "change": "steady"}
+    row = {"term": before.model.spec.terms[old_at].label, "change": "steady"}
     found: list[tuple[Floats, Floats]]
     sides = ((before, old_at), (after, new_at))
+    if before.model.family.link != after.model.family.link:
+        yield {**row, "measure": "on another scale, so not compared"}
+        return
     if _ties(before.model, old_at) != _ties(after.model, new_at):
         yield {**row, "measure": "other combinations occur, so not compared"}
         return
-    if _coding(before.model, old_at) == _coding(after.model, new_at):
+    is_penalised = old_at in before.model.spec.penalised_terms  # so they mean little one by one
+    if not is_penalised and _coding(before.model, old_at) == _coding(after.model, new_at):
         tables = [saved.coefficients.iloc[saved.model.positions_of(at)] for saved, at in sides]
         names = list(tables[0].index)
         found = [
@@ -222,16 +241,14 @@ def _shared_values(
     before: SavedModel, after: SavedModel, old_at: int, new_at: int
 ) -> tuple[str, list[Any]]:
     term = before.model.spec.terms[old_at]
-    name = term.variables[0]
+    name, column = term.subjects[0], term.variables[0]
     if (
-        term.variables[1:]
+        term.subjects[1:]
         or term.factors[1:]
-        or before.model.kinds[name] != after.model.kinds[name]
+        or before.model.kinds[column] != after.model.kinds[column]
     ):
         return name, []
-    old, new = (
-        saved.model.spec.factor_levels[term.factors[0].key].levels for saved in (before, after)
-    )
+    old, new = _levels(before.model, old_at), _levels(after.model, new_at)
     if old and "cut(" not in term.label:
         return name, [
             level for level in old if level in new and level not in (MISSING_LEVEL, POOLED_LEVEL)
@@ -240,15 +257,28 @@ def _shared_values(
     return name, [] if ends.isna().any() else list(ends)
 
 
+def _levels(model: Model, at: int) -> dict[str, float]:
+    """Gives a factor's levels and their own variances. Of many, it gives those known best."""
+    spec, key = model.spec, model.spec.terms[at].factors[0].key
+    if key not in spec.sparse_columns:
+        return dict.fromkeys(spec.factor_levels[key].levels, 0.0)
+    learnt = spec.penalised[key]
+    ranked = sorted(zip(learnt["variances"], learnt["levels"], strict=True))[:MOST_DENSE_LEVELS]
+    return {level: variance * model.estimates.dispersion for variance, level in ranked}
+
+
 def _contrasts(model: Model, at: int, name: str, values: list[Any]) -> tuple[Floats, Floats]:
-    positions = model.positions_of(at)
+    positions, column = model.positions_of(at), model.spec.terms[at].variables[0]
     spec = model.spec.only([at], positions - model.spec.intercept)
     source = read_frame({name: values}, ReadOptions())
-    table = model.cleaning.apply(source.table({name: source.column(name, model.kinds[name])}))
-    matrix = spec.design(table, allow_unseen=True).matrix()
+    given = source.column(name, model.kinds.get(name, Kind.CATEGORICAL))
+    table = source.table({name: given}).with_columns({column: given})  # a cycle ignores its date
+    matrix = spec.design(model.cleaning.apply(table), allow_unseen=True).matrix()
     rows = np.zeros((len(values) - 1, len(model.estimates.values)))
     rows[:, positions] = matrix[1:] - matrix[0]
-    return rows @ model.estimates.values, model.estimates.std_errors(rows)
+    own = np.array([_levels(model, at).get(value, 0.0) for value in values])
+    errors = np.sqrt(model.estimates.std_errors(rows) ** 2 + own[0] + own[1:])
+    return rows @ model.estimates.values, errors
 
 
 def _as_text(table: pd.DataFrame, metrics: pd.DataFrame) -> str:

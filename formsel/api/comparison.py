@@ -1,4 +1,4 @@
-"""`compare`: all five methods on the same rows and folds."""
+"""`compare`: every method on the same rows and folds."""
 
 from dataclasses import replace
 from typing import Any
@@ -10,10 +10,11 @@ from formsel.data.reading import read
 from formsel.errors import FitError, FormulaError, listing
 from formsel.formula.plan import parse
 from formsel.methods import METHODS
+from formsel.methods.base import SubsetMethod
 from formsel.methods.bidirectional import Bidirectional
 from formsel.options.analysis import Options
 from formsel.pipeline.encoded import EncodedData
-from formsel.pipeline.run import run_encoded
+from formsel.pipeline.run import run, run_encoded
 from formsel.pipeline.study import prepare, require_candidates
 from formsel.support.cores import one_blas_thread
 from formsel.support.layout import figure, grid, paragraph
@@ -81,11 +82,11 @@ def compare(formula: str, data: Any, **options: Any) -> Comparison:
     >>> import formsel
     >>> found = formsel.compare("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
     >>> list(found.fits)
-    ['all_in', 'backward', 'forward', 'bidirectional', 'all_possible']
+    ['all_in', 'backward', 'forward', 'bidirectional', 'all_possible', 'auto']
     """
     settings = Options.of(options)
     plan = parse(formula)
-    if plan.method.is_default:
+    if not plan.has_directive:
         plan = replace(plan, method=Bidirectional.of())
     encoded = EncodedData.of(require_candidates(prepare(plan, read(data, settings), settings)))
     study, fits, rows = encoded.study, {}, []
@@ -93,7 +94,9 @@ def compare(formula: str, data: Any, **options: Any) -> Comparison:
         method = kind.like(study.method)
         row: dict[str, Any] = {"method": kind.name, "directive": str(method), "note": ""}
         try:
-            fit = Selection(run_encoded(replace(encoded, study=study.by(method))))
+            own = study.by(method)
+            is_subset = isinstance(method, SubsetMethod)
+            fit = Selection(run_encoded(replace(encoded, study=own)) if is_subset else run(own))
         except (FitError, FormulaError) as error:
             row["note"], failure = str(error), error
         else:
@@ -114,7 +117,8 @@ def compare(formula: str, data: Any, **options: Any) -> Comparison:
         rows.append(row)
     if not fits:
         raise failure
-    labels = pd.Index([term.label for term in study.terms], name="term")
+    every = [*study.entries, *(entry for fit in fits.values() for entry in fit.kept)]
+    labels = pd.Index(list(dict.fromkeys(every)), name="term")
     terms = pd.DataFrame({method: labels.isin(fit.kept) for method, fit in fits.items()}, labels)
     terms["votes"] = terms[_selecting(terms)].sum(axis=1)
     methods = pd.DataFrame(rows).set_index("method")

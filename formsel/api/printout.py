@@ -3,14 +3,18 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from formsel.errors import counted, listing, printable
-from formsel.inference.provenance import proof
+from formsel.inference.provenance import family_reasons, proof
 from formsel.pipeline import tidy
+from formsel.pipeline.model import Model
 from formsel.pipeline.run import Run
+from formsel.pipeline.shapes import shapes
 from formsel.pipeline.study import Study
 from formsel.results.catalogue import said, standard
+from formsel.results.labels import label_of
 from formsel.support.layout import grid, paragraph
 
 
@@ -18,7 +22,7 @@ def selection_text(run: Run) -> str:
     study, metrics = run.study, tidy.metrics(run)
     plan = study.plan
     typed = f"{plan.response.place.text} ~ {plan.predictors.place.text} | {plan.method}"
-    if plan.method.is_default:
+    if not plan.has_directive:
         typed += "  (the default method)"
     blocks = [[printable(typed), *row_lines(run)], _steps(run), _kept(run, metrics), _dropped(run)]
     return "\n\n".join("\n".join(lines) for block in blocks if (lines := list(block)))
@@ -28,7 +32,26 @@ def p_text(p: float) -> str:
     return "<1e-300" if p < 1e-300 else f"{p:.2g}" if p < 0.001 else f"{p:.4f}"
 
 
-def coefficient_lines(table: pd.DataFrame) -> list[str]:
+def model_lines(model: Model, forms: pd.DataFrame, coefficients: pd.DataFrame) -> list[str]:
+    """Gives the coefficients that can be read one by one, after the shapes if some cannot."""
+    spec = model.spec
+    if not spec.penalised:
+        return _coefficient_lines(coefficients)
+    cells = [
+        (
+            ", ".join(row["terms"]),
+            row["shape"],
+            f"{row['df']:.1f}",
+            ", ".join(map(label_of, row["turns"])),
+        )
+        for row in forms.to_dict("records")
+    ]
+    lines = grid(("term", "shape", "df", "turns"), cells, right=(2,), most=len(cells))
+    plain = np.flatnonzero(~np.isin(spec.owners, spec.penalised_terms)) + spec.intercept
+    return [*lines, "", *_coefficient_lines(coefficients.iloc[plain])] if len(plain) else lines
+
+
+def _coefficient_lines(table: pd.DataFrame) -> list[str]:
     rows = zip(table.index, table["estimate"], table["std_error"], table["p_value"], strict=True)
     cells = [(name, f"{value:.6g}", f"{error:.4g}", p_text(p)) for name, value, error, p in rows]
     return grid(("term", "estimate", "std error", "p"), cells, right=(1, 2, 3))
@@ -39,6 +62,7 @@ def row_lines(run: Run) -> Iterator[str]:
     used = f"{run.model.family} on {counted(len(run.study.rows), 'row')}"
     read = len(study.source)
     yield used + (f" of {read:,}." if read > len(run.study.rows) else ".")
+    yield from map(said, family_reasons(run))
     if run.model.event is not None:
         yield printable(f"The event is {run.model.scale.label} = {run.model.event}.")
     yield from _reading(study)
@@ -67,7 +91,7 @@ def _steps(run: Run) -> Iterator[str]:
                 for score, terms in zip(table["score"], table["terms"], strict=True)
             ]
             yield from grid((name, "terms"), models, right=(0,))
-    if not run.search.moves:
+    if (steps := tidy.steps(run)).empty:
         return
     rows = [
         (
@@ -78,7 +102,7 @@ def _steps(run: Run) -> Iterator[str]:
             p_text(s["p_value"]),
             f"{s['score']:.6g}",
         )
-        for number, s in enumerate(tidy.steps(run).to_dict("records"), 1)
+        for number, s in enumerate(steps.to_dict("records"), 1)
     ]
     yield "Steps"
     yield from grid(
@@ -90,21 +114,19 @@ def _steps(run: Run) -> Iterator[str]:
 
 def _kept(run: Run, metrics: Mapping[str, Any]) -> Iterator[str]:
     study = run.study
-    kept = [
-        f"{term.label} (forced)" if forced else term.label
-        for term, inside, forced in zip(study.terms, run.kept, study.space.forced, strict=True)
-        if inside
-    ]
+    forced = {study.terms[at].entry for at in np.flatnonzero(study.space.forced)}
+    kept = [f"{each} (forced)" if each in forced else each for each in run.model.entries]
     yield paragraph(
-        f"Kept {len(kept)} of {len(study.terms)}: {', '.join(kept) or 'nothing qualified'}"
+        f"Kept {len(kept)} of {len(study.entries)}: {', '.join(kept) or 'nothing qualified'}"
     )
-    yield from coefficient_lines(tidy.coefficients(run.model))
+    yield from model_lines(run.model, shapes(run.model, run.term_df), tidy.coefficients(run.model))
     if aliased := run.model.aliased_names:
         yield paragraph(f"Aliased, so not estimated: {listing(aliased, 10)}", "  ")
     if run.separating:
+        remedy = "a weak penalty" if run.model.spec.penalised else "Firth's correction"
         yield paragraph(
             f"Separation: {listing(run.separating)} predicts some rows perfectly, so plain "
-            "estimates would be infinite. These have Firth's correction.",
+            f"estimates would be infinite. These have {remedy}.",
             "  ",
         )
     r2 = "R²" if run.model.family.is_least_squares else "Deviance R²"
@@ -116,12 +138,14 @@ def _kept(run: Run, metrics: Mapping[str, Any]) -> Iterator[str]:
         figures.append(f"dispersion {metrics['dispersion']:.4g}")
     yield "  " + ", ".join(figures)
     if (run.kept & ~study.space.forced).any() and study.method.selects:
-        yield "  These p-values are as R prints them: they do not allow for the selection."
+        origin = "take the model as given" if run.model.spec.penalised else "are as R prints them"
+        yield f"  These p-values {origin}: they do not allow for the selection."
 
 
 def _dropped(run: Run) -> Iterator[str]:
     labels = [term.label for term in run.study.terms]
     weak = [label for at, label in enumerate(labels) if not run.kept[at] and at not in run.aliased]
+    weak = [label for label in weak if label not in run.model.entries]
     if weak:
         yield paragraph(f"Dropped: {listing(weak, 100)}")
     aliased = [

@@ -8,7 +8,7 @@ from typing import Any, overload
 
 import pandas as pd
 
-from formsel.api.printout import coefficient_lines
+from formsel.api.printout import model_lines
 from formsel.data.dataset import Dataset
 from formsel.data.reading import read
 from formsel.errors import DataError, printable
@@ -17,6 +17,7 @@ from formsel.pipeline import integrity, storage
 from formsel.pipeline.model import Model
 from formsel.pipeline.prediction import predict
 from formsel.pipeline.responses import given_parameters
+from formsel.pipeline.shapes import shapes
 from formsel.pipeline.study import Study
 from formsel.results.labels import label_of
 from formsel.support.cores import one_blas_thread
@@ -57,7 +58,7 @@ class Predictor:
         >>> fit.kept
         ['Gr_Liv_Area', 'Year_Built']
         """
-        return [term.label for term in self.model.spec.terms]
+        return self.model.entries
 
     @property
     def formula(self) -> str:
@@ -132,7 +133,7 @@ class SavedModel(Predictor):
 
     Attributes
     ----------
-    coefficients, steps, effects, dropped, checks : pandas.DataFrame
+    coefficients, shapes, steps, effects, dropped, checks : pandas.DataFrame
         The tables of the `Selection` that was saved.
     metrics, validation : dict
         Its measures of fit and of accuracy on unseen rows.
@@ -156,6 +157,7 @@ class SavedModel(Predictor):
         self.metrics: dict[str, Any] = {
             name: math.nan if value is None else value for name, value in record["metrics"].items()
         }
+        self.shapes = _frame(record["shapes"]) if "shapes" in record else shapes(self.model)
         self.steps = _frame(record["steps"])
         self.coefficients = _frame(record["coefficients"]).set_index("term")
         self.effects = _frame(record["effects"])
@@ -190,7 +192,8 @@ class SavedModel(Predictor):
 
     def __repr__(self) -> str:
         event = "" if self.event is None else f"  (event: {self.event})"
-        return "\n".join([printable(self.formula + event), *coefficient_lines(self.coefficients)])
+        lines = model_lines(self.model, self.shapes, self.coefficients)
+        return "\n".join([printable(self.formula + event), *lines])
 
 
 def saved_options(study: Study, model: Model) -> dict[str, Any]:

@@ -23,6 +23,7 @@ from formsel.options.analysis import Options
 from formsel.pipeline import handoff, tidy
 from formsel.pipeline.audit import audit
 from formsel.pipeline.run import Run, run
+from formsel.pipeline.shapes import shapes
 from formsel.pipeline.study import prepare, require_candidates
 from formsel.report import grids
 from formsel.report.checks import checks
@@ -60,7 +61,8 @@ def select(
     data : path, list of paths or data frame
         The table. It is never changed.
     family : str, default "auto"
-        The distribution of the response. By default it is binomial for two values, else gaussian.
+        The distribution of the response. By default it is binomial for two values. For others,
+        `auto()` picks one that suits counts, costs or shares, and any other method takes gaussian.
     event : optional
         The value of a yes/no response whose probability is modelled.
     weights : str or array-like, optional
@@ -211,6 +213,19 @@ class Selection(Predictor):
         ['enter', 'enter']
         """
         return tidy.steps(self._run)
+
+    @cached_property
+    def shapes(self) -> pd.DataFrame:
+        """The shape of each entry of `kept`, its degrees of freedom, and where it jumps or turns.
+
+        Examples
+        --------
+        >>> import formsel
+        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> list(fit.shapes.columns)
+        ['variable', 'shape', 'df', 'turns', 'terms']
+        """
+        return shapes(self.model, self._run.term_df)
 
     @cached_property
     def metrics(self) -> dict[str, Any]:
@@ -483,6 +498,7 @@ class Selection(Predictor):
         figures |= {f"unseen {k}": v for k, v in self.validation.items() if k != "calibration"}
         tables = {
             "effects": effects_table(analysis.effects, analysis.overview, words),
+            "shapes": self.shapes,
             "checks": pd.DataFrame(checks(analysis.verdicts, words)),
             "dropped": dropped_table(analysis.omissions, words),
             "coefficients": self._shareable_coefficients(),
@@ -541,6 +557,7 @@ class Selection(Predictor):
                 name: getattr(self, name)
                 for name in ("metrics", "validation", "checks", "steps", "effects", "dropped")
             },
+            "shapes": self.shapes,
             "coefficients": self._shareable_coefficients(),
             "candidates": candidates_table(self._evidence),
             "options": saved_options(study, model),
@@ -555,7 +572,7 @@ class Selection(Predictor):
         from formsel.report.templating import render
 
         method, words = self._run.study.method, self._words
-        kept = f"Kept {len(self.kept)} of {len(self._run.kept)} by {method}."
+        kept = f"Kept {len(self.kept)} of {len(self._run.study.entries)} by {method}."
         steps = grids.steps_grid(self.steps, words.say(f"scores.{method.score_name}"), words)
         shown = [grids.coefficients_grid(self.coefficients, words), steps]
         lines = [*row_lines(self._run), kept]

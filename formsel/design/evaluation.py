@@ -13,7 +13,8 @@ from formsel.data.column import Column
 from formsel.data.table import Table
 from formsel.design import operators
 from formsel.design.functions import FUNCTIONS, from_script
-from formsel.design.values import Basis, Context, Misuse, Value
+from formsel.design.terms import is_cycle
+from formsel.design.values import Basis, Context, LazyBasis, Misuse, Value
 from formsel.errors import DataError, listing, suggestion
 from formsel.formula.syntax import (
     Call,
@@ -51,11 +52,18 @@ class Evaluator:
 
     def column(self, node: Node, table: Table) -> Column | Basis:
         """The expression's value on each row, all of them finite."""
+        value = self.factor(node, table)
+        return Basis(value.matrix) if isinstance(value, LazyBasis) else value
+
+    def factor(self, node: Node, table: Table) -> Column | Basis | LazyBasis:
+        """Gives the same, and leaves a wide basis to be built when it is needed."""
         if isinstance(node, Name):
             value: Value = table[node.name]
         else:
             with np.errstate(all="ignore"):
                 value = self.value(node, table)
+        if isinstance(value, LazyBasis):
+            return value
         if not isinstance(value, Column | Basis):
             raise node.place.error("This is the same in every row. It must use a column.")
         if isinstance(value, Column) and value.kind.has_levels:
@@ -75,6 +83,8 @@ class Evaluator:
         if isinstance(node, Constant):
             return node.value
         key = spell(node)
+        if key in table.columns and is_cycle(node):  # a contrast sets it apart from its date
+            return table[key]
         everywhere = partial(self._everywhere, node, table)
         context = Context(table, node.place.text, self.memory.get(key, {}), everywhere)
         try:

@@ -13,11 +13,13 @@ import pandas as pd
 from formsel.chunks.passes import Chunks
 from formsel.data.column import Column, Kind
 from formsel.data.pseudonyms import coded_as
-from formsel.design import bases, categories, statistics
+from formsel.design import bases, categories, shapes, statistics
+from formsel.design.calendar import CYCLES
 from formsel.design.operators import MAX_SEQUENCE, labels
 from formsel.design.values import (
     Basis,
     Context,
+    LazyBasis,
     Misuse,
     Value,
     column,
@@ -142,7 +144,7 @@ def from_script(function: Callable[..., Any]) -> Function:
     def plain(value: Value) -> Any:
         if isinstance(value, Column):
             return value.labels() if is_text(value) else value.numbers().copy()
-        return value.matrix.copy() if isinstance(value, Basis) else value
+        return value.matrix.copy() if isinstance(value, Basis | LazyBasis) else value
 
     def call(context: Context, /, *arguments: Value, **keywords: Value) -> Value:
         try:
@@ -190,6 +192,11 @@ FUNCTIONS: Mapping[str, Function] = {
     "poly": bases.poly,
     "bs": bases.bs,
     "ns": bases.ns,
+    "step": shapes.step,
+    "curve": shapes.curve,
+    "shrunk": shapes.shrunk,
+    "pair": shapes.pair,
+    **{name: cycle.in_formula for name, cycle in CYCLES.items()},
     "c": _combine,
     "seq": _sequence,
     "cbind": _cbind,

@@ -13,9 +13,10 @@ from formsel.data.column import Column
 from formsel.data.table import Table
 from formsel.data.value_counts import Levels
 from formsel.design.evaluation import Evaluator
+from formsel.design.shapes import is_sparse
 from formsel.design.spec import FactorLevels, ModelSpec, Regressor, factors_of, name_of_parts
-from formsel.design.terms import MAX_COLUMNS, Term
-from formsel.design.values import Basis
+from formsel.design.terms import MAX_COLUMNS, Term, is_shape
+from formsel.design.values import Basis, LazyBasis
 from formsel.errors import DataError
 from formsel.formula.syntax import Name, Node
 
@@ -35,10 +36,12 @@ def learn_spec(
     factor_levels, counting = {}, {}
     for key, factor in factors.items():
         node = factor.node
-        value = pilot[node.name] if isinstance(node, Name) else learner.column(node, pilot)
+        value = pilot[node.name] if isinstance(node, Name) else learner.factor(node, pilot)
         factor_levels[key] = (
             FactorLevels(width=value.matrix.shape[1]) if isinstance(value, Basis) else _ONE_NUMBER
         )
+        if isinstance(value, LazyBasis):
+            factor_levels[key] = FactorLevels(width=len(value.names), names=value.names)
         if isinstance(value, Column) and value.kind.has_levels:
             counting[key] = partial(_levels, evaluator, node)
     if counting:
@@ -47,8 +50,13 @@ def learn_spec(
     present = {term.key for term in terms}
     if intercept:
         present.add(frozenset())
+    shrunk = {key for key in factors if "penalty" in evaluator.memory.get(key, ())}
+    _check_sparse(terms, {key for key in shrunk if is_sparse(evaluator.memory[key])})
     choices = [
-        [_choices(factor_levels[f.key], term.key - {f.key} in present) for f in term.factors]
+        [
+            _choices(factor_levels[f.key], term.key - {f.key} in present and f.key not in shrunk)
+            for f in term.factors
+        ]
         for term in terms
     ]
     _check_width(terms, [math.prod(map(len, options)) for options in choices])
@@ -56,7 +64,7 @@ def learn_spec(
     for index, (term, options) in enumerate(zip(terms, choices, strict=True)):
         regressors.extend(_regressors(index, term, options, factor_levels))
         for name in term.variables:
-            if name in flagged and not _margin_has_flag(term, name, present):
+            if name in flagged and not _margin_has_flag(term, name, present, regressors):
                 regressors.append(Regressor(f"{name}[missing]", index, flag=name))
     return ModelSpec(tuple(terms), intercept, factor_levels, tuple(regressors), evaluator)
 
@@ -94,9 +102,21 @@ def _regressors(
         yield Regressor(name_of_parts(term, parts, factor_levels), index, parts)
 
 
-def _margin_has_flag(term: Term, name: str, present: Collection[frozenset[str]]) -> bool:
+def _margin_has_flag(
+    term: Term, name: str, present: Collection[frozenset[str]], earlier: list[Regressor]
+) -> bool:
+    if is_shape(term.factors[0].node) and any(each.flag == name for each in earlier):
+        return True
     users = (factor for factor in term.factors if name in factor.variables)
     return len(term.factors) > 1 and any(frozenset([factor.key]) in present for factor in users)
+
+
+def _check_sparse(terms: Sequence[Term], sparse: Collection[str]) -> None:
+    for factor in (each for term in terms if term.factors[1:] for each in term.factors):
+        if factor.key in sparse:
+            raise factor.node.place.error(
+                "With so many levels, shrunk() stands alone. For an interaction, use pair()."
+            )
 
 
 def _check_width(terms: Sequence[Term], widths: list[int]) -> None:

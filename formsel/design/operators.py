@@ -58,7 +58,7 @@ def binary(context: Context, symbol: str, left: Value, right: Value) -> Value:
     if symbol == "%in%":
         matches = (numbers(binary(context, "==", left, item)) for item in items(right, "%in%"))
         return boolean(reduce(np.logical_or, matches, np.zeros(len(context.table), dtype=bool)))
-    left, right = _as_date_beside(left, right), _as_date_beside(right, left)
+    left, right = as_date_beside(left, right), as_date_beside(right, left)
     if symbol in ("==", "!=") and (is_text(left) or is_text(right)):
         _check_level(context, left, right)
         _check_level(context, right, left)
@@ -77,7 +77,7 @@ def labels(value: Value) -> NDArray[np.object_]:
     return np.array(label_of(value), dtype=object)
 
 
-def _as_date_beside(value: Value, other: Value) -> Value:
+def as_date_beside(value: Value, other: Value) -> Value:
     if not (isinstance(value, str) and isinstance(other, Column) and other.kind is Kind.DATE):
         return value
     try:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import product
 from typing import Any
 
@@ -14,11 +14,15 @@ from formsel.data.column import Column
 from formsel.data.pseudonyms import coded_as
 from formsel.data.table import Table
 from formsel.design.evaluation import Evaluator
-from formsel.design.terms import Factor, Term
-from formsel.design.values import Basis
+from formsel.design.shapes import is_sparse, penalty_root
+from formsel.design.terms import Factor, Term, is_cycle
+from formsel.design.values import Basis, LazyBasis
 from formsel.errors import DataError, suggestion
+from formsel.formula.syntax import Call, names_in, spell, walk
 from formsel.support.arrays import Floats, Ints, Mask
 from formsel.support.caching import cached_property
+
+_FEW_LEVELS = 12
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,8 @@ class FactorLevels:
     """Each level's share of the rows: the neutral value for a level that was never seen."""
     width: int = 1
     """How many numeric columns it has, if it has no levels."""
+    names: tuple[str, ...] = ()
+    """Those of the columns, if they have better ones than numbers."""
 
 
 @dataclass(frozen=True)
@@ -61,14 +67,86 @@ class ModelSpec:
         """Each regressor's term."""
         return np.array([regressor.term for regressor in self.regressors], dtype=np.intp)
 
+    @cached_property
+    def penalised(self) -> dict[str, Mapping[str, Any]]:
+        """What each factor that has a penalty has learnt, by its key."""
+        memory = self.evaluator.memory
+        return {key: memory[key] for key in self.factors if memory.get(key, {}).get("penalty")}
+
+    @cached_property
+    def penalised_terms(self) -> Ints:
+        return np.flatnonzero([not term.key.isdisjoint(self.penalised) for term in self.terms])
+
+    @cached_property
+    def sparse_columns(self) -> dict[str, int]:
+        """For each sparse factor, the regressor that holds its levels' effects."""
+        keys = [key for key, learnt in self.penalised.items() if is_sparse(learnt)]
+        every = enumerate(self.regressors if keys else ())
+        return {key: at for at, each in every for key, _ in each.parts if key in keys}
+
+    @cached_property
+    def penalty_root(self) -> Floats:
+        """Rows whose products with the slopes, squared and summed, are the penalty."""
+        blocks: dict[tuple[str, int, object], dict[int, int]] = {}
+        for at, regressor in enumerate(self.regressors if self.penalised else ()):
+            parts = dict(regressor.parts)
+            key = next((key for key in parts if key in self.penalised), None)
+            if key is not None and key not in self.sparse_columns:
+                index = parts.pop(key)
+                blocks.setdefault((key, regressor.term, tuple(parts.items())), {})[index] = at
+        rows = [np.empty((0, len(self.regressors)))]
+        for (key, *_), places in blocks.items():
+            coding = self.factor_levels[key]
+            root = penalty_root(self.penalised[key], len(coding.levels) or coding.width)
+            rows.append(np.zeros((len(root), len(self.regressors))))
+            rows[-1][:, list(places.values())] = root[:, list(places)]
+        return np.vstack(rows)
+
+    @cached_property
+    def subjects(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for term in self.terms for name in term.subjects))
+
+    @cached_property
+    def cycles(self) -> list[Call]:
+        return [each for f in self.factors.values() for each in walk(f.node) if is_cycle(each)]
+
+    def with_cycles(self, table: Table) -> Table:
+        """Gives each cycle of a date a column, so that a contrast can vary it alone."""
+        found = {
+            spell(call): replace(column, filled=table[name].filled)
+            for call in self.cycles
+            if (name := names_in(call)[0]) in table.columns
+            and isinstance(column := self.evaluator.column(call, table), Column)
+        }
+        return table.with_columns(found)
+
+    def takes_new_levels(self, key: str) -> bool:
+        """Tells whether a new level is to be expected, and so gets the average without a word."""
+        factor = self.factors[key]
+        is_open = len(self.factor_levels[key].levels) > _FEW_LEVELS
+        return key in self.penalised and (is_open or factor.subjects != factor.variables)
+
     def design(self, table: Table, allow_unseen: bool = False) -> "Design":
         """A pass may read only the columns that it needs, and other factors are then left out."""
         values = {
-            key: self.evaluator.column(factor.node, table)
+            key: self.evaluator.factor(factor.node, table)
             for key, factor in self.factors.items()
             if all(map(table.columns.__contains__, factor.variables))
         }
         return _design(self, values, table, allow_unseen)
+
+    def level_variances(self, table: Table) -> Floats:
+        """Gives what shrunk levels leave unknown of each row, beyond the coefficients' covariance.
+
+        It is relative to the dispersion. A new level has the variance of levels at large.
+        """
+        design, total = self.design(table, allow_unseen=True), np.zeros(len(table))
+        for key, learnt in self.penalised.items():
+            if key in self.sparse_columns:
+                total += np.append(learnt["variances"], 1 / learnt["penalty"])[design.codes(key)]
+            elif key in design.unseen:
+                total += (design.array(key) < 0) / learnt["penalty"]
+        return total
 
     def name_of(self, regressor: Regressor) -> str:
         if regressor.flag is not None:
@@ -86,7 +164,8 @@ class ModelSpec:
         for index in kept:
             key = self.terms[index].key
             categorical = [factor for factor in key if self.factor_levels[factor].levels]
-            redundant.update((index, factor) for factor in categorical if key - {factor} in spanned)
+            free = (factor for factor in categorical if factor not in self.penalised)
+            redundant.update((index, factor) for factor in free if key - {factor} in spanned)
             for omitted in product(*(((), (factor,)) for factor in categorical)):
                 spanned.add(key.difference(*omitted))
         wanted = set(kept)
@@ -115,8 +194,8 @@ class Design:
     """An encoding applied to rows. It builds blocks of the matrix on demand, to spare memory."""
 
     spec: ModelSpec
-    values: Mapping[str, NDArray[Any]]
-    """Per factor: level codes, with -1 for an unseen level, or a numeric vector or matrix."""
+    values: Mapping[str, NDArray[Any] | LazyBasis]
+    """Per factor: level codes, with -1 for an unseen level, or a numeric vector or basis."""
     flags: Mapping[str, Mask]
     unseen: Collection[str]
     rows: int
@@ -129,11 +208,14 @@ class Design:
         if regressors is not None:
             chosen = [chosen[index] for index in regressors]
         matrix = _unset(self.rows, len(chosen) + spare)
+        built = lru_cache(maxsize=4)(self.array)  # a term's columns are neighbours
         for column, regressor in zip(matrix.T, chosen, strict=False):
             if regressor.flag is not None:
                 values = self.flags.get(regressor.flag, 0)
             else:
-                values = reduce(np.multiply, (self._part(*part) for part in regressor.parts))
+                values = reduce(
+                    np.multiply, (self._part(built(key), key, at) for key, at in regressor.parts)
+                )
             if order is None or not np.ndim(values):
                 column[:] = values
             else:
@@ -145,8 +227,19 @@ class Design:
         flags = {name: each[rows] for name, each in self.flags.items()}
         return replace(self, values=values, flags=flags, rows=len(np.empty(self.rows, bool)[rows]))
 
-    def _part(self, key: str, index: int) -> Any:
-        values, factor_coding = self.values[key], self.spec.factor_levels[key]
+    def codes(self, key: str) -> Ints:
+        """Gives each row's level of a sparse factor, with -1 for a new one."""
+        values = self.values[key]
+        assert isinstance(values, LazyBasis)
+        return values.arrays[0]
+
+    def array(self, key: str) -> NDArray[Any]:
+        """Gives a factor's level codes, or else its numbers."""
+        values = self.values[key]
+        return values.matrix if isinstance(values, LazyBasis) else values
+
+    def _part(self, values: NDArray[Any], key: str, index: int) -> Any:
+        factor_coding = self.spec.factor_levels[key]
         if not factor_coding.levels:
             return values if values.ndim == 1 else values[:, index]
         if key in self.unseen:
@@ -170,6 +263,8 @@ def name_of_parts(
         factor_coding = factor_levels[key]
         if factor_coding.levels:
             return f"{factor.label}[{factor_coding.levels[choice]}]"
+        if any(factor_coding.names):
+            return f"{factor.label}[{factor_coding.names[choice]}]"
         return factor.label if factor_coding.width == 1 else f"{factor.label}[{choice + 1}]"
 
     return ":".join(name(each, *part) for each, part in zip(term.factors, parts, strict=True))
@@ -180,11 +275,18 @@ def factors_of(terms: Sequence[Term]) -> dict[str, Factor]:
 
 
 def _design(
-    spec: ModelSpec, values: Mapping[str, Column | Basis], table: Table, allow_unseen: bool
+    spec: ModelSpec,
+    values: Mapping[str, Column | Basis | LazyBasis],
+    table: Table,
+    allow_unseen: bool,
 ) -> Design:
-    arrays, unseen = {}, set()
+    arrays: dict[str, NDArray[Any] | LazyBasis] = {}
+    unseen = set()
     for key, value in values.items():
         levels = spec.factor_levels[key].levels
+        if isinstance(value, LazyBasis):
+            arrays[key] = value
+            continue
         if isinstance(value, Basis) or not levels:
             arrays[key] = value.matrix if isinstance(value, Basis) else value.values
             continue
@@ -192,7 +294,7 @@ def _design(
         arrays[key] = encoded.values
         if encoded.has_missing:
             unseen.add(key)
-            if not allow_unseen:
+            if not allow_unseen and not spec.takes_new_levels(key):
                 label = value.as_categorical().labels()[encoded.gaps()][0]
                 raise DataError(
                     f"{spec.factors[key].label} has a level that the model has not seen in "

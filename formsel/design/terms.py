@@ -4,16 +4,17 @@ formulaic's operators do the algebra, on numbered factors: it never sees a user'
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 from formulaic.parser import DefaultOperatorResolver
 from formulaic.parser.types import OrderedSet
 
 from formsel.data.table import Names
+from formsel.design.calendar import CYCLES
 from formsel.formula.plan import CONSTANTS
 from formsel.formula.syntax import (
     Call,
@@ -23,10 +24,12 @@ from formsel.formula.syntax import (
     Name,
     Node,
     Unary,
+    children,
     label_in,
     names_in,
     replace_names,
     spell,
+    walk,
 )
 from formsel.support.caching import cached_property
 
@@ -34,6 +37,7 @@ MAX_COLUMNS = 20_000
 """Of the expanded design, and so of terms too."""
 MAX_ORDER = 10
 _MAX_PRODUCTS = 25 * MAX_COLUMNS
+_SHAPE_KEYWORDS = {"step": "at", "curve": "knots", "shrunk": "penalty", "pair": "penalty"}
 
 
 class AliasTerm(frozenset[int]):
@@ -62,7 +66,12 @@ class Factor:
 
     @property
     def label(self) -> str:
-        return label_in(self.node)
+        return _label(self.node)
+
+    @cached_property
+    def subjects(self) -> tuple[str, ...]:
+        """What a finding can be about: its columns, with each cycle of a date as one of its own."""
+        return tuple(dict.fromkeys(_subjects(self.node)))
 
     @property
     def text(self) -> str:
@@ -82,9 +91,24 @@ class Term:
     def variables(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for factor in self.factors for name in factor.variables))
 
+    @cached_property
+    def subjects(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for factor in self.factors for name in factor.subjects))
+
     @property
     def label(self) -> str:
         return ":".join(factor.label for factor in self.factors)
+
+    @property
+    def entry(self) -> str:
+        """Its name in `kept`, which all the shapes of one date share."""
+        is_shaped = not self.factors[1:] and is_shape(self.factors[0].node)
+        return ":".join(self.variables) if is_shaped and self._is_plain else self.label
+
+    @property
+    def _is_plain(self) -> bool:
+        calls = (each for each in walk(self.factors[0].node) if isinstance(each, Call))
+        return all(is_shape(each) or is_cycle(each) or each.function == "c" for each in calls)
 
     @property
     def text(self) -> str:
@@ -97,6 +121,37 @@ class Expansion:
     """Main effects first, then pairs, and so on, as in R."""
     intercept: bool
     offsets: tuple[Factor, ...]
+
+
+def is_shape(node: Node) -> TypeGuard[Call]:
+    """Tells whether a call is written as `auto()` writes it, and so goes by its variable's name."""
+    return isinstance(node, Call) and _SHAPE_KEYWORDS.get(node.function, "") in node.keywords
+
+
+def is_pair(node: Node) -> bool:
+    return isinstance(node, Call) and node.function == "pair"
+
+
+def is_cycle(node: Node) -> TypeGuard[Call]:
+    if not isinstance(node, Call) or node.function not in CYCLES:
+        return False
+    return len(node.arguments) == 1 and isinstance(node.arguments[0], Name)
+
+
+def _label(node: Node) -> str:
+    if not is_shape(node):
+        return label_in(node)
+    return ":".join(map(_label, node.arguments[: 2 if node.function == "pair" else 1]))
+
+
+def _subjects(node: Node) -> Iterator[str]:
+    if isinstance(node, Name):
+        yield node.name
+    elif is_cycle(node):
+        yield spell(node)
+    else:
+        for child in children(node):
+            yield from _subjects(child)
 
 
 def bind(node: Node, columns: Names) -> Node:

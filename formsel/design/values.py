@@ -1,10 +1,11 @@
 """What an expression evaluates to, and the conversions that functions ask for."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from formsel.chunks.passes import Chunks
 from formsel.data.column import Column, Kind
@@ -12,7 +13,7 @@ from formsel.data.table import Table
 from formsel.data.value_counts import Levels
 from formsel.errors import DataError
 from formsel.results.labels import label_of
-from formsel.support.arrays import Floats, Mask
+from formsel.support.arrays import Floats, Ints, Mask
 
 Scalar: TypeAlias = float | str | bool
 
@@ -24,7 +25,27 @@ class Basis:
     matrix: Floats
 
 
-Value: TypeAlias = Scalar | tuple[Scalar, ...] | Column | Basis
+@dataclass(frozen=True, eq=False)
+class LazyBasis:
+    """A basis that is built only for the rows at hand, since it is far wider than its inputs."""
+
+    build: Callable[..., Floats]
+    arrays: tuple[NDArray[Any], ...]
+    """The arguments of `build`, each with a value for every row."""
+    names: tuple[str, ...]
+    """One for each column."""
+    root: Floats | None = None
+    """A root of the coefficients' prior covariance, if they are not independent."""
+
+    def __getitem__(self, rows: Ints | Mask | slice) -> "LazyBasis":
+        return replace(self, arrays=tuple(each[rows] for each in self.arrays))
+
+    @property
+    def matrix(self) -> Floats:
+        return self.build(*self.arrays)
+
+
+Value: TypeAlias = Scalar | tuple[Scalar, ...] | Column | Basis | LazyBasis
 
 
 @dataclass(frozen=True)
@@ -72,7 +93,7 @@ def numbers(value: Value) -> Floats:
         raise Misuse("This needs numbers, but is given text or categories.")
     if isinstance(value, Column):
         return value.numbers()
-    if isinstance(value, tuple | Basis):
+    if isinstance(value, tuple | Basis | LazyBasis):
         raise Misuse("This needs a single column or number, but is given several.")
     return np.asarray(value, dtype=float)
 
@@ -91,7 +112,7 @@ def column_numbers(value: Value, context: Context) -> Floats:
 
 
 def items(value: Value, name: str) -> tuple[Scalar, ...]:
-    if isinstance(value, Column | Basis):
+    if isinstance(value, Column | Basis | LazyBasis):
         raise Misuse(f"{name} takes fixed values such as c(1, 2), not a column.")
     return value if isinstance(value, tuple) else (value,)
 

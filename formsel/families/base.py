@@ -82,7 +82,6 @@ class Family(ABC):
     title: ClassVar[str]
     links: ClassVar[tuple[str, ...]]
     """The first is the default."""
-    requirements: ClassVar[tuple[Requirement, ...]] = ()
     checks: ClassVar[tuple[str, ...]] = ()
     """Those of the checks for particular families that apply to this one."""
     estimates_dispersion: ClassVar[bool] = False
@@ -107,7 +106,18 @@ class Family(ABC):
 
     @property
     def parameters(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if name != "link"}
+        """Those that are set."""
+        values = asdict(self).items()
+        return {name: value for name, value in values if name != "link" and value is not None}
+
+    @property
+    def requirements(self) -> tuple[Requirement, ...]:
+        return ()
+
+    @property
+    def statsmodels_unit(self) -> float:
+        """What the response is divided by for statsmodels."""
+        return 1.0
 
     @property
     def link_function(self) -> Link:

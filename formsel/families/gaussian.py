@@ -11,12 +11,18 @@ from formsel.support.arrays import Floats
 
 @dataclass(frozen=True)
 class Gaussian(Family):
+    floor: float | None = None
+    """The lowest prediction. The fit itself ignores it."""
+
     title = "Linear model"
     links = ("identity",)
     checks = ("uneven error",)
     estimates_dispersion = True
     extra_parameters = 1
     is_least_squares = True
+
+    def mean(self, linear: Floats) -> Floats:
+        return linear if self.floor is None else np.maximum(linear, self.floor)
 
     def variance(self, mean: Floats) -> Floats:
         return np.ones_like(mean)

@@ -26,6 +26,7 @@ class Plan:
     response: Node
     predictors: Node
     method: Method
+    has_directive: bool
 
 
 def parse(text: object) -> Plan:
@@ -40,6 +41,7 @@ def parse(text: object) -> Plan:
     response = parser.side()
     parser.expect("~", "A '~' must follow the response, as in 'sales ~ price + region'.")
     predictors = parser.side()
-    method = read_directive(parser.side()) if parser.accept("|") else DEFAULT
+    has_directive = bool(parser.accept("|"))
+    method = read_directive(parser.side()) if has_directive else DEFAULT
     parser.expect("end", f"This '{parser.next.value}' is out of place. Remove it.")
-    return Plan(text, response, predictors, method)
+    return Plan(text, response, predictors, method, has_directive)

@@ -10,7 +10,7 @@ from scipy import special
 
 from formsel.data.table import Names
 from formsel.errors import DataError, FormselError
-from formsel.formula.syntax import names_in
+from formsel.formula.syntax import names_in, spell
 from formsel.inference import provenance
 from formsel.inference.accuracy import GROUPS, binned
 from formsel.inference.checks import verdicts
@@ -45,7 +45,9 @@ class Analysis:
 
     @cached_property
     def styles(self) -> dict[str, ColumnStyle]:
-        names = Names([*self.run.study.source.names, self.run.model.scale.label])
+        names = Names(
+            [*self.run.study.source.names, self.run.model.scale.label, *self.overview.cycles]
+        )
         return {names.require(name, "columns="): each for name, each in self.given_styles.items()}
 
     @cached_property
@@ -60,6 +62,10 @@ class Analysis:
         return Overview(
             file_name=source.path.name if source.path else None,
             stored_labels=source.labels,
+            cycles={
+                spell(call): (call.function, names_in(call)[0])
+                for call in self.run.training.spec.cycles
+            },
             percentages=list(filter(source.has_percent_signs, numeric)),
             response=names_in(model.response)[0] if has_trials else model.scale.label,
             event=model.event,
@@ -78,7 +84,7 @@ class Analysis:
     @cached_property
     def effects(self) -> list[Effect]:
         evidence, study = self.evidence, self.run.study
-        forced = {n for at in np.flatnonzero(study.space.forced) for n in study.terms[at].variables}
+        forced = {n for at in np.flatnonzero(study.space.forced) for n in study.terms[at].subjects}
         found = [
             replace(
                 effect,
@@ -151,7 +157,7 @@ class Analysis:
 
     def _alone(self, name: str) -> MarginalStandardiser | None:
         """Fits one kept variable without the others, if that is a different model."""
-        terms = [term for term in self.run.model.spec.terms if term.variables == (name,)]
+        terms = [term for term in self.run.model.spec.terms if term.subjects == (name,)]
         if not terms or len(self.effects) < 2:
             return None
         with suppress(FormselError):

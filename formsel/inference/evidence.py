@@ -105,5 +105,5 @@ class Evidence:
         """The share of resamples whose model used this column in any term."""
         if self.stability is None:
             return None
-        uses = [variable in term.variables for term in self.run.study.terms]
+        uses = [variable in term.subjects for term in self.run.study.terms]
         return float(self.stability.chosen[:, uses].any(axis=1).mean())

@@ -6,8 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from formsel import progress
+from formsel.design.evaluation import Evaluator
+from formsel.design.spec import FactorLevels, Regressor
 from formsel.pipeline.run import Run
 from formsel.search.fit import Fit
+from formsel.solvers.batch import Batch
 from formsel.solvers.fitting import empty_fit
 from formsel.solvers.training import TrainingSample
 from formsel.support.arrays import Floats, Mask
@@ -29,10 +32,10 @@ class ShapleyImportance:
 def shares(run: Run) -> ShapleyImportance:
     """An interaction counts once all its variables are in, so they split its credit."""
     terms = run.model.spec.terms
-    names = list(dict.fromkeys(name for term in terms for name in term.variables))
+    names = run.model.spec.subjects
     if len(names) < 2:
         return ShapleyImportance(dict.fromkeys(names, 1.0), None)
-    uses = np.array([[name in term.variables for name in names] for term in terms])
+    uses = np.array([[name in term.subjects for name in names] for term in terms])
     empty = _empty_fit(run)
     is_linear = run.model.family.is_least_squares
     most = _EXACT_IF_LINEAR if is_linear else math.log2(_EXACT_ROW_FITS / len(run.subsample.table))
@@ -48,6 +51,8 @@ def shares(run: Run) -> ShapleyImportance:
 
 def _empty_fit(run: Run) -> Fit:
     """With the kept terms as the only candidates."""
+    if run.model.spec.penalised:
+        return empty_fit(TrainingSample.of_batch(_collapsed(run)), run.model.family)
     whole, kept = run.training, np.flatnonzero(run.kept).tolist()
     columns = np.flatnonzero(run.kept[whole.spec.owners])
     spec = whole.spec.only(kept, columns)
@@ -59,6 +64,21 @@ def _empty_fit(run: Run) -> Fit:
     batch = run.subsample.batch
     batch = replace(batch, design=replace(batch.design, spec=spec))
     return empty_fit(TrainingSample.of_batch(batch), run.study.outcome.family)
+
+
+def _collapsed(run: Run) -> Batch:
+    """Makes each term one column, its part of the predictions, so that no shape is fitted anew."""
+    spec, batch = run.model.spec, run.subsample.batch
+    design, slopes = replace(batch.design, spec=spec), run.model.estimates.slopes
+    own = (np.flatnonzero(spec.owners == term) for term in range(len(spec.terms)))
+    parts = {str(at): design.matrix(columns) @ slopes[columns] for at, columns in enumerate(own)}
+    plain = replace(
+        spec,
+        factor_levels=dict.fromkeys(parts, FactorLevels()),
+        regressors=tuple(Regressor(key, at, ((key, 0),)) for at, key in enumerate(parts)),
+        evaluator=Evaluator(),
+    )
+    return replace(batch, design=replace(design, spec=plain, values=parts))
 
 
 def _with(fit: Fit, uses: Mask, known: Mask) -> Fit:

@@ -82,7 +82,8 @@ class Influence:
     @cached_property
     def residuals(self) -> Residuals:
         """The residuals of the subsample, which is all the rows unless they are long."""
-        return Residuals(self.run.model, self.run.columns, self.run.subsample.batch)
+        run = self.run
+        return Residuals(run.model, run.columns, run.fitted.levels, run.subsample.batch)
 
     @cached_property
     def sums(self) -> Sums:
@@ -93,7 +94,7 @@ class Influence:
             self.run.model,
             self.run.columns,
         )
-        rows, clusters = len(study.rows), None
+        rows, levels, clusters = len(study.rows), self.run.fitted.levels, None
         if not study.rows.is_long:
             return Sums.of(self.residuals, self.run.subsample.table, rows, None)
         if (name := study.roles.get("cluster")) is not None:
@@ -107,7 +108,7 @@ class Influence:
         )
         return slices.gather(
             lambda table: Sums.of(
-                Residuals(model, columns, preprocessor(table)), table, rows, clusters
+                Residuals(model, columns, levels, preprocessor(table)), table, rows, clusters
             )
         )
 

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from formsel.resampling.base import Resampler
-from formsel.search.fit import Fit
-from formsel.search.significance import likelihood_ratio
 
 _SHUFFLES = 39
 _FEWEST = 19  # the fewest shuffles that can give p = 0.05
@@ -30,9 +28,8 @@ def permutation_test(resampler: Resampler) -> PermutationTest | None:
     count = resampler.affordable(_SHUFFLES, _FEWEST, _WORK)
 
     def shuffled(draw: int) -> tuple[float, float, float]:
-        fit = shuffle(np.random.default_rng([run.study.options.seed, 3, draw])).end
-        r2 = (fit.likelihood.null_deviance - fit.deviance) / resampler.null_deviance(fit)
-        return int((fit.terms & ~run.study.space.forced).sum()), r2, _surprise(fit)
+        found = shuffle(np.random.default_rng([run.study.options.seed, 3, draw]))
+        return found.size, found.r2, found.surprise
 
     results = [
         each for each in resampler.each("Shuffling", shuffled, range(count)) if each is not None
@@ -40,7 +37,7 @@ def permutation_test(resampler: Resampler) -> PermutationTest | None:
     if 2 * len(results) <= count:
         return None
     terms, r2, surprise = np.array(results).T
-    beaten = np.count_nonzero(surprise >= _surprise(run.search.end) - 1e-9)
+    beaten = np.count_nonzero(surprise >= resampler.original.surprise - 1e-9)
     figures = (
         terms.mean(),
         (terms > 0).mean(),
@@ -49,14 +46,3 @@ def permutation_test(resampler: Resampler) -> PermutationTest | None:
         (beaten + 1) / (len(results) + 1),
     )
     return PermutationTest(len(results), *map(float, figures))
-
-
-def _surprise(fit: Fit) -> float:
-    """Minus log p of the whole model, which weighs its fit against its size."""
-    likelihood = fit.likelihood
-    null = likelihood.null_deviance, likelihood.null_rank
-    return -float(
-        likelihood_ratio(likelihood, null, (np.array([fit.deviance]), np.array([fit.rank]))).log_p[
-            0
-        ]
-    )

@@ -16,6 +16,7 @@ from formsel.inference.influence import MOST_CLUSTERS
 from formsel.inference.tables import ties_table
 from formsel.pipeline import tidy
 from formsel.pipeline.run import Run
+from formsel.pipeline.shaping.search import ShapeSearch
 from formsel.results.messages import Columns, Joined, Message, Number
 from formsel.results.results import SearchPath
 from formsel.search.ranking import Ranking
@@ -49,15 +50,18 @@ def path(evidence: Evidence) -> SearchPath:
         description.append(Message("method.keep", terms=", ".join(method.keep)))
     if method.max_terms is not None:
         description.append(Message("method.max_terms", count=str(method.max_terms)))
-    if method.is_default:
+    if not run.study.plan.has_directive:
         description.append(Message("method.default"))
+    description += family_reasons(run)
     if found.ranking is not None:
         description.append(proof(found.ranking, method.score_name))
-    start = float(found.score.shown(np.array(found.score.of_fit(found.start))))
+    start = None
+    if not isinstance(found, ShapeSearch) and not found.is_cross_validated:
+        start = float(found.score.shown(np.array(found.score.of_fit(found.start))))
     return SearchPath(
         description,
         method.score_name,
-        None if found.is_cross_validated else start,
+        start,
         tidy.steps(run),
         [term.label for term in run.model.spec.terms],
         tidy.top_models(run),
@@ -65,6 +69,12 @@ def path(evidence: Evidence) -> SearchPath:
         ties_table(evidence),
         ties.score_name(run),
     )
+
+
+def family_reasons(run: Run) -> list[Message]:
+    """Says why `auto()` left the usual family, if it did."""
+    is_chosen = isinstance(run.search, ShapeSearch) and run.search.has_chosen_family
+    return [Message(f"method.family.{run.model.family.name}")] if is_chosen else []
 
 
 def proof(ranking: Ranking, score: str) -> Message:
@@ -87,7 +97,8 @@ def facts(evidence: Evidence) -> dict[str, Any]:
     }
     found["fit"] = Joined(list(_metrics(run)), "; ")
     if run.separating:
-        found["separation"] = Message("appendix.firth", terms=listing(run.separating))
+        key = "appendix.ridge" if model.spec.penalised else "appendix.firth"
+        found["separation"] = Message(key, terms=listing(run.separating))
     if aliased := run.shareable.aliased_names:
         found["aliased"] = Message("appendix.not_estimated", terms=listing(aliased, 20))
     if measures := evidence.accuracy:
@@ -126,7 +137,8 @@ def _metrics(run: Run) -> Iterator[Message]:
 def _approximations(evidence: Evidence) -> Iterator[Message]:
     run, rows = evidence.run, evidence.run.study.rows
     if rows.is_long:
-        yield Message("appendix.sampled.rows", total=Number(len(rows)), drawn=len(rows.drawn))
+        key = "fit" if isinstance(run.search, ShapeSearch) else "rows"
+        yield Message(f"appendix.sampled.{key}", total=Number(len(rows)), drawn=len(rows.drawn))
         if "cluster" in run.study.roles:
             yield Message("appendix.sampled.clusters", most=Number(MOST_CLUSTERS))
         if run.search.is_cross_validated:

@@ -1,12 +1,14 @@
 """Some of the final model's rows in least-squares form."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
 from formsel.pipeline.encoded import linear_of
 from formsel.pipeline.model import Model
 from formsel.solvers.batch import Batch
+from formsel.solvers.fitting import LevelEffects
 from formsel.support.arrays import Ints
 
 ALONE = 1 - 1e-6
@@ -16,7 +18,9 @@ ALONE = 1 - 1e-6
 class Residuals:
     """Everything is per case: a row that repeats counts `repeats` times."""
 
-    def __init__(self, model: Model, columns: Ints, batch: Batch) -> None:
+    def __init__(
+        self, model: Model, columns: Ints, levels: Mapping[str, LevelEffects], batch: Batch
+    ) -> None:
         estimates, family = model.estimates, model.family
         self.model, self.batch, self.repeats = model, batch, batch.repeats
         self.linear = linear_of(estimates, columns, batch)
@@ -25,9 +29,14 @@ class Residuals:
         scale = self.root_weights / math.sqrt(estimates.dispersion)
         self.standard = (working.y - self.linear) * scale
         """Pearson residuals in units of the model's own noise."""
-        self.basis = estimates.rows(batch.design.matrix(columns)) * scale[:, None] @ estimates.root
+        rows, own = estimates.rows(batch.design.matrix(columns)), np.zeros(len(batch))
+        for key, each in levels.items():  # a sparse factor takes over a part of every row
+            codes = batch.design.codes(key)
+            rows -= each.loadings[codes]
+            own += working.prior * each.variances[codes]
+        self.basis = rows * scale[:, None] @ estimates.root
         """Orthonormal columns that span the weighted design, in the estimates' own coordinates."""
-        self.leverage = np.einsum("ij,ij->i", self.basis, self.basis).clip(max=1)
+        self.leverage = (np.einsum("ij,ij->i", self.basis, self.basis) + own).clip(max=1)
         judged = self.leverage < ALONE
         rest = np.where(judged, 1 - self.leverage, 1)
         self.variances = np.where(judged, self.standard**2 / rest, 1.0)

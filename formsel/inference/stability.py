@@ -45,7 +45,7 @@ def stability(resampler: Resampler) -> Stability | None:
     resample = resampler.bootstrap()
 
     def choose(draw: int) -> Mask:
-        return resample(np.random.default_rng([options.seed, 2, draw])).end.terms
+        return resample(np.random.default_rng([options.seed, 2, draw])).terms
 
     chosen = [
         each for each in resampler.each("Resampling", choose, range(count)) if each is not None

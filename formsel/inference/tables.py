@@ -1,7 +1,10 @@
 """The assessments as plain tables."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from formsel.inference.evidence import Evidence
 
@@ -39,10 +42,14 @@ def candidates_table(evidence: Evidence) -> pd.DataFrame:
     run = evidence.run
     fit = run.quadratic.empty().with_terms(run.kept)
     deviance, rank = fit.add1_drop1(np.arange(len(run.kept)))
+    df: NDArray[Any] = np.abs(rank - fit.rank)
+    if run.model.spec.penalised:
+        df = df.astype(float)
+        df[run.kept] = np.minimum(df[run.kept], run.term_df)
     return pd.DataFrame(
         {
             "term": [term.label for term in run.study.terms],
             "statistic": np.abs(deviance - fit.deviance) / run.model.estimates.dispersion,
-            "df": np.abs(rank - fit.rank),
+            "df": df,
         }
     )

@@ -6,8 +6,10 @@ from dataclasses import replace
 import numpy as np
 from scipy import optimize
 
-from formsel.pipeline.run import Run
+from formsel.methods.base import Search, SubsetMethod
+from formsel.pipeline.shaping.search import ShapeSearch
 from formsel.resampling.base import Resampler
+from formsel.resampling.subsets import SubsetResampler
 from formsel.solvers.linear import LinearFit
 from formsel.support.arrays import Floats
 
@@ -21,13 +23,16 @@ _MOST_COLUMNS, _MOST_STEPS = 500, 1_000
 def thresholds(resampler: Resampler) -> dict[int, float]:
     """For each term that the search was free to drop, a share of its fitted size."""
     run = resampler.run
-    method, end = run.study.method, run.search.end
+    if isinstance(run.search, ShapeSearch):
+        return {term: share for term, share in run.search.thresholds.items() if run.kept[term]}
+    assert isinstance(resampler, SubsetResampler)
+    method, search, end = resampler.method, run.search, run.search.end
     if not method.selects:
         return {}
     leavers = run.study.space.leavers(end.terms)
     neighbours = end.add1_drop1(leavers)
     found = {
-        int(term): _by_the_rule(run, float(deviance), int(rank))
+        int(term): _by_the_rule(method, search, float(deviance), int(rank))
         for term, deviance, rank in zip(leavers, *neighbours, strict=True)
         if rank < end.rank and run.kept[term]
     }
@@ -42,10 +47,10 @@ def thresholds(resampler: Resampler) -> dict[int, float]:
         if is_full or np.linalg.norm(part) * (1 - found[term]) < _OUT_OF_REACH * noise
     ]
     is_small = len(run.training.spec.regressors) <= _MOST_COLUMNS
-    is_small &= len(doubtful) * (len(run.search.moves) + 1) <= _MOST_STEPS
-    if is_small and method.can_be_bisected(run.search) and not run.separating:
+    is_small &= len(doubtful) * (len(search.moves) + 1) <= _MOST_STEPS
+    if is_small and method.can_be_bisected(search) and not run.separating:
         searched = resampler.each(
-            "PostSelectionIntervals",
+            "Allowing for the search",
             lambda term: _by_rerunning(resampler, fit, term, parts[term], found[term]),
             doubtful,
         )
@@ -57,13 +62,12 @@ def thresholds(resampler: Resampler) -> dict[int, float]:
     return found
 
 
-def _by_the_rule(run: Run, deviance: float, rank: int) -> float:
+def _by_the_rule(method: SubsetMethod, found: Search, deviance: float, rank: int) -> float:
     """Where the rule itself would tip, given the other kept terms. `deviance` is without it."""
-    found = run.search
 
     def margin(share: float) -> float:
         without = found.end.deviance + share**2 * (deviance - found.end.deviance)
-        return run.study.method.margin(found, without, rank)
+        return method.margin(found, without, rank)
 
     if not margin(1.0) > 0:
         return 1.0
@@ -71,7 +75,7 @@ def _by_the_rule(run: Run, deviance: float, rank: int) -> float:
 
 
 def _by_rerunning(
-    resampler: Resampler, fit: LinearFit, term: int, part: Floats, guess: float
+    resampler: SubsetResampler, fit: LinearFit, term: int, part: Floats, guess: float
 ) -> float:
     """Shrinks the term's own part of the response and reruns the search, until it is dropped.
 

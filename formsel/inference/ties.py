@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from formsel.pipeline.run import Run
+from formsel.pipeline.shaping.search import ShapeSearch
 from formsel.search.fit import Fit
 from formsel.search.scores import Score
 
@@ -21,6 +22,8 @@ class Tie:
 
 
 def score_name(run: Run) -> str:
+    if isinstance(run.search, ShapeSearch):
+        return "bic"
     return "bic" if run.search.score.name in ("bic", "ebic") else "aic"
 
 
@@ -43,10 +46,13 @@ def near_ties(run: Run) -> list[Tie]:
             for at in np.flatnonzero(behind < limit)
         )
 
-    add_entrants(fit, None)
-    for term in space.leavers(fit.terms).tolist():
+    # The bars of auto() are no score's, so there only a swap of unpenalised terms can be judged.
+    is_scored = not isinstance(run.search, ShapeSearch)
+    if is_scored:
+        add_entrants(fit, None)
+    for term in np.setdiff1d(space.leavers(fit.terms), run.training.spec.penalised_terms).tolist():
         smaller = fit.toggle(term)
-        if (behind := score.of_fit(smaller) - here) < CLOSE:
+        if is_scored and (behind := score.of_fit(smaller) - here) < CLOSE:
             ties.append(Tie(term, None, behind))
         add_entrants(smaller, term)
     return sorted(ties, key=lambda tie: tie.behind)[:_MOST]

@@ -2,12 +2,12 @@
 
 from formsel.methods.all_in import AllIn
 from formsel.methods.all_possible.method import AllPossible
+from formsel.methods.auto.method import Auto
 from formsel.methods.backward import Backward
 from formsel.methods.base import Method
 from formsel.methods.bidirectional import Bidirectional
-from formsel.methods.default import Default
 from formsel.methods.forward import Forward
 
-METHODS: tuple[type[Method], ...] = (AllIn, Backward, Forward, Bidirectional, AllPossible)
+METHODS: tuple[type[Method], ...] = (AllIn, Backward, Forward, Bidirectional, AllPossible, Auto)
 """The methods that a directive may name, in the order in which `compare` lists them."""
-DEFAULT: Method = Default(score="bic")
+DEFAULT: Method = Auto()

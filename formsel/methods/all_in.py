@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from formsel.methods.base import FoldMaker, Method, Search
+from formsel.methods.base import FoldMaker, Method, Search, SubsetMethod
 from formsel.results.messages import Message
 from formsel.search.fit import Fit
 from formsel.search.scores import Score
@@ -11,7 +11,7 @@ from formsel.search.space import Space
 
 
 @dataclass(frozen=True, kw_only=True)
-class AllIn(Method):
+class AllIn(SubsetMethod):
     name = "all_in"
     arguments = ("keep", "max_terms")
     selects = False

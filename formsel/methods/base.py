@@ -48,7 +48,6 @@ class Method(ABC):
     """The fields that a directive may set, in positional order."""
     selects: ClassVar[bool] = True
     """Whether it can leave a term out, so that intervals must allow for the choice."""
-    is_default: ClassVar[bool] = False
 
     @classmethod
     def of(cls, **given: Any) -> Self:
@@ -81,10 +80,6 @@ class Method(ABC):
         )
 
     @abstractmethod
-    def run(self, empty: Fit, space: Space, folds: FoldMaker = list) -> Search:
-        """Chooses a model in the space. `empty` is the fit with no terms."""
-
-    @abstractmethod
     def description(self) -> Message:
         """Says in plain words how the terms were chosen."""
 
@@ -92,6 +87,15 @@ class Method(ABC):
     def score_name(self) -> str:
         """The score that the table of steps shows."""
         return "aic"
+
+
+@dataclass(frozen=True, kw_only=True)
+class SubsetMethod(Method):
+    """A method that chooses among the terms as they were typed, and sees only their fits."""
+
+    @abstractmethod
+    def run(self, empty: Fit, space: Space, folds: FoldMaker = list) -> Search:
+        """Chooses a model in the space. `empty` is the fit with no terms."""
 
     def for_reruns(self) -> Self:
         """Gives the form in which validation and resampling repeat this method."""

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from formsel.methods.arguments import BadArgument, argument, one_of
-from formsel.methods.base import Method
+from formsel.methods.base import SubsetMethod
 from formsel.results.messages import Message
 
 SCORES = ("aic", "aicc", "bic", "ebic", "cp", "adj_r2", "r2", "cv")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Scored(Method):
+class Scored(SubsetMethod):
     score: str | None = argument(one_of(*SCORES))
 
     @classmethod

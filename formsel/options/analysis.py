@@ -1,5 +1,6 @@
 """The options of reading, selecting and predicting."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -57,8 +58,8 @@ def _functions(given: Any) -> Mapping[str, Callable[..., Any]]:
 class SelectOptions(ReadOptions):
     family: str = option(
         "auto",
-        "The kind of outcome. auto is binomial for two values, else gaussian. For counts, use "
-        "negative_binomial; for costs, gamma.",
+        "The kind of outcome. auto is binomial for two values. For others, the default method "
+        "picks one that suits counts, costs or shares, and any other method takes gaussian.",
         choices=("auto", *families.NAMES),
     )
     link: str | None = option(
@@ -72,6 +73,15 @@ class SelectOptions(ReadOptions):
         choices=("lr", "score", "wald"),
     )
     power: float | None = option(None, "The Tweedie variance power.", float, lowest=1, highest=2)
+    ceiling: float | None = option(
+        None,
+        "The whole of which a quasibinomial response is a share, such as 100.",
+        float,
+        lowest=0,
+    )
+    floor: float | None = option(
+        None, "The lowest prediction of a gaussian model.", float, lowest=-math.inf
+    )
     event: Any = option(None, "Which value of a yes/no outcome is the event.", free_form=True)
     weights: Any = option(
         None, "A column of precision weights, as in R. Zero drops the row.", free_form=True

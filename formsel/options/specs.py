@@ -28,7 +28,7 @@ class Spec:
     help: str
     kind: type = str
     choices: tuple[str, ...] = ()
-    lowest: int = 0
+    lowest: float = 0
     highest: float = math.inf
     """Of a fraction, which must lie strictly between the two."""
     free_form: bool = False

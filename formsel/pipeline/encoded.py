@@ -38,9 +38,9 @@ class EncodedData:
     block_sums: BlockSums | None
 
     @classmethod
-    def of(cls, study: Study) -> "EncodedData":
+    def of(cls, study: Study, preprocessor: Preprocessor | None = None) -> "EncodedData":
         """Where passes are costly, the one that summarises also gathers all that reruns need."""
-        preprocessor, rows = Preprocessor.learn(study), study.rows
+        preprocessor, rows = preprocessor or Preprocessor.learn(study), study.rows
         family = calibrated(study.outcome.family, lambda: rows.drawing.get().batch(preprocessor))
         if family is not study.outcome.family:  # so that every rerun shares its parameters
             study = replace(study, outcome=replace(study.outcome, family=family))

@@ -112,7 +112,7 @@ def _mixed(design: Design, names: set[str], count: int) -> Design:
     first = design.take(np.zeros(count, dtype=np.intp))
     rng, values, flags = np.random.default_rng(0), dict(first.values), dict(first.flags)
     for name in sorted(names):
-        own = [design.values[key] for key in keys.get(name, ())]
+        own = [design.array(key) for key in keys.get(name, ())]
         flag = design.flags.get(name, np.zeros(design.rows, dtype=bool))
         is_repeat = pd.DataFrame(np.column_stack([*own, flag])).duplicated().to_numpy()
         rows = rng.choice(np.flatnonzero(~is_repeat), count)

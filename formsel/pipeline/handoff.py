@@ -35,7 +35,9 @@ def to_statsmodels(run: Run) -> Any:
     matrix = batch.design.matrix(regressors=run.columns)[rows]
     columns = np.column_stack([np.ones((len(rows), int(estimates.has_intercept))), matrix])
     exog = pd.DataFrame(columns, index, run.model.coefficient_names)
-    endog = pd.Series(batch.y[rows], index, name=run.model.response.place.text)
+    endog = pd.Series(
+        batch.y[rows] / run.model.family.statsmodels_unit, index, name=run.model.response.place.text
+    )
     params = estimates.printed() @ estimates.values
     unit_root = estimates.root / np.sqrt(estimates.dispersion)
     root = estimates.printed() @ unit_root
@@ -69,7 +71,7 @@ def _linear(
     model.pinv_wexog, model.normalized_cov_params = root @ model.whiten(basis).T, root @ root.T
     model.wexog_singular_values = np.linalg.svd(model.wexog, compute_uv=False)
     model.rank = len(params)
-    model.df_model, model.df_resid = len(params) - has_intercept, len(rows) - len(params)
+    model.df_model, model.df_resid = run.fitted.rank - has_intercept, len(rows) - run.fitted.rank
     results = kind(model, params, normalized_cov_params=model.normalized_cov_params, use_t=True)
     return linear_model.RegressionResultsWrapper(results)
 
@@ -93,9 +95,12 @@ def _generalised(
         freq_weights=batch.frequencies,
         var_weights=batch.precisions,
     )
-    model.df_model, model.df_resid = len(params) - 1, run.training.totals.repeats - len(params)
+    model.df_model, model.df_resid = (
+        run.fitted.rank - 1,
+        run.training.totals.repeats - run.fitted.rank,
+    )
     model.mu, model.scale = (
-        family.mean(linear_of(estimates, run.columns, batch)),
+        family.mean(linear_of(estimates, run.columns, batch)) / family.statsmodels_unit,
         estimates.dispersion,
     )
     model.scaletype = (
@@ -104,6 +109,7 @@ def _generalised(
     results = glm.GLMResults(
         model, params, root @ root.T, model.scale, use_t=family.estimates_dispersion
     )
-    results.method, results.converged = "Firth" if run.separating else "IRLS", True
+    method = "Firth" if run.separating else "IRLS"
+    results.method, results.converged = "PIRLS" if run.model.spec.penalised else method, True
     results.fit_history, results.mle_settings = {"iteration": 0}, {"optimizer": "formsel"}
     return glm.GLMResultsWrapper(results)

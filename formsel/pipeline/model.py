@@ -19,6 +19,7 @@ from formsel.design.terms import Factor
 from formsel.families.base import Family
 from formsel.formula.syntax import Node
 from formsel.pipeline.estimability import Aliases
+from formsel.results.labels import label_of
 from formsel.solvers.estimates import Estimates
 from formsel.support.arrays import Floats, Ints, Mask
 from formsel.support.caching import cached_property
@@ -52,13 +53,24 @@ class Model:
     """Round numbers just beyond each numeric predictor's fitted values."""
     aliases: Aliases
     no_answers: Codes
+    states_family: bool
+    """Whether the formula names the family, which `all_in()` would not choose by itself."""
 
     @cached_property
     def formula(self) -> str:
         parts = [term.text for term in self.spec.terms] + [each.text for each in self.offsets]
         if not self.spec.intercept:
             parts.insert(0, "0")
-        return f"{self.response.place.text} ~ {' + '.join(parts) or '1'}"
+        left = self.response.place.text
+        if self.states_family:
+            shared = {} if self.family.has_shape else self.family.parameters
+            arguments = [left, *(f"{name}={label_of(value)}" for name, value in shared.items())]
+            left = f"{self.family.name}({', '.join(arguments)})"
+        return f"{left} ~ {' + '.join(parts) or '1'}"
+
+    @property
+    def entries(self) -> list[str]:
+        return list(dict.fromkeys(term.entry for term in self.spec.terms))
 
     @property
     def coefficient_names(self) -> list[str]:

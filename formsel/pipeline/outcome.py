@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from formsel.chunks.summaries import Extent
 from formsel.data.column import Column
 from formsel.data.table import Table
 from formsel.design.evaluation import Evaluator
@@ -23,6 +24,11 @@ class Outcome:
     """The divisor of `events / trials`."""
     class_sizes: tuple[int, int] | None = None
     """The rows where the response is zero, and the others, if it is yes/no or mostly zero."""
+    extent: Extent | None = None
+    """That of a response that is an amount."""
+    is_whole: bool = False
+    is_stated: bool = False
+    """Whether the formula must name the family, as in `gamma(price) ~`."""
 
     def values(self, table: Table, evaluator: Evaluator) -> tuple[Floats, Floats | None]:
         """The response as numbers and, for events out of trials, the trials."""

@@ -63,7 +63,7 @@ def _of_chunk(
     model: Model, options: PredictOptions, table: Table
 ) -> tuple[list[Floats], dict[str, First[str]]]:
     """Also gives the warnings. A row predicts NaN if it is not estimable, or has an open gap."""
-    interval, level, scale = options.interval, options.level, options.scale
+    interval, scale = options.interval, options.scale
     results, start = np.full((len(table), 3 if interval else 1), np.nan), table.positions[0]
     names = Names(table.columns)
     table = replace(table, columns={name: table[str(names.find(name))] for name in model.kinds})
@@ -85,7 +85,7 @@ def _of_chunk(
         matrix, linear, is_estimable = model.evaluate(block, options.unseen == "average")
         columns = [linear if scale == "linear" else model.mean(linear)]
         if interval:
-            ends = _interval(model, matrix, linear, interval, level, scale)
+            ends = _interval(model, block, matrix, linear, options)
             columns.extend(np.where(is_estimable, ends, np.nan))
         rows = block.positions - start
         results[rows], is_refused[rows] = np.column_stack(columns), ~is_estimable
@@ -113,10 +113,17 @@ def _extrapolations(model: Model, table: Table) -> Iterator[tuple[str, First[str
 
 
 def _interval(
-    model: Model, matrix: Floats, linear: Floats, interval: str, level: float, scale: str
+    model: Model, table: Table, matrix: Floats, linear: Floats, options: PredictOptions
 ) -> Floats:
-    estimates = model.estimates
+    estimates, interval, level, scale = (
+        model.estimates,
+        options.interval,
+        options.level,
+        options.scale,
+    )
     errors = estimates.std_errors(estimates.rows(matrix))
+    if model.spec.penalised:
+        errors = np.sqrt(errors**2 + estimates.dispersion * model.spec.level_variances(table))
     if interval == "prediction" and not model.family.is_least_squares:
         return _outcome_quantiles(model, linear, errors, level, scale)
     if interval == "prediction":
@@ -125,7 +132,12 @@ def _interval(
     if scale == "linear":
         return ends
     # Quantiles pass through a transform unchanged; only a mean needs smearing.
-    return np.sort(model.scale.restore(ends) if interval == "prediction" else model.mean(ends), 0)
+    return np.sort(
+        model.scale.restore(model.family.mean(ends))
+        if interval == "prediction"
+        else model.mean(ends),
+        0,
+    )
 
 
 def _outcome_quantiles(

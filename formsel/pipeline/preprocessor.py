@@ -1,7 +1,8 @@
 """All that one run has learnt of its rows, with which any chunk of them becomes a sample."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from formsel.chunks.passes import Chunks
 from formsel.data.column import Kind
@@ -10,7 +11,7 @@ from formsel.data.table import Table
 from formsel.design.evaluation import Evaluator
 from formsel.design.learning import learn_spec
 from formsel.design.spec import ModelSpec
-from formsel.design.terms import Factor
+from formsel.design.terms import Factor, Term, is_pair
 from formsel.formula.syntax import names_in
 from formsel.pipeline.model import total_offset
 from formsel.pipeline.outcome import Outcome
@@ -28,7 +29,9 @@ class Preprocessor:
     """The columns of precisions and of frequencies."""
 
     @classmethod
-    def learn(cls, study: Study) -> Self:
+    def learn(cls, study: Study, terms: Sequence[Term] | None = None) -> Self:
+        """Cleans all the study's columns, and codes these terms or else all of its own."""
+        terms = study.terms if terms is None else terms
         rows, options, expansion = study.rows, study.options, study.expansion
         kinds = {name: rows.pilot[name].kind for name in study.variables}
         filled = [
@@ -39,10 +42,20 @@ class Preprocessor:
         evaluator = Evaluator(options.functions)
         for node in (study.response, *(offset.node for offset in expansion.offsets)):
             evaluator.learning_from(chunks).column(node, pilot)
+        for factor in (each for term in terms for each in term.factors if is_pair(each.node)):
+            # Any centres will do, so the draw's spare a pass for each pair.
+            drawn = cleaning.apply(rows.drawn.only(factor.variables))
+            evaluator.factor(factor.node, drawn)
         flagged = {name for name in cleaning.fills if kinds[name] is not Kind.CATEGORICAL}
-        spec = learn_spec(study.terms, expansion.intercept, chunks, pilot, flagged, evaluator)
+        spec = learn_spec(terms, expansion.intercept, chunks, pilot, flagged, evaluator)
         weights = study.roles.get("weights"), study.roles.get("frequencies")
         return cls(cleaning, spec, study.outcome, expansion.offsets, weights)
+
+    def knowing(self, learnt: Mapping[str, Mapping[str, Any]]) -> Self:
+        """Gives the same, with more in the memory of these factors."""
+        evaluator = self.spec.evaluator
+        memory = {key: {**each, **learnt.get(key, {})} for key, each in evaluator.memory.items()}
+        return replace(self, spec=replace(self.spec, evaluator=replace(evaluator, memory=memory)))
 
     @property
     def needs(self) -> list[str]:

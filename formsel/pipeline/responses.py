@@ -18,7 +18,7 @@ from formsel.design.values import Basis
 from formsel.errors import DataError, OptionError, counted, listing, suggestion
 from formsel.families import NAMES, default_family, family_named
 from formsel.families.base import Family
-from formsel.formula.syntax import Chain, Constant, Name, Node, label_in, names_in, spell
+from formsel.formula.syntax import Call, Chain, Constant, Name, Node, label_in, names_in, spell
 from formsel.options.analysis import Options
 from formsel.pipeline.outcome import Outcome
 from formsel.pipeline.rows import Rows
@@ -40,14 +40,15 @@ class _Answers(NamedTuple):
     classes: Levels | None
     """Of the other chunks."""
     nonzero: int
+    fractions: int
 
     @classmethod
     def of(cls, value: Column) -> "_Answers":
         extent, values = Extent.of(value.values), value.values
-        nonzero = int(np.count_nonzero(values))
+        counts = int(np.count_nonzero(values)), int(np.count_nonzero(values != np.floor(values)))
         if value.kind.has_levels or ((values == extent.low) | (values == extent.high)).all():
-            return cls(extent, 0, Levels.of(value.as_categorical()), nonzero)
-        return cls(extent, 1, None, nonzero)
+            return cls(extent, 0, Levels.of(value.as_categorical()), *counts)
+        return cls(extent, 1, None, *counts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +75,26 @@ class _Response:
                 raise DataError(f"{subject} in {table.name_rows(~valid)}. {fix}")
 
         self.gather(check)
+
+
+def without_family(response: Node, options: Options) -> tuple[Node, Options]:
+    """Turns `gamma(price)` into `price` and the option. An option that is given wins."""
+    if not isinstance(response, Call) or response.function not in set(NAMES) - set(
+        options.functions
+    ):
+        return response, options
+    given: dict[str, Any] = {}
+    for keyword, node in list(zip(response.keywords, response.arguments, strict=True))[1:]:
+        if keyword not in _parameter_names() or not isinstance(node, Constant):
+            raise node.place.error("Only a number such as power=1.5 may follow the response.")
+        given[keyword] = node.value
+    if response.keywords[:1] != (None,):
+        raise response.place.error(f"The response comes first, as in {response.function}(y).")
+    if options.family in ("auto", response.function):
+        stated = Options.of({name: given[name] for name in given if hasattr(options, name)})
+        parameters = given_parameters(stated) | given_parameters(options)
+        options = replace(options, family=response.function, **parameters)
+    return response.arguments[0], options
 
 
 def read_outcome(
@@ -158,8 +179,14 @@ def _of_column(response: _Response, kind: Kind, count: int, options: Options) ->
             "Leave family= out for a yes/no outcome."
         )
     sizes = (count - found.nonzero, found.nonzero) if 2 * found.nonzero < count else None
-    outcome = Outcome(node, _family(chosen, options, False), class_sizes=sizes)
-    for requirement in chosen.requirements:
+    outcome = Outcome(
+        node,
+        _family(chosen, options, False),
+        class_sizes=sizes,
+        extent=found.extent,
+        is_whole=not found.fractions,
+    )
+    for requirement in outcome.family.requirements:
         response.require(*requirement)
     return _with_trials(outcome, options) if chosen.predicts_probability else outcome
 
@@ -191,7 +218,7 @@ def _family(kind: type[Family], options: Options, has_classes: bool) -> Family:
             f"It takes {listing(kind.links)}."
         )
     given = given_parameters(options)
-    for name in given.keys() - family.parameters.keys():
+    for name in given.keys() - {each.name for each in fields(family)}:
         raise OptionError(f'{name}= does not apply to family="{family.name}". Remove it.')
     return replace(family, **given)
 

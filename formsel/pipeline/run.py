@@ -9,29 +9,32 @@ from formsel.design.response import ResponseResiduals, ResponseScale
 from formsel.design.spec import ModelSpec
 from formsel.errors import FitError
 from formsel.formula.syntax import names_in
-from formsel.methods.base import Search
+from formsel.methods.base import Search, SubsetMethod
 from formsel.pipeline.encoded import EncodedData, extents_of, linear_of, working_batch
 from formsel.pipeline.estimability import Aliases
 from formsel.pipeline.model import Model, rounded_outwards
 from formsel.pipeline.privacy import with_pseudonyms
+from formsel.pipeline.shaping.search import ShapeSearch, shaped
 from formsel.pipeline.study import Study
 from formsel.pipeline.subsample import SLICE_CELLS, Subsample, with_rare_rows
 from formsel.search.ranking import Ranking
+from formsel.search.scores import Score
 from formsel.solvers.aliasing import aliased_terms, estimable
 from formsel.solvers.batch import Batch
 from formsel.solvers.estimates import Estimates
 from formsel.solvers.fitting import Fitted, empty_fit, final_fit
 from formsel.solvers.held_out import HeldOutFit
 from formsel.solvers.linear import LeastSquares, LinearFit
+from formsel.solvers.penalised import penalised_fit
 from formsel.solvers.training import TrainingSample
-from formsel.support.arrays import Ints, Mask
+from formsel.support.arrays import Floats, Ints, Mask
 from formsel.support.caching import cached_property
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
     encoded: EncodedData
-    search: Search
+    search: Search | ShapeSearch
     kept: Mask
     columns: Ints
     """The positions of the model's regressors among the candidates'."""
@@ -48,7 +51,9 @@ class Run:
 
     @cached_property
     def aliased(self) -> dict[int, list[int]]:
-        return aliased_terms(self.training.least_squares, self.kept)
+        spec, found = self.training.spec, aliased_terms(self.training.least_squares, self.kept)
+        unfitted = spec.owners[list(spec.sparse_columns.values())]  # their effects are all zero
+        return {term: parts for term, parts in found.items() if term not in unfitted}
 
     @cached_property
     def shareable(self) -> Model:
@@ -74,11 +79,20 @@ class Run:
     def quadratic(self) -> LeastSquares:
         """The least-squares problem that the model's estimates solve."""
         whole, family = self.training, self.model.family
-        if family.is_least_squares:
-            return whole.least_squares
-        batches = whole.batches.map(partial(working_batch, self.fitted, self.columns))
-        problem = TrainingSample.of(batches, whole.spec, whole.totals).least_squares
-        return replace(problem, estimates_dispersion=family.estimates_dispersion)
+        problem = whole.least_squares
+        if not family.is_least_squares:
+            batches = whole.batches.map(partial(working_batch, self.fitted, self.columns))
+            problem = TrainingSample.of(batches, whole.spec, whole.totals).least_squares
+            problem = replace(problem, estimates_dispersion=family.estimates_dispersion)
+        extra = len(whole.spec.penalty_root)  # these count as rows, as their columns do in a rank
+        return replace(problem, rows=problem.rows + extra) if extra else problem
+
+    @cached_property
+    def term_df(self) -> Floats:
+        """The effective degrees of freedom of each of the model's terms."""
+        spec = self.model.spec
+        df = np.bincount(spec.owners, self.fitted.df[spec.intercept :], len(spec.terms))
+        return df.astype(float)
 
     @cached_property
     def marginal(self) -> LeastSquares:
@@ -89,7 +103,10 @@ class Run:
 
     @cached_property
     def best_by_size(self) -> list[Ranking]:
-        return self.study.method.best_by_size(self.search, self.study.space)
+        method, found = self.study.method, self.search
+        if not isinstance(method, SubsetMethod) or not isinstance(found, Search):
+            return []
+        return method.best_by_size(found, self.study.space)
 
     @property
     def separating(self) -> list[str]:
@@ -97,25 +114,61 @@ class Run:
 
 
 def run(study: Study) -> Run:
-    return run_encoded(EncodedData.of(study))
+    if isinstance(study.method, SubsetMethod):
+        return run_encoded(EncodedData.of(study))
+    study, chosen, found = shaped(study)
+    return _fitted(EncodedData.of(study), found, chosen)
 
 
 def run_encoded(encoded: EncodedData) -> Run:
+    study, training, method = encoded.study, encoded.training, encoded.study.method
+    assert isinstance(method, SubsetMethod)
+    if not training.spec.penalised:
+        empty = empty_fit(training, study.outcome.family)
+        found = method.run(empty, study.space, partial(_folds, encoded))
+    elif method.selects:
+        raise FitError(
+            f"{method.name}() cannot weigh a term that has a penalty. Use all_in() or auto()."
+        )
+    else:  # with penalties, the columns may well outnumber the rows
+        full = training.least_squares.empty().with_terms(np.ones(len(study.terms), dtype=bool))
+        found = Search(full, full, Score.of("aic", full))
+    return _fitted(encoded, found, found.end.terms)
+
+
+def _fitted(encoded: EncodedData, found: Search | ShapeSearch, chosen: Mask) -> Run:
     study, training = encoded.study, encoded.training
-    empty = empty_fit(training, study.outcome.family)
-    found = study.method.run(empty, study.space, partial(_folds, encoded))
-    columns = columns_of(training.least_squares, encoded, found.end.terms)
+    spec, family = training.spec, study.outcome.family
+    columns = columns_of(training.least_squares, encoded, chosen)
     kept = study.space.forced.copy()
-    for term in np.unique(training.spec.owners[columns]):  # a wholly aliased one is set aside
+    for term in np.unique(spec.owners[columns]):  # a wholly aliased one is set aside
         kept[[term, *study.space.margins[term]]] = True
-    fitted = final_fit(found.end, columns, study.outcome.family)
+    if not kept[spec.penalised_terms].any():
+        end = found.end if isinstance(found, Search) else empty_fit(training, family)
+        fitted = final_fit(end.with_terms(chosen), columns, family)
+    else:
+        pilot = (
+            None
+            if training.batches.is_held
+            else study.rows.drawing.get().batch(encoded.preprocessor)
+        )
+        fitted = penalised_fit(training, columns, family, pilot)
+    if fitted.levels:
+        learnt = {
+            key: {"effects": each.effects.tolist(), "variances": each.variances.tolist()}
+            for key, each in fitted.levels.items()
+        }
+        encoded = EncodedData.of(study, encoded.preprocessor.knowing(learnt))
     return Run(encoded, found, kept, columns, _model(encoded, kept, columns, fitted), fitted)
 
 
 def columns_of(problem: LeastSquares, encoded: EncodedData, terms: Mask) -> Ints:
     """Those that a model of these terms estimates."""
-    columns = encoded.preprocessor.spec.regressors_of(np.flatnonzero(terms).tolist())
-    return estimable(problem, columns, encoded.study.space.forced)
+    spec = encoded.preprocessor.spec
+    columns = spec.regressors_of(np.flatnonzero(terms).tolist())
+    sparse = np.intersect1d(columns, list(spec.sparse_columns.values())).astype(np.intp)
+    dense = estimable(problem, np.setdiff1d(columns, sparse), encoded.study.space.forced)
+    return np.union1d(dense, sparse)
 
 
 def folds_of_rows(study: Study, batch: Batch, groups: Ints | None) -> list[HeldOutFit]:
@@ -171,6 +224,7 @@ def _model(encoded: EncodedData, kept: Mask, columns: Ints, fitted: Fitted) -> M
         {name: rounded_outwards(extents[name]) for name in variables if name in extents},
         _aliases(encoded, kept, columns, final, fitted.estimates),
         {name: codes for name, codes in study.no_answers.items() if name in needed},
+        study.outcome.is_stated,
     )
 
 

@@ -40,6 +40,7 @@ def to_record(model: Model) -> dict[str, Any]:
         "response": model.response.place.text,
         "scale": asdict(model.scale),
         "family": {"name": model.family.name, "theta": None, **asdict(model.family)},
+        "states_family": model.states_family,
         "event": model.event,
         "columns": {name: kind.value for name, kind in model.kinds.items()},
         "extents": model.extents,
@@ -107,7 +108,12 @@ def from_record(record: Mapping[str, Any], functions: Mapping[str, Callable[...,
         tuple(Term(tuple(factors[index] for index in term)) for term in record["terms"]),
         record["intercept"],
         {
-            factor.key: FactorLevels(tuple(each["levels"]), tuple(each["shares"]), each["width"])
+            factor.key: FactorLevels(
+                tuple(each["levels"]),
+                tuple(each["shares"]),
+                each["width"],
+                tuple(each.get("names", ())),
+            )
             for factor, each in zip(factors, record["factors"], strict=True)
         },
         regressors(record["regressors"]),
@@ -144,4 +150,5 @@ def from_record(record: Mapping[str, Any], functions: Mapping[str, Callable[...,
         {name: (float(low), float(high)) for name, (low, high) in record["extents"].items()},
         Aliases(regressors(aliased["regressors"]), relations=relations, **vectors),
         {name: tuple(codes) for name, codes in record["no_answers"].items()},
+        record.get("states_family", False),
     )

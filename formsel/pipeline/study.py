@@ -30,7 +30,7 @@ from formsel.options.analysis import Options
 from formsel.pipeline.column_types import ColumnTypes
 from formsel.pipeline.model import total_offset
 from formsel.pipeline.outcome import Outcome
-from formsel.pipeline.responses import read_outcome, without_blank_answers
+from formsel.pipeline.responses import read_outcome, without_blank_answers, without_family
 from formsel.pipeline.rows import Rows
 from formsel.pipeline.weights import role_columns, role_names, with_positive_weights
 from formsel.results.labels import label_of
@@ -86,6 +86,18 @@ class Study:
     def variables(self) -> tuple[str, ...]:
         """The columns that the candidate terms use."""
         return tuple(dict.fromkeys(name for term in self.terms for name in term.variables))
+
+    @property
+    def entries(self) -> list[str]:
+        return list(dict.fromkeys(term.entry for term in self.terms))
+
+    @property
+    def may_choose_family(self) -> bool:
+        return self.options.family == "auto" and self.options.link is None
+
+    @cached_property
+    def names(self) -> Names:
+        return Names(self.source.names)
 
     @cached_property
     def other_roles(self) -> dict[str, str]:
@@ -150,7 +162,9 @@ class Study:
 def prepare(plan: Plan, source: Dataset, options: Options) -> Study:
     """Resolves names, types and screens the columns, expands the terms and settles the rows."""
     names = Names(source.names)
-    response, predictors = bind(plan.response, names), bind(plan.predictors, names)
+    response, options = without_family(plan.response, options)
+    is_stated = response is not plan.response
+    response, predictors = bind(response, names), bind(plan.predictors, names)
     targets = names_in(response)
     if not targets:
         raise response.place.error("The response must use a column of the table.")
@@ -211,7 +225,7 @@ def prepare(plan: Plan, source: Dataset, options: Options) -> Study:
         replace(plan, method=plan.method.with_test(options.test)) if options.test else plan,
         options,
         source,
-        outcome,
+        replace(outcome, is_stated=is_stated),
         expansion,
         _space(expansion.terms, plan.method, names),
         rows,

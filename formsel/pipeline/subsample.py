@@ -35,7 +35,8 @@ class Subsample:
     @classmethod
     def of(cls, draw: Draw, preprocessor: Preprocessor, model: Model, sums: dict[str, int]) -> Self:
         (raw,), (chances,) = draw = draw.joined()
-        table, batch = preprocessor.cleaning.apply(raw), draw.batch(preprocessor)
+        table = preprocessor.spec.with_cycles(preprocessor.cleaning.apply(raw))
+        batch = draw.batch(preprocessor)
         return cls(table, batch, chances, model.linear(table), model.scale.restore(batch.y), sums)
 
 
@@ -72,6 +73,6 @@ def _rare_chances(
     for key, factor_coding in preprocessor.spec.factor_levels.items():
         if factor_coding.levels:  # the reference level has no column
             chances = np.maximum(
-                chances, per_level / np.array(factor_coding.shares)[batch.design.values[key]]
+                chances, per_level / np.array(factor_coding.shares)[batch.design.array(key)]
             )
     return np.asarray(chances)

@@ -8,13 +8,17 @@ import pandas as pd
 
 from formsel.pipeline.model import Model
 from formsel.pipeline.run import Run
+from formsel.pipeline.shaping.search import ShapeSearch
 from formsel.search.ranking import Ranking
 from formsel.search.scores import Score
-from formsel.search.significance import likelihood_ratio
-from formsel.support.arrays import Floats
+from formsel.search.significance import Tests, likelihood_ratio
+from formsel.search.tails import log_chi_squared_tail
+from formsel.support.arrays import Floats, Mask
 
 
 def steps(run: Run) -> pd.DataFrame:
+    if isinstance(run.search, ShapeSearch):
+        return _changes(run.search)
     found, moves = run.search, run.search.moves
     entering = np.array([move.enters for move in moves], dtype=bool)
     deviance = np.array([found.start.deviance, *(move.deviance for move in moves)])
@@ -29,16 +33,34 @@ def steps(run: Run) -> pd.DataFrame:
             scores[at] = move.error
         if move.test is not None:
             tests.statistic[at], tests.log_p[at] = move.test
+    labels = [run.study.terms[move.term].label for move in moves]
+    return _steps_table(entering, labels, tests, scores, deviance[1:])
+
+
+def _changes(search: ShapeSearch) -> pd.DataFrame:
+    """The search works on scoring steps, and so has no exact deviance to show."""
+    changes = search.found.changes
+    entering = np.array([each.enters for each in changes], dtype=bool)
+    figures = [(each.statistic, round(each.df, 1), each.log_factor) for each in changes]
+    statistic, df, evidence = np.array(figures).reshape(-1, 3).T
+    log_p = log_chi_squared_tail(statistic.clip(0), df.clip(1))
+    tests = Tests(statistic=statistic, df=df, log_p=log_p)
+    return _steps_table(entering, search.labels, tests, evidence, np.full(len(df), np.nan))
+
+
+def _steps_table(
+    entering: Mask, labels: list[str], tests: Tests, scores: Floats, deviance: Floats
+) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "action": pd.array(np.where(entering, "enter", "remove"), dtype="str"),
-            "term": pd.array([run.study.terms[move.term].label for move in moves], dtype="str"),
+            "term": pd.array(labels, dtype="str"),
             "statistic": tests.statistic,
             "p_value": np.exp(tests.log_p),
             "score": scores,
             "df": tests.df,
             "log_p": tests.log_p,
-            "deviance": deviance[1:],
+            "deviance": deviance,
         }
     )
 
@@ -61,9 +83,9 @@ def coefficients(model: Model, intervals: tuple[Floats, Floats] | None = None) -
 
 
 def metrics(run: Run) -> dict[str, Any]:
-    likelihood, fitted = run.search.end.likelihood, run.fitted
+    likelihood, fitted = run.fitted.likelihood, run.fitted
     family, estimates = fitted.family, fitted.estimates
-    rows, rank, size = likelihood.rows, len(estimates.values), int(run.kept.sum())
+    rows, rank, size = likelihood.rows, fitted.rank, len(run.model.entries)
     unexplained = fitted.deviance / fitted.null_deviance
     scored = np.array(fitted.scored_deviance)
     values = {
@@ -73,7 +95,7 @@ def metrics(run: Run) -> dict[str, Any]:
         "rows": int(rows) if rows == int(rows) else rows,
         "rows_read": len(run.study.source),
         "rows_dropped": len(run.study.source) - len(run.study.rows),
-        "candidates": len(run.kept),
+        "candidates": len(run.study.entries),
         "terms": size,
         "parameters": rank,
         "residual_df": rows - rank,
@@ -105,6 +127,9 @@ def top_models(run: Run) -> pd.DataFrame:
 
 
 def ranked_models(run: Run, rankings: list[Ranking]) -> pd.DataFrame:
+    columns = ["size", "terms", "deviance", "score", "behind", "proven"]
+    if isinstance(run.search, ShapeSearch):
+        return pd.DataFrame([], columns=columns)
     score, best = run.search.score, run.search.score.of_fit(run.search.end)
     rows = [
         (
@@ -118,4 +143,4 @@ def ranked_models(run: Run, rankings: list[Ranking]) -> pd.DataFrame:
         for ranking in rankings
         for entry in ranking.entries
     ]
-    return pd.DataFrame(rows, columns=["size", "terms", "deviance", "score", "behind", "proven"])
+    return pd.DataFrame(rows, columns=columns)

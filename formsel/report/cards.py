@@ -7,7 +7,7 @@ from formsel.report.document import (
 )
 from formsel.report.vocabulary import Vocabulary, capitalised
 from formsel.results.effects import Contrast, Difference, Effect, Unit
-from formsel.results.messages import Cases, Columns, Message, Response, Value
+from formsel.results.messages import Cases, Columns, Message, Number, Response, Value
 from formsel.results.results import Detail, Details, Results
 from formsel.results.variables import FEWEST_QUOTED
 
@@ -92,6 +92,9 @@ def _scope(effect: Effect, words: Vocabulary) -> Message:
     if not effect.levels:
         low, high = (words.value(effect.variable, value, 3) for value in effect.variable.bulk)
         return Message("cards.scope.numeric", low=low, high=high)
+    if effect.unlisted:
+        count = Number(len(effect.levels) + effect.unlisted)
+        return Message("cards.scope.many", groups=count, fewest=FEWEST_QUOTED)
     groups, small = str(len(effect.levels)), sum(not each.is_quotable for each in effect.levels)
     if not small:
         fewest = Cases(min(level.cases for level in effect.levels))

@@ -84,8 +84,9 @@ def level_chart(effect: Effect, words: Vocabulary) -> LadderChart | None:
     if joint := [words.level(name, level.label) for level in levels if level.difference.is_joint]:
         names = listing(joint, 3, "other")
         caption.append(words.say("charts.joint", levels=names, tied=Columns(effect.tied)))
-    if hidden := len(effect.levels) - len(levels):
-        caption.append(words.say("charts.hidden", count=str(hidden)))
+    if hidden := len(effect.levels) - len(levels) + effect.unlisted:
+        key = "charts.between" if effect.unlisted else "charts.hidden"
+        caption.append(words.say(key, count=words.whole(hidden)))
     scale = _effect_scale(np.array([(rung.low, rung.high) for rung in rungs]).ravel(), words)
     return LadderChart(" ".join(caption), scale, rungs, capitalised(words.rows))
 

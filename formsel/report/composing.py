@@ -102,11 +102,12 @@ def _accuracy(results: Results, fifths: Fifths, bins: Binned, words: Vocabulary)
 
 def _method(path: SearchPath, words: Vocabulary) -> MethodSection:
     score, found, chart = words.say(f"scores.{path.score}"), [], None
-    if len(path.steps):
+    if len(path.steps) and path.steps["deviance"].notna().all():  # else no score is the model's
         scores = np.append(np.nan if path.start is None else path.start, path.steps["score"])
         chart = charts.score_chart(
             np.arange(len(scores), dtype=float), scores, "step", score, words
         )
+    if len(path.steps):
         found.append(grids.steps_grid(path.steps, score, words))
     if len(path.top) > 1:
         found.append(grids.models_grid("top", path.top, path.kept, score, words))

@@ -50,7 +50,7 @@ def _finding(effect: Effect, words: Vocabulary, setting: str) -> Finding:
         comparison = (
             words.say("findings.comparison.sparse") if form == "sparse" else slots["comparison"]
         )
-    has_rates = words.unit is Unit.POINTS and form in ("numeric", "pair")
+    has_rates = words.unit is Unit.POINTS and form in ("numeric", "pair", "step")
     key = f"findings.{setting}.{form}" if main and form != "sparse" else f"findings.{form}"
     title = words.sentence(f"{key}.title", **slots)
     sentences = [words.sentence(f"{key}.{'rates' if has_rates else 'sentence'}", **slots)]
@@ -81,6 +81,10 @@ def _asides(effect: Effect, form: str, words: Vocabulary) -> Iterator[Message]:
         x.difference.is_clear and not x.is_quotable for x in effect.levels
     ):
         yield Message("findings.small_groups")
+    if effect.moderator is not None and _has_own_finding(effect) and form != "sparse":
+        assert effect.main is not None
+        compared = _main_slots(effect, effect.main, words)["compared"]
+        yield Message("findings.varied", compared=compared, **_interaction_slots(effect, words))
     if effect.reverses and form != "unclear":
         yield Message("findings.reverses")
     if effect.when_missing is not None and effect.when_missing[1].is_clear:
@@ -104,7 +108,7 @@ def _main_slots(effect: Effect, main: Contrast, words: Vocabulary) -> Slots:
     slots["name"] = words.label(variable.name)
     if words.unit is Unit.POINTS:
         slots["before"], slots["after"] = words.rates(main.difference.before, main.difference.after)
-    kind = "pair" if variable.shape in (Shape.LEVELS, Shape.CURVE) else "numeric"
+    kind = _kind(effect)
     if kind == "numeric":
         slots["step"] = words.step(variable, main.start, main.end)
     return slots | {
@@ -115,15 +119,32 @@ def _main_slots(effect: Effect, main: Contrast, words: Vocabulary) -> Slots:
 def _form(effect: Effect, main: Contrast, words: Vocabulary) -> tuple[str, Slots]:
     if effect.levels and not all(effect.level(at).is_quotable for at in (main.start, main.end)):
         return "sparse", {}
-    if any(difference.is_clear for _, difference in effect.moderated):
+    is_moderated = any(difference.is_clear for _, difference in effect.moderated)
+    if is_moderated and not _has_own_finding(effect):
         return "interaction", _interaction_slots(effect, words)
     if not main.difference.is_clear:
         return "unclear", {}
     if len([level for level in effect.levels if level.is_quotable]) > 2:
         return "levels", _level_slots(effect, main, words)
-    if effect.legs:
+    if any(leg.difference.is_clear for leg in effect.legs):
         return "curve", _curve_slots(effect, words)
-    return ("pair" if effect.variable.shape in (Shape.LEVELS, Shape.CURVE) else "numeric"), {}
+    if effect.cut is not None:
+        way = "jumped" if main.difference.estimate > 0 else "dropped"
+        slots = {
+            "name": words.label(effect.variable.name),
+            "cut": Value(effect.variable, effect.cut),
+        }
+        return "step", {"course": Message(f"findings.course.{way}", **slots)}
+    return _kind(effect), {}
+
+
+def _has_own_finding(effect: Effect) -> bool:
+    """Tells whether a variable in a `pair()` says enough on average to lead with that."""
+    return effect.is_paired and effect.main is not None and effect.main.difference.is_clear
+
+
+def _kind(effect: Effect) -> str:
+    return "numeric" if effect.variable.shape in (Shape.STRAIGHT, Shape.LOGGED) else "pair"
 
 
 def _level_slots(effect: Effect, main: Contrast, words: Vocabulary) -> Slots:

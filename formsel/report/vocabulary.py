@@ -71,7 +71,15 @@ class Vocabulary:
             NumberFormat(options.locale),
             catalogue.with_overrides(options.templates),
         )
-        return cls(facts.response, facts.unit, facts.event, *nouns, columns, numbers, sentences)
+        found = cls(facts.response, facts.unit, facts.event, *nouns, columns, numbers, sentences)
+        is_one_date = len({date for _, date in facts.cycles.values()}) == 1
+        for name, (cycle, date) in facts.cycles.items():
+            label = found.say(f"phrases.cycles.{cycle}")
+            if not is_one_date:
+                label = found.say("phrases.cycles.of", cycle=label, date=found.label(date))
+            style = columns.get(name, _PLAIN)
+            columns[name] = replace(style, label=style.label or label)
+        return found
 
     def say(self, key: str, /, **slots: Any) -> str:
         """Gives the catalogue's text for a key, with each slot written as its type asks."""

@@ -1,16 +1,20 @@
-"""Reruns of the whole procedure, on rows or on sums of blocks of rows."""
+"""Reruns of the whole procedure, on resampled, shuffled or held-out rows."""
 
 from formsel.pipeline.blocks import FEWEST_ROWS, WIDEST
 from formsel.pipeline.run import Run
+from formsel.pipeline.shaping.search import ShapeSearch
 from formsel.resampling.base import Resampler
 from formsel.resampling.blocks import BlockResampler
 from formsel.resampling.rows import RowResampler
+from formsel.resampling.shapes import ShapeResampler
 
 _FEWEST_EVENTS = 1_000  # with fewer, one scoring step is no stand-in for a refit
 
 
 def resampler_for(run: Run) -> Resampler:
-    """Chooses once, and by the table's size alone, how every rerun is done."""
+    """Chooses once, by the method and the table's size alone, how every rerun is done."""
+    if isinstance(run.search, ShapeSearch):
+        return ShapeResampler(run, run.search)
     study, training = run.study, run.training
     by_blocks = study.rows.is_long or (
         len(study.rows) >= FEWEST_ROWS

@@ -8,23 +8,35 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from formsel import progress
+from formsel.chunks.passes import Held
 from formsel.data.splitter import Folds
 from formsel.errors import FormselError
-from formsel.methods.base import Search
-from formsel.pipeline.run import Run
+from formsel.pipeline.run import Run, run
 from formsel.pipeline.study import Study
 from formsel.results.messages import Message
-from formsel.search.fit import Fit
-from formsel.solvers.linear import LeastSquares
-from formsel.support.arrays import Floats, Mask
-from formsel.support.caching import cached_property
+from formsel.support.arrays import Floats, Ints, Mask
 from formsel.support.cores import in_parallel
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
-Rerun = Callable[[np.random.Generator], Search]
+
 
 _FEWEST_ROWS_FOR_THREADS = 8_000  # below this, threads only queue for the interpreter's lock
+
+
+class Reselection(NamedTuple):
+    """What one run of the method chose."""
+
+    terms: Mask
+    """It marks the run's own terms."""
+    size: int
+    """How many terms it chose freely. Under `auto()`, some may be pairs that the run lacks."""
+    r2: float
+    surprise: float
+    """Minus log p of the whole model, which weighs its fit against its size."""
+
+
+Rerun = Callable[[np.random.Generator], Reselection]
 
 
 class Predicted(NamedTuple):
@@ -45,9 +57,15 @@ FoldPredictor = Callable[[Mask, Mask], Predicted]
 class Resampler(ABC):
     run: Run
 
-    @cached_property
+    @property
+    @abstractmethod
     def study(self) -> Study:
-        return self.run.study.by(self.run.study.method.for_reruns())
+        """What a rerun starts from."""
+
+    @property
+    @abstractmethod
+    def original(self) -> Reselection:
+        """The run itself, as a rerun would give it."""
 
     @abstractmethod
     def bootstrap(self) -> Rerun:
@@ -57,29 +75,36 @@ class Resampler(ABC):
     def permutation(self) -> Rerun:
         """Gives the search on a shuffled response."""
 
-    @abstractmethod
     def validation(self) -> tuple[Folds, FoldPredictor]:
         """Gives the folds of the sampled rows, and the whole procedure to run on each."""
+        study, splitter = self.study, self.study.splitter
+        if splitter.time is None:
+            folds = splitter.of_rows(self.run.drawn.batch.y, study.groups)
+        else:
+            folds, _ = splitter.of_periods(study.rows.drawn)
+
+        def predict(train: Mask, test: Mask) -> Predicted:
+            fold = self.fit_fold(folds.rows(train))
+            model, plain = fold.model, run(fold.study.with_only(())).model
+            table = model.cleaning.apply(self.study.rows.drawn.take(test))
+            linear, plain_linear = (
+                each.linear(table, allow_unseen=True) for each in (model, plain)
+            )
+            y, _ = fold.study.outcome.values(table, model.spec.evaluator)
+            return Predicted(y, linear, model.mean(linear), plain_linear, plain.mean(plain_linear))
+
+        return folds, predict
+
+    def fit_fold(self, train: Mask) -> Run:
+        return run(self.study.on(Held([self.study.rows.drawn.take(train)]), int(train.sum())))
 
     @property
     @abstractmethod
     def work(self) -> float:
         """Roughly the seconds that a rerun takes, from sizes alone. It sets only their number."""
 
-    def null_deviance(self, shuffled: Fit) -> float:
-        """Gives the deviance of which a fit to a shuffled response explains a share."""
-        return shuffled.likelihood.null_deviance
-
     def approximations(self) -> list[Message]:
         return []
-
-    def search_summary(self, problem: LeastSquares) -> Search:
-        return self.study.method.run(problem.empty(), self.study.space)
-
-    def _linear_work(self) -> float:
-        found = self.run.search
-        work = self.study.method.work(found, self.run.training.least_squares.empty().effort)
-        return work * (20 if found.is_cross_validated else 1)
 
     def affordable(self, wanted: int, fewest: int, budget: float) -> int:
         return int(min(wanted, max(budget / self.work, fewest)))
@@ -102,3 +127,12 @@ class Resampler(ABC):
                 results.append(result)
                 report(len(results) / len(jobs))
         return results
+
+
+def bootstrap_counts(rng: np.random.Generator, repeats: Floats, groups: Ints | None) -> Floats:
+    """Draws cases, or whole groups, with replacement, and gives each row's count of cases."""
+    if groups is None:
+        return 1.0 * rng.multinomial(round(repeats.sum()), repeats / repeats.sum())
+    codes = np.unique(groups, return_inverse=True)[1]
+    units = codes.max() + 1
+    return np.asarray(np.bincount(rng.integers(units, size=units), None, units)[codes] * repeats)

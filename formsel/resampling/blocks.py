@@ -10,10 +10,9 @@ from formsel.methods.base import Search
 from formsel.pipeline.blocks import Blocks
 from formsel.pipeline.encoded import linear_of
 from formsel.pipeline.run import columns_of, run
-from formsel.resampling.base import FoldPredictor, Predicted, Rerun, Resampler
-from formsel.resampling.rows import RowResampler
+from formsel.resampling.base import FoldPredictor, Predicted, Rerun, Reselection
+from formsel.resampling.subsets import SubsetResampler
 from formsel.results.messages import Message
-from formsel.search.fit import Fit
 from formsel.solvers.estimates import least_squares_estimates
 from formsel.solvers.linear import LinearFit
 from formsel.support.arrays import Floats, Mask
@@ -21,25 +20,26 @@ from formsel.support.caching import cached_property
 from formsel.support.linalg import independent
 
 
-class BlockResampler(Resampler):
+class BlockResampler(SubsetResampler):
     def bootstrap(self) -> Rerun:
         blocks = self._blocks
 
-        def rerun(rng: np.random.Generator) -> Search:
+        def rerun(rng: np.random.Generator) -> Reselection:
             drawn = rng.choice(blocks.used, len(blocks.used))
-            return self._search(blocks, 1.0 * np.bincount(drawn, None, blocks.numbering.blocks))
+            counts = 1.0 * np.bincount(drawn, None, blocks.numbering.blocks)
+            return self._summary(self._search(blocks, counts))
 
         return rerun
 
     def permutation(self) -> Rerun:
         """Among many rows, a shuffled response points in a random direction, so one is drawn."""
-        problem, real = self.run.quadratic, self.run.search.end.likelihood
+        problem, real = self.run.quadratic, self.search.end.likelihood
         summary = problem.summary
         # The axes follow the columns' order, so a seed means the same however rows are cut.
         basis, x = independent(problem.x, summary.tolerance[:-1])
         x, directions = x * np.sign(x[:, basis].diagonal())[:, None], len(basis)
 
-        def rerun(rng: np.random.Generator) -> Search:
+        def rerun(rng: np.random.Generator) -> Reselection:
             rest = np.sqrt(rng.chisquare(max(problem.rows - problem.null_rank - directions, 1)))
             noise = np.append(rng.standard_normal(directions), rest)
             factor = np.asfortranarray(np.pad(x, ((0, 1), (0, 1))))
@@ -48,7 +48,8 @@ class BlockResampler(Resampler):
             shuffled = replace(
                 summary, factor=factor, scales=np.append(summary.scales[:-1], squares**0.5)
             )
-            return self.search_summary(replace(problem, summary=shuffled))
+            found = self.search_summary(replace(problem, summary=shuffled))
+            return self._summary(found, real.null_deviance)
 
         return rerun
 
@@ -62,7 +63,7 @@ class BlockResampler(Resampler):
             or preprocessor.cleaning.pooled
         )
         if has_learnt and not study.rows.is_long:  # then each fold can afford to learn its own
-            return RowResampler(whole).validation()
+            return super().validation()
         if study.splitter.time is None:
             blocks, numbering = self._blocks, self._blocks.numbering
             folds = study.splitter.of_blocks(numbering.of(study.rows.drawn), numbering.blocks)
@@ -93,9 +94,6 @@ class BlockResampler(Resampler):
     def work(self) -> float:
         return self._linear_work()
 
-    def null_deviance(self, shuffled: Fit) -> float:
-        return self.run.search.end.likelihood.null_deviance
-
     def approximations(self) -> list[Message]:
         is_exact = self.run.model.family.is_least_squares
         return [Message("appendix.sampled.blocks" if is_exact else "appendix.sampled.one_step")]
@@ -107,4 +105,4 @@ class BlockResampler(Resampler):
     def _search(self, blocks: Blocks, counts: Floats) -> Search:
         """Each block is taken as many times as `counts` says."""
         folds = partial(blocks.folds, counts, self.study.splitter)
-        return self.study.method.run(blocks.problem(counts).empty(), self.study.space, folds)
+        return self.method.run(blocks.problem(counts).empty(), self.study.space, folds)

@@ -63,11 +63,17 @@ class Effect:
     """The variables that share a term with it."""
     levels: tuple[Level, ...] = ()
     """The highest comes first."""
+    unlisted: int = 0
+    """How many more levels it has, which are rare or lie between the highest and the lowest."""
+    cut: float | None = None
+    """The lowest value above the jump that the main comparison spans."""
     legs: tuple[Contrast, ...] = ()
     """A curve's two stretches."""
     moderator: Variable | None = None
     moderated: tuple[tuple[float, Difference], ...] = ()
     """The main comparison at a few values of the moderator."""
+    is_paired: bool = False
+    """Whether a centred `pair()` joins it to the moderator, so that its average stands alone."""
     when_missing: tuple[float, Difference] | None = None
     """How many cases had no value, and their gap against those at the median."""
     tied: tuple[str, ...] = ()

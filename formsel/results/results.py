@@ -23,6 +23,8 @@ class Overview:
     file_name: str | None
 
     stored_labels: Mapping[str, str]
+    cycles: Mapping[str, tuple[str, str]]
+    """For each name such as `month(sold)`, its function and its column."""
     percentages: Sequence[str]
     """The columns whose text, such as 5%, was read as a share."""
     response: str

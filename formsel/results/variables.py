@@ -14,6 +14,7 @@ class Shape(StrEnum):
     STRAIGHT = "straight"
     LOGGED = "logged"
     CURVE = "curve"
+    STEP = "step"
 
 
 @dataclass(frozen=True)

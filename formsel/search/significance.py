@@ -14,7 +14,7 @@ Models = tuple[Any, Any]
 
 class Tests(NamedTuple):
     statistic: Floats
-    df: Ints
+    df: Ints | Floats
     log_p: Floats
 
 

@@ -42,11 +42,6 @@ class Space:
             allowed[wholes[~inside[parts]]] = False
         return allowed.nonzero()[0]
 
-    def blocked(self, inside: Mask) -> Ints:
-        """The interactions that cannot enter alone, since the model lacks one of their margins."""
-        wholes, parts = self.edges
-        return np.unique(wholes[~inside[parts]])
-
     def leavers(self, inside: Mask) -> Ints:
         allowed = inside > self.forced
         wholes, parts = self.edges

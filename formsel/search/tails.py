@@ -16,7 +16,7 @@ def log_f_tail(statistic: Floats, df: Ints, residual_df: Floats) -> Floats:
     return _log_of(special.fdtrc(df, residual_df, statistic), _far_f, statistic, df, residual_df)
 
 
-def log_chi_squared_tail(statistic: Floats, df: Ints) -> Floats:
+def log_chi_squared_tail(statistic: Floats, df: Ints | Floats) -> Floats:
     return _log_of(special.chdtrc(df, statistic), _far_chi_squared, statistic, df)
 
 

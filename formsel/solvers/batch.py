@@ -8,7 +8,7 @@ import numpy as np
 
 from formsel.chunks.summaries import merged
 from formsel.design.spec import Design
-from formsel.families.base import Family
+from formsel.families.base import Family, Responses
 from formsel.solvers.moments import DesignRows, Moments
 from formsel.support.arrays import Floats, Ints, Mask
 
@@ -52,6 +52,10 @@ class Batch:
     def trials_per_repeat(self) -> Floats:
         """In R's idiom, the weights of a share are its trials."""
         return self.prior if self.trials is None else self.trials
+
+    @property
+    def responses(self) -> Responses:
+        return Responses(self.y, self.prior * self.repeats, self.trials_per_repeat)
 
     def block(self, order: Ints | None = None) -> DesignRows:
         rows = slice(None) if order is None else order

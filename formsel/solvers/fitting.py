@@ -1,12 +1,13 @@
 """The way into this package: a search's first fit, and the final fit of the terms it chose."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from formsel.families.base import Family, Responses
-from formsel.search.fit import Fit
+from formsel.search.fit import Fit, Likelihood
 from formsel.solvers.batch import Batch
 from formsel.solvers.estimates import Estimates, least_squares_estimates
 from formsel.solvers.generalised import Generalised
@@ -19,6 +20,16 @@ from formsel.solvers.training import TrainingSample
 from formsel.support.arrays import Floats, Ints
 
 
+class LevelEffects(NamedTuple):
+    """The levels of one sparse factor."""
+
+    effects: Floats
+    variances: Floats
+    """They are relative to the dispersion, and hold the other coefficients fixed."""
+    loadings: Floats
+    """The part of a row of the design that its level takes over, a row for each level."""
+
+
 @dataclass(frozen=True, eq=False)
 class Fitted:
     estimates: Estimates
@@ -27,8 +38,20 @@ class Fitted:
     null_deviance: float
     scored_deviance: float
     """The deviance as the search's scores take it."""
+    likelihood: Likelihood
+    df: Floats
+    """Each estimate's effective degrees of freedom, which a penalty brings below 1."""
     separating: tuple[int, ...] = ()
-    """If any, `estimates` are Firth's, and the deviance is the limit that the likelihood nears."""
+    """If any, `estimates` are Firth's, and the deviance is the limit that the likelihood nears.
+
+    In a model with penalties, these terms get a weak one instead.
+    """
+    levels: dict[str, LevelEffects] = field(default_factory=dict)
+
+    @property
+    def rank(self) -> float:
+        """The effective number of coefficients, which is whole if none has a penalty."""
+        return len(self.df) if (self.df == 1).all() else float(self.df.sum())
 
     @property
     def r2(self) -> float:
@@ -50,8 +73,7 @@ def calibrated(family: Family, batch: Callable[[], Batch]) -> Family:
         optimum = problem.full()
         objective = optimum.solution.point.objective
         linear = problem.parts(optimum.columns).gather(lambda part: [part.under(objective).eta])
-        responses = Responses(rows.y, rows.prior * rows.repeats, rows.trials_per_repeat)
-        return responses, trial.mean(np.concatenate(linear))
+        return rows.responses, trial.mean(np.concatenate(linear))
 
     return family.calibrated(full_fit)
 
@@ -60,7 +82,8 @@ def final_fit(chosen: Fit, regressors: Ints, family: Family) -> Fitted:
     """`regressors` are independent, and span what the chosen fit does."""
     if isinstance(chosen, LinearFit):
         estimates, deviance = least_squares_estimates(chosen.likelihood, regressors)
-        return Fitted(estimates, family, deviance, chosen.likelihood.null_deviance, deviance)
+        rows, df = chosen.likelihood, np.ones(len(estimates.values))
+        return Fitted(estimates, family, deviance, rows.null_deviance, deviance, rows, df)
     assert isinstance(chosen, GlmFit)
     problem, optimum = chosen.likelihood, chosen.optimum
     columns = problem.with_intercept(regressors)
@@ -93,4 +116,13 @@ def final_fit(chosen: Fit, regressors: Ints, family: Family) -> Fitted:
             problem.fitting(null, None, family, holds_shape=True), null
         ).deviance
     deviance = max(optimum.solution.point.deviance, 0.0)
-    return Fitted(estimates, family, deviance, null_deviance, optimum.deviance, tuple(separating))
+    return Fitted(
+        estimates,
+        family,
+        deviance,
+        null_deviance,
+        optimum.deviance,
+        problem,
+        np.ones(len(beta)),
+        tuple(separating),
+    )

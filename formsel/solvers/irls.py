@@ -6,7 +6,7 @@ It is a task, so that one pass over the rows can serve an iteration of many fits
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack, lstsq
@@ -27,10 +27,13 @@ _FIT_FOR_A_STEP, _FIT_TO_INVERT = 3e-7, 3e-3  # Cholesky's least pivot, of its c
 class Point(NamedTuple):
     """An objective at one set of coefficients, over all the rows."""
 
-    objective: Objective
+    objective: Any
+    """The `Objective` that gave it."""
     deviance: float
     gradient: Floats
     gram: Floats
+    own_step: Callable[[], Floats] | None = None
+    """Gives the Newton step, where `gram` is not the whole of the curvature."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +121,8 @@ def _failure(why: str) -> FitError:
 def newton_step(point: Point) -> Task[Floats]:
     if not len(point.gradient):
         return point.gradient
+    if point.own_step is not None:
+        return point.own_step()
     if (factor := _cholesky(point.gram, _FIT_FOR_A_STEP)) is not None:
         return np.asarray(lapack.dpotrs(factor, point.gradient)[0])
     stacked = (yield partial(Stacked.of, point.objective)).factor

@@ -1,7 +1,7 @@
 """All that a linear model needs from its rows: their means and a square root of X'X."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,6 +41,14 @@ class SufficientStatistics:
         offset = np.abs(self.means) * np.sqrt(self.weight) / self.scales
         tolerance: Floats = ALIASED + _CANCELLATION * offset
         return tolerance
+
+    def penalised(self, root: Floats) -> "SufficientStatistics":
+        """Adds a penalty on the coefficients, as rows whose response is zero."""
+        if not len(root):
+            return self
+        rows = np.pad(root, ((0, 0), (0, 1))) / self.scales
+        factor = np.asfortranarray(np.vstack([self.factor, rows]))
+        return replace(self, factor=factor, is_clear_cut=False)
 
     def only(self, columns: Ints) -> "SufficientStatistics":
         """Of these columns and the response."""

@@ -57,8 +57,9 @@ class TrainingSample:
             raise FitError("The response does not vary in these rows, so there is nothing to fit.")
         pieces = batches.split(lambda batch: batch.slices(_CACHED_CELLS))
         shape = totals.rows, len(spec.regressors) + 1
+        summary = summarise(pieces, Batch.block, shape, spec.intercept, moments, is_clear_cut)
         problem = LeastSquares(
-            summarise(pieces, Batch.block, shape, spec.intercept, moments, is_clear_cut),
+            summary.penalised(spec.penalty_root),
             spec.owners,
             len(spec.terms),
             totals.repeats,

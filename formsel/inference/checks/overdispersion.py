@@ -14,7 +14,7 @@ def check(evidence: Evidence) -> Verdict:
         return NOT_RUN
     if model.family.extra_parameters:
         return Verdict(Status.PASS, "estimated")
-    df = evidence.run.training.totals.repeats - len(model.estimates.values)
+    df = evidence.run.training.totals.repeats - evidence.run.fitted.rank
     pearson = evidence.influence.sums.pearson
     is_over = pearson > 1.25 * df and special.chdtrc(df, pearson) < 0.01
     case = "yes_no" if is_over and model.family.predicts_probability else ""

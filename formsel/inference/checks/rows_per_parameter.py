@@ -14,5 +14,5 @@ def check(evidence: Evidence) -> Verdict:
     cases, case = run.training.totals.repeats, ""
     if run.model.family.predicts_probability:
         cases, case = float(min(batch.cases @ batch.y, batch.cases @ (1 - batch.y))), "yes_no"
-    each = cases / len(run.columns)
+    each = cases / max(float(run.term_df.sum()), 1.0)
     return caution_if(each < _FEWEST, case, each=each)

@@ -68,7 +68,8 @@ def _misshapes(whole: Run, residuals: Residuals) -> list[Misshape] | None:
         if whole.subsample.table[name].kind in (Kind.NUMERIC, Kind.DATE)
     ]
     basis, errors = residuals.basis, residuals.standard
-    if whole.study.rows.is_long and names:  # these are orthogonal over all rows, but not the drawn
+    if whole.study.rows.is_long and names and not whole.model.spec.penalised:
+        # These are orthogonal over all the rows, but not over those drawn.
         basis = basis @ orthonormal(basis * np.sqrt(residuals.repeats)[:, None])[1]
         errors = errors - basis @ ((residuals.repeats * errors) @ basis)
     found = [

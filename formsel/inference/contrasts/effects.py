@@ -3,21 +3,31 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from formsel.data.pseudonyms import is_private
+from formsel.design.terms import is_pair
 from formsel.errors import DataError, OptionError, suggestion
-from formsel.inference.contrasts.reference_grid import FEW_VALUES, Observed, grid, two_values
+from formsel.inference.contrasts.curves import compare, of_curve, of_ramps, of_step
+from formsel.inference.contrasts.reference_grid import (
+    FEW_VALUES,
+    Observed,
+    across,
+    grid,
+    two_values,
+)
 from formsel.inference.contrasts.standardisation import MarginalStandardiser, NotEstimable
 from formsel.options.style import ColumnStyle
 from formsel.results.effects import Contrast, Difference, Effect, Level
 from formsel.results.labels import POOLED_LEVEL, label_of
 from formsel.results.variables import FEWEST_QUOTED, Shape
-from formsel.support.arrays import Floats
+from formsel.support.arrays import Floats, Mask
 
 _MOST_MODERATORS = 6
 _MOST_YARDSTICKS = 3
+_LEVELS_AT_EACH_END = 25
 
 
 def effects(
@@ -40,7 +50,7 @@ def _effect(
     terms = [
         standardiser.run.model.spec.terms[index] for index in standardiser.terms_with(variable.name)
     ]
-    shared = dict.fromkeys(name for term in terms for name in term.variables)
+    shared = dict.fromkeys(name for term in terms for name in term.subjects)
     partners = tuple(name for name in shared if name != variable.name)
     tied = tuple(
         name for name in standardiser.run.model.tied_to(variable.name) if name != variable.name
@@ -66,8 +76,12 @@ def _main_effect(
     if variable.shape is Shape.LEVELS:
         return _of_levels(standardiser, variable, style.reference)
     try:
+        if variable.shape is Shape.STEP:
+            return of_step(standardiser, variable)
+        if variable.knots:
+            return of_ramps(standardiser, variable)
         if variable.shape is Shape.CURVE:
-            return _of_curve(standardiser, variable)
+            return of_curve(standardiser, variable)
         return Effect(
             variable.described, compare(standardiser, variable, *two_values(variable, style.step))
         )
@@ -92,12 +106,6 @@ def _when_missing(
     return None
 
 
-def compare(
-    standardiser: MarginalStandardiser, variable: Observed, start: float, end: float
-) -> Contrast:
-    return Contrast(start, end, standardiser.differences(variable.name, start, np.array([end]))[0])
-
-
 def _of_levels(standardiser: MarginalStandardiser, variable: Observed, reference: object) -> Effect:
     values, labels, cases = variable.levels()
     # A flag or a 0/1 column reads as "with against without", whichever is the more common.
@@ -109,6 +117,9 @@ def _of_levels(standardiser: MarginalStandardiser, variable: Observed, reference
             hint = suggestion(label_of(reference), labels, "levels")
             raise OptionError(f"columns: {reference!r} is not a level of '{variable.name}'. {hint}")
         bases = values[[labels.index(label_of(reference))]]
+    unlisted = len(values)
+    if (listed := _leading_levels(standardiser, variable, bases)) is not None:
+        values, labels, cases = values[listed], list(compress(labels, listed)), cases[listed]
     base, differences = _yardstick(standardiser, variable, bases.tolist(), values)
     levels = list(
         map(
@@ -134,7 +145,22 @@ def _of_levels(standardiser: MarginalStandardiser, variable: Observed, reference
         ),
     )
     ranked = tuple(sorted(levels, key=lambda level: -level.difference.estimate))
-    return Effect(variable.described, Contrast(base, pick.value, pick.difference), levels=ranked)
+    main = Contrast(base, pick.value, pick.difference)
+    return Effect(variable.described, main, levels=ranked, unlisted=unlisted - len(ranked))
+
+
+def _leading_levels(
+    standardiser: MarginalStandardiser, variable: Observed, bases: Floats
+) -> Mask | None:
+    """Marks a sparse factor's yardsticks, and its highest and lowest levels that can be quoted."""
+    values, cases = variable.tally
+    if (found := standardiser.sparse_levels(variable.name, values)) is None:
+        return None
+    effects, _ = found
+    able = np.flatnonzero(cases >= min(FEWEST_QUOTED, np.sort(cases)[-2:][0]))
+    order, listed = able[np.argsort(effects[able], kind="stable")], np.isin(values, bases)
+    listed[order[:_LEVELS_AT_EACH_END]] = listed[order[-_LEVELS_AT_EACH_END:]] = True
+    return listed
 
 
 def _yardstick(
@@ -156,35 +182,16 @@ def _reads_as_no(label: str) -> bool:
     return label.casefold() in ("no", "n", "false", "0")
 
 
-def _of_curve(standardiser: MarginalStandardiser, variable: Observed) -> Effect:
-    low, middle, high = variable.quantiles([0.05, 0.5, 0.95]).tolist()
-    if low == high:
-        low, high = variable.quantiles([0, 1]).tolist()
-    points = np.linspace(low, high, 21)
-    heights = np.array(
-        [difference.after for difference in standardiser.differences(variable.name, low, points)]
-    )
-    # Split where the curve is furthest from its chord, or at its turn if it has one.
-    bend = np.abs(heights - np.linspace(heights[0], heights[-1], len(points)))
-    turns = [int(at) for at in (heights.argmax(), heights.argmin()) if 2 <= at < len(points) - 2]
-    if bend.max() > 1e-6 * np.ptp(heights):
-        middle = float(points[max(turns or range(2, len(points) - 2), key=lambda at: bend[at])])
-    low, middle, high = (variable.rounded(each, (high - low) / 2) for each in (low, middle, high))
-    if not low < middle < high:
-        return Effect(variable.described, compare(standardiser, variable, low, high))
-    legs = (
-        compare(standardiser, variable, low, middle),
-        compare(standardiser, variable, middle, high),
-    )
-    main = max(legs, key=lambda leg: (leg.difference.is_clear, abs(leg.difference.estimate)))
-    return Effect(variable.described, main, legs=legs)
-
-
 def _moderated(standardiser: MarginalStandardiser, effect: Effect, moderator: Observed) -> Effect:
     assert effect.main is not None
     start, end = effect.main.start, np.array([effect.main.end])
     moderated = []
-    for value in _typical_values(moderator).tolist():
+    terms = standardiser.run.model.spec.terms
+    shared = (
+        term for term in terms if {effect.variable.name, moderator.name} <= set(term.subjects)
+    )
+    is_paired = any(is_pair(term.factors[0].node) for term in shared)
+    for value in (_telling_values if is_paired else _typical_values)(moderator).tolist():
         with suppress(NotEstimable):
             differences = standardiser.differences(
                 effect.variable.name, start, end, {moderator.name: value}
@@ -192,12 +199,31 @@ def _moderated(standardiser: MarginalStandardiser, effect: Effect, moderator: Ob
             moderated.append((value, differences[0]))
     if len(moderated) < 2:
         return effect
-    return replace(effect, moderator=moderator.described, moderated=tuple(moderated))
+    if len(moderated) > 3:
+        ranked = sorted(moderated, key=lambda each: each[1].estimate)
+        moderated = [each for each in moderated if each in (ranked[0], ranked[-1])]
+    return replace(
+        effect, moderator=moderator.described, moderated=tuple(moderated), is_paired=is_paired
+    )
+
+
+def _telling_values(variable: Observed) -> Floats:
+    """Spans the variable, since the finding of a flexible pair may lie anywhere along it."""
+    if variable.shape is Shape.STEP:
+        return np.unique([across(variable, cut) for cut in variable.knots])
+    if variable.shape is Shape.LEVELS:
+        values, cases = variable.tally
+        common = np.argsort(-cases, kind="stable")[:24]
+        return values[np.sort(common[cases[common] >= max(FEWEST_QUOTED, cases.sum() / 50)])]
+    points = variable.quantiles([0.1, 0.3, 0.5, 0.7, 0.9])
+    if not np.ptp(points):
+        return _typical_values(variable)
+    return np.unique([variable.rounded(each, float(np.ptp(points))) for each in points])
 
 
 def _typical_values(variable: Observed) -> Floats:
     if variable.shape is Shape.LEVELS:
-        values, _, cases = variable.levels()
+        values, cases = variable.tally
         common = np.argsort(-cases, kind="stable")[:3]
         return values[np.sort(common[cases[common] >= FEWEST_QUOTED])]
     low, high = variable.quantiles([0.25, 0.75])

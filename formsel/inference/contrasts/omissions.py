@@ -30,7 +30,11 @@ def omissions(
 ) -> list[Omission]:
     run, study = standardiser.run, standardiser.run.study
     judge = _Judge(standardiser, styles)
-    found = [judge.omission(term) for term in np.flatnonzero(~run.kept).tolist()]
+    entries = set(run.model.entries)  # a date may be kept for its cycles alone
+    dropped = (
+        at for at in np.flatnonzero(~run.kept).tolist() if study.terms[at].label not in entries
+    )
+    found = list(map(judge.omission, dropped))
     covered = {*names_in(study.response), *study.variables}
     for name in study.source.names:
         if name in study.held_out:
@@ -48,7 +52,7 @@ class _Judge:
 
     @cached_property
     def _uses(self) -> Counter[tuple[str, ...]]:
-        return Counter(term.variables for term in self.standardiser.run.study.terms)
+        return Counter(term.subjects for term in self.standardiser.run.study.terms)
 
     @cached_property
     def _empty(self) -> LinearFit:
@@ -98,13 +102,11 @@ class _Judge:
         run, space = self.standardiser.run, self.standardiser.run.study.space
         term = run.study.terms[index]
 
-        is_form = self._uses[term.variables] > 1
+        is_form = self._uses[term.subjects] > 1
 
         def because(reason: Reason, related: list[int], cases: float = 0.0) -> Omission:
-            others = tuple(run.study.terms[other].variables for other in related)
-            return Omission(
-                term.label, term.variables, reason, others, cases=cases, is_form=is_form
-            )
+            others = tuple(run.study.terms[other].subjects for other in related)
+            return Omission(term.label, term.subjects, reason, others, cases=cases, is_form=is_form)
 
         if index in run.aliased:
             return because(Reason.ALIASED, run.aliased[index])
@@ -114,8 +116,8 @@ class _Judge:
         if has_link and run.kept.sum() >= space.max_terms:
             return because(Reason.NO_ROOM, [])
         variable = None
-        if len(term.variables) == 1:
-            name = term.variables[0]
+        if len(term.subjects) == 1:
+            name = term.subjects[0]
             variable = variable_of(
                 name, run.subsample.table[name], run.subsample.batch.cases, term.factors
             )
@@ -126,7 +128,7 @@ class _Judge:
         overlaps = log_p < _CLEAR and self._still_explains[index] < _MOSTLY * alone
         if overlaps and variable is not None:
             closest, share = self._closest(index)
-            if name not in run.study.terms[closest].variables:
+            if name not in run.study.terms[closest].subjects:
                 return replace(
                     because(Reason.REDUNDANT, [closest]),
                     detail="closely" if share >= _MOSTLY else "",
@@ -134,7 +136,7 @@ class _Judge:
         values, limits = self._limits(index, variable)
         return Omission(
             term.label,
-            term.variables,
+            term.subjects,
             Reason.SMALL,
             has_link=has_link,
             is_form=is_form,
@@ -149,6 +151,8 @@ class _Judge:
         """The range of the term's own comparison, were it added to the model."""
         run, fit = self.standardiser.run, self._final
         if variable is None or variable.name in run.model.kinds:
+            return None, None
+        if index in run.training.spec.penalised_terms:  # its levels were never estimated
             return None, None
         if variable.shape is Shape.LEVELS:
             values, _, cases = variable.levels()
@@ -165,7 +169,9 @@ class _Judge:
         if len(values) < 2 or not len(free) or residual_df < 1:
             return None, None
         spec = run.training.spec.only([index], columns)
-        table = run.subsample.table.only([variable.name]).take(np.zeros(len(values), dtype=int))
+        table = run.subsample.table.only([variable.name, *spec.terms[0].variables]).take(
+            np.zeros(len(values), dtype=int)
+        )
         try:
             matrix = spec.design(set_values(table, {variable.name: values})).matrix()
         except DataError:

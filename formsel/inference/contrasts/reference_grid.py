@@ -9,7 +9,8 @@ import numpy as np
 from formsel.data.column import Column, Kind
 from formsel.data.identifiers import are_years
 from formsel.design.categories import FACTOR_MAKERS
-from formsel.design.terms import Factor
+from formsel.design.spec import ModelSpec
+from formsel.design.terms import Factor, is_pair, is_shape
 from formsel.errors import OptionError
 from formsel.formula.syntax import Call, Constant, Name, Node
 from formsel.results.labels import label_of, round_step
@@ -18,6 +19,7 @@ from formsel.support.arrays import Floats, Ints, weighted_quantile
 from formsel.support.caching import cached_property
 
 FEW_VALUES = 12
+_BESIDE_JUMP = 0.1  # the share of rows between a jump on a slope and a value beside it
 _DATE_STEPS = (1 / 24, 1.0, 7.0, 30.0, 365.0, 3652.0)
 
 
@@ -31,6 +33,10 @@ class Observed:
     weights: Floats
     """Cases per row; zero where the value was filled in."""
     filled_cases: float = 0.0
+    knots: tuple[float, ...] = ()
+    """Where its own step jumps, or its own curve bends."""
+    has_slope: bool = False
+    """Whether its step is on a line."""
 
     @classmethod
     def of(cls, name: str, shape: Shape, column: Column, cases: Floats) -> Self:
@@ -55,9 +61,13 @@ class Observed:
 
     def levels(self) -> tuple[Floats, list[str], Floats]:
         """Each value that occurs, its label and its cases."""
+        values, cases = self.tally
+        return values, [label_of(self.described.as_given(each)) for each in values.tolist()], cases
+
+    @cached_property
+    def tally(self) -> tuple[Floats, Floats]:
         values, codes = np.unique(self.observed, return_inverse=True)
-        labels = [label_of(self.described.as_given(value)) for value in values.tolist()]
-        return values, labels, np.bincount(codes, self.weights[self.weights > 0]).astype(float)
+        return values, np.bincount(codes, self.weights[self.weights > 0]).astype(float)
 
     @cached_property
     def described(self) -> Variable:
@@ -79,18 +89,39 @@ class Observed:
         return near if observed.min() <= near <= observed.max() else float(value)
 
 
-def variable_of(name: str, column: Column, cases: Floats, factors: Sequence[Factor]) -> Observed:
+def variable_of(
+    name: str,
+    column: Column,
+    cases: Floats,
+    factors: Sequence[Factor],
+    spec: ModelSpec | None = None,
+) -> Observed:
+    """A `pair()` is centred, so it leaves a variable the shape of its own term."""
+    factors = [each for each in factors if name in each.subjects]
+    factors = [each for each in factors if not is_pair(each.node)] or factors
     variable = Observed.of(name, Shape.LEVELS, column, cases)
     if not variable.weights.any():
         variable = replace(variable, weights=cases)
-    shapes = {_shape_of(factor.node) for factor in factors if name in factor.variables}
+    shapes = {_shape_of(factor.node) for factor in factors}
     values = variable.observed
     two_valued = ((values == values.min()) | (values == values.max())).all()
     if column.kind.has_levels or Shape.LEVELS in shapes or two_valued:
         return variable
+    if spec is not None and len(factors) == 1 and _is_of_column(own := factors[0]):
+        learnt = spec.evaluator.memory[own.key]
+        if "cuts" in learnt:
+            has_slope = spec.factor_levels[own.key].width > len(learnt["cuts"])
+            knots = tuple(learnt["cuts"])
+            return replace(variable, shape=Shape.STEP, knots=knots, has_slope=has_slope)
+        variable = replace(variable, knots=tuple(learnt.get("knots", ())))
     shape = shapes.pop() if len(shapes) == 1 else Shape.CURVE
     is_logged_date = shape is Shape.LOGGED and column.kind is Kind.DATE
     return replace(variable, shape=Shape.CURVE if is_logged_date else shape)
+
+
+def _is_of_column(factor: Factor) -> bool:
+    node = factor.node
+    return is_shape(node) and not is_pair(node) and isinstance(node.arguments[0], Name)
 
 
 def _shape_of(node: Node) -> Shape:
@@ -101,7 +132,11 @@ def _shape_of(node: Node) -> Shape:
             return _shape_of(inner)
         case Call(function="log" | "log2" | "log10", arguments=(Name(),) | (Name(), Constant())):
             return Shape.LOGGED
-        case Call(function=name, arguments=(inner, *_)) if name in (*FACTOR_MAKERS, "relevel"):
+        case Call(function=name, arguments=(inner, *_)) if name in (
+            *FACTOR_MAKERS,
+            "relevel",
+            "shrunk",
+        ):
             return (
                 Shape.LEVELS if _shape_of(inner) in (Shape.STRAIGHT, Shape.LEVELS) else Shape.CURVE
             )
@@ -149,4 +184,31 @@ def grid(variable: Observed, points: int = 33) -> Floats:
     low, high = variable.quantiles([0.01, 0.99])
     if low == high:
         low, high = variable.quantiles([0, 1])
-    return np.linspace(low, high, points)
+    even = np.linspace(low, high, points)
+    knots = np.array(variable.knots)
+    if variable.shape is Shape.STEP:  # the value just below a cut makes the jump upright
+        distinct = np.unique(variable.observed)
+        knots = np.append(knots, distinct[np.searchsorted(distinct, knots).clip(1) - 1])
+        even = even.round() if variable.is_whole else even
+        low, high = min(low, knots.min()), max(high, knots.max())
+    return np.union1d(even, knots[(knots >= low) & (knots <= high)])
+
+
+def across(variable: Observed, cut: float) -> tuple[float, float]:
+    """Gives a value on either side of a jump, clear of any doubt about just where it lies.
+
+    They are the jump's own two values, if many rows have each.
+    """
+    values, cases = variable.tally
+    at, shares = int(np.searchsorted(values, cut).clip(1, len(values) - 1)), cases / cases.sum()
+    if variable.is_whole and values[at] - values[at - 1] == 1 and np.ptp(values) < 2 * FEW_VALUES:
+        return float(values[at - 1]), float(values[at])
+    edges = np.searchsorted(values, [-np.inf, *variable.knots, np.inf])
+    reached = np.append(0, np.cumsum(shares))
+    here = reached[at]
+    below, above = here - reached[edges[edges < at].max()], reached[edges[edges > at].min()] - here
+    reach = _BESIDE_JUMP if variable.has_slope else 1.0
+    low, high = variable.quantiles([here - min(below / 2, reach), here + min(above / 2, reach)])
+    low, high = min(low, values[at - 1]), max(high, values[at])
+    start, end = (variable.rounded(each, high - low) for each in (low, high))
+    return (start if start < cut else float(low)), (end if end >= cut else float(high))

@@ -60,7 +60,12 @@ class MarginalStandardiser:
 
     @cached_property
     def table(self) -> Table:
-        return self.subsample.table.only(self.run.model.kinds).take(self.rows)
+        return self._every.take(self.rows)
+
+    @cached_property
+    def _every(self) -> Table:
+        model = self.run.model
+        return self.subsample.table.only([*model.kinds, *model.spec.subjects])
 
     @cached_property
     def shares(self) -> Floats:
@@ -81,7 +86,7 @@ class MarginalStandardiser:
 
     def terms_with(self, name: str) -> list[int]:
         terms = self.run.model.spec.terms
-        return [index for index, term in enumerate(terms) if name in term.variables]
+        return [index for index, term in enumerate(terms) if name in term.subjects]
 
     def differences(
         self,
@@ -121,8 +126,41 @@ class MarginalStandardiser:
             scores, gradients = np.log(means), gradients / means[:, :, None]
         estimates = scores[:, 1] - scores[:, 0]
         limits = self.intervals(estimates, gradients[:, 1] - gradients[:, 0], self.terms_with(name))
+        if (noise := self._level_noise(name, base, values, means)) is not None:
+            low, high = (np.hypot(each - estimates, noise) for each in limits)
+            limits = estimates - low, estimates + high
         figures = np.column_stack([self.shown(np.array([estimates, *limits])).T, means]).tolist()
         return [Difference(*(*each, *scope)) for each, scope in zip(figures, scopes, strict=True)]
+
+    def averages(self, name: str, values: Floats) -> Floats:
+        """Gives the average prediction at each value, against the first one."""
+        return np.array([each.after for each in self.differences(name, values[0], values)])
+
+    def sparse_levels(self, name: str, values: Floats) -> tuple[Floats, Floats] | None:
+        """Gives these levels' effects and their own variances, if the factor is sparse."""
+        model = self.run.model
+        for key, levels in self.run.fitted.levels.items():
+            if model.spec.factors[key].subjects == (name,):
+                rows = set_values(self.table.take(np.zeros(len(values), dtype=int)), {name: values})
+                codes = model.spec.design(rows, allow_unseen=True).codes(key)
+                return levels.effects[codes], model.estimates.dispersion * levels.variances[codes]
+        return None
+
+    def _level_noise(self, name: str, base: float, values: Floats, means: Floats) -> Floats | None:
+        """Gives the margin of error that two levels of a sparse factor have of their own."""
+        if (found := self.sparse_levels(name, np.append(base, values))) is None:
+            return None
+        variances = np.column_stack([np.full(len(values), found[1][0]), found[1][1:]])
+        slopes = self._slopes(means) / (means if self.unit is Unit.PERCENT else 1)
+        errors = np.sqrt((variances * slopes**2).sum(axis=1)) * (values != base)
+        return np.asarray(self.run.model.estimates.critical() * errors)
+
+    def _slopes(self, means: Floats) -> Floats:
+        """Gives how fast the average prediction moves with a shift, where it is at these means."""
+        shifts = np.linspace(-5, 5, 81) * (float(np.std(self.linear)) or 1.0)
+        reached = self.run.model.mean(self.linear + shifts[:, None]) @ self.shares
+        order = np.argsort(reached)
+        return np.abs(np.interp(means, reached[order], np.gradient(reached, shifts)[order]))
 
     def shown(self, scores: Floats) -> Floats:
         """From differences of averages, or of their logs, to the probe's unit."""
@@ -148,9 +186,9 @@ class MarginalStandardiser:
         terms = sorted({term for name in values for term in self.terms_with(name)})
         columns = np.flatnonzero(np.isin(model.spec.owners, terms))
         spec = model.spec.only(terms, columns)
-        read = {variable for term in spec.terms for variable in term.variables}
+        read = [*spec.subjects, *(variable for term in spec.terms for variable in term.variables)]
         # Where no other variable shares these terms, their columns are the same in every row.
-        table = self.table.only(read).take(slice(None if read - values.keys() else 1))
+        table = self.table.only(read).take(slice(None if spec.subjects - values.keys() else 1))
         table = model.cleaning.apply(set_values(table, values))
         varied = spec.design(table, allow_unseen=True).matrix()
         linear = self.linear + (varied - self.matrix[:, columns]) @ model.estimates.slopes[columns]
@@ -163,7 +201,7 @@ class MarginalStandardiser:
 
     def _with_ties(self, name: str, value: float) -> _Setting:
         """Gives every row the tied variables of some real row that can take this value."""
-        model, every = self.run.model, self.subsample.table.only(self.run.model.kinds)
+        model, every = self.run.model, self._every
         cases = self.subsample.batch.cases
         able = np.flatnonzero(self._evaluated(set_values(every, {name: value})).is_estimable)
         tied = model.tied_to(name)

@@ -13,15 +13,17 @@ from formsel.results.variables import Shape
 def kept_variables(run: Run) -> dict[str, Observed]:
     spec = run.model.spec
     factors = list(spec.factors.values())
-    names = dict.fromkeys(name for term in spec.terms for name in term.variables)
+
     table, cases = run.subsample.table, run.subsample.batch.cases
-    variables = {name: variable_of(name, table[name], cases, factors) for name in names}
+    variables = {
+        name: variable_of(name, table[name], cases, factors, spec) for name in spec.subjects
+    }
     return _recounted(run, variables) if run.study.rows.is_long else variables
 
 
 def _recounted(run: Run, variables: dict[str, Observed]) -> dict[str, Observed]:
     """Sentences quote the sizes of groups, so these are counted in all the rows, not the drawn."""
-    preprocessor = run.encoded.preprocessor
+    preprocessor, spec = run.encoded.preprocessor, run.model.spec
     grouped = {
         name: each.shape is Shape.LEVELS
         for name, each in variables.items()
@@ -29,10 +31,8 @@ def _recounted(run: Run, variables: dict[str, Observed]) -> dict[str, Observed]:
     }
 
     def count(raw: Table) -> dict[str, tuple[float, dict[float, float]]]:
-        table, cases = (
-            preprocessor.cleaning.apply(raw),
-            preprocessor(raw.only(preprocessor.needs)).cases,
-        )
+        table = spec.with_cycles(preprocessor.cleaning.apply(raw))
+        cases = preprocessor(raw.only(preprocessor.needs)).cases
         found = {}
         for name, has_levels in grouped.items():
             each = Observed.of(name, Shape.LEVELS, table[name], cases)
@@ -41,7 +41,7 @@ def _recounted(run: Run, variables: dict[str, Observed]) -> dict[str, Observed]:
             found[name] = each.filled_cases, dict(zip(values.tolist(), sizes.tolist(), strict=True))
         return found
 
-    chunks = run.study.rows.chunks.only([*grouped, *preprocessor.needs])
+    chunks = run.study.rows.chunks.only([*run.model.kinds, *preprocessor.needs])
     for name, (filled, sizes) in chunks.gather(count).items() if grouped else ():
         each = replace(variables[name], filled_cases=filled)
         if sizes:

@@ -1,0 +1,52 @@
+"""The functions that take a date apart."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from formsel.data.column import Column, Kind
+from formsel.design.values import Context, Misuse, Value, column
+from formsel.support.arrays import Floats, Ints
+
+_HALF_SECOND = 0.5 / 86_400  # 13:00 as a fraction of a day may fall just short of the hour
+
+
+class Cycle(NamedTuple):
+    """A part of a date that comes round again. Called in a formula, it gives a factor."""
+
+    levels: tuple[str, ...]
+    position: Callable[[Floats], Ints]
+    days: float
+    """How long one round takes."""
+
+    def in_formula(self, context: Context, x: Value) -> Column:
+        if column(x).kind is not Kind.DATE:
+            raise Misuse("This needs a column of dates.")
+        return self.of(column(x).values)
+
+    def of(self, days: Floats) -> Column:
+        codes = self.position(np.nan_to_num(days) + _HALF_SECOND) % len(self.levels)
+        codes = np.where(np.isnan(days), -1, codes).astype(np.int32)
+        return Column(Kind.CATEGORICAL, codes, self.levels, is_factor=True)
+
+
+def _months(days: Floats) -> Ints:
+    return np.floor(days).astype(np.int64).astype("M8[D]").astype("M8[M]").astype(np.int64)
+
+
+def _weekdays(days: Floats) -> Ints:
+    return np.floor(days).astype(np.int64) + 3  # 1970 began on a Thursday
+
+
+def _hours(days: Floats) -> Ints:
+    return np.floor(24 * days).astype(np.int64)
+
+
+_MONTHS = "January February March April May June July August September October November December"
+_WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
+CYCLES: Mapping[str, Cycle] = {
+    "month": Cycle(tuple(_MONTHS.split()), _months, 365.25),
+    "weekday": Cycle(tuple(_WEEKDAYS.split()), _weekdays, 7),
+    "hour": Cycle(tuple(f"{hour:02}:00" for hour in range(24)), _hours, 1),
+}

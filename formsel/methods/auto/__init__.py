@@ -1,0 +1,1 @@
+"""`auto()`, which chooses variables, their shapes and their pairs by Bayes factors."""

@@ -1,0 +1,102 @@
+"""What a block must gain to enter, and which moves `keep`, `max_terms` and hierarchy allow."""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from formsel.methods.auto.shapes import Key
+
+# Set by simulation; docs/benchmarks.md gives the false entries on other seeds.
+_BASE, _GROWTH, _LOWEST = 0.2, 0.85, 1.0
+_FIRST, _FALL = 0.7, 1.5
+_FEW = 3
+_PAIR_BASE = 1.0
+# The least that an entry must explain: of what is left, and of the whole.
+_OF_REST, _PAIR_OF_REST, _PAIR_OF_WHOLE = 0.0005, 0.002, 0.0005
+_BESIDE_TWIN = 0.02
+_DOZEN, _OF_WHOLE = 12, 0.0001  # for each entry past a dozen
+
+
+class Bar(NamedTuple):
+    """Two log Bayes factors that a block must reach."""
+
+    chance: float
+    """This one is for robust evidence, and guards against luck."""
+    useful: float
+    """This one keeps out what is real but trifling, as nearly all is among many rows."""
+
+
+NO_BAR = Bar(-1e300, -1e300)
+
+
+@dataclass(frozen=True)
+class Bars:
+    candidates: int
+    forced: frozenset[Key] = frozenset()
+    most_terms: float = math.inf
+    most_pairs: float = math.inf
+    offered: frozenset[Key] = frozenset()
+    """The pairs that the formula names."""
+    typed_margins: Mapping[Key, tuple[Key, ...]] = field(default_factory=dict)
+    """The margins of the candidates that are interactions themselves."""
+
+    def margins(self, key: Key) -> tuple[Key, ...]:
+        return tuple((at,) for at in key) if len(key) > 1 else self.typed_margins.get(key, ())
+
+    def missing_margins(self, key: Key, inside: Collection[Key]) -> list[Key]:
+        return [margin for margin in self.margins(key) if margin not in inside]
+
+    def holds(self, key: Key, inside: Collection[Key]) -> bool:
+        """Tells whether a block must be in the model, whatever its evidence."""
+        return key in self.forced or any(key in self.margins(other) for other in inside)
+
+    def has_room(self, key: Key, inside: Collection[Key]) -> bool:
+        if key in self.forced:
+            return True
+        taken = {*inside, *self.forced}
+        if len(key) > 1 and sum(len(each) > 1 for each in taken) >= self.most_pairs:
+            return False
+        return len({*taken, key, *self.margins(key)}) <= self.most_terms
+
+    def may_add_pairs(self, inside: Collection[Key]) -> bool:
+        pairs = sum(len(key) > 1 for key in inside)
+        is_owed = not self.forced.issubset(inside)
+        return is_owed or (pairs < self.most_pairs and len(inside) < self.most_terms)
+
+    def of(
+        self, key: Key, inside: Collection[Key], rest: float, whole: float, has_twin: bool
+    ) -> Bar:
+        """Gives the bar as a log Bayes factor.
+
+        `rest` and `whole` are the scaled deviance of the present model and of the empty one.
+        """
+        size = len({*inside, key, *self.margins(key)})
+        of_rest = _BESIDE_TWIN if has_twin else _PAIR_OF_REST if key[1:] else _OF_REST
+        of_whole = _OF_WHOLE * max(size - _DOZEN, 0) + _PAIR_OF_WHOLE * len(key[1:])
+        return Bar(self._against_chance(key, inside), max(of_rest * rest, of_whole * whole) / 2)
+
+    def likeliest_pairs(
+        self, strengths: Mapping[Key, float], inside: set[Key], count: int
+    ) -> list[Key]:
+        """Takes rough log Bayes factors. They understate a pair of related variables."""
+        hopes = {}
+        for key, strength in strengths.items():
+            hope = strength - self._against_chance(key, inside)
+            is_expected = key in self.offered or not self.missing_margins(key, inside)
+            if key not in inside and (is_expected or (strength > 2 and hope > -2)):
+                hopes[key] = hope
+        owed = [key for key in sorted(self.forced) if len(key) > 1 and key not in inside]
+        return list(dict.fromkeys([*owed, *sorted(hopes, key=lambda key: -hopes[key])[:count]]))
+
+    def _against_chance(self, key: Key, inside: Collection[Key]) -> float:
+        """Rises with the number of rivals, and falls as more prove real (Scott and Berger 2010)."""
+        kept = sum(len(each) == 1 and each != key for each in inside)
+        missing = len(self.missing_margins(key, inside))
+        if len(key) == 1:
+            rivals = max(self.candidates - kept, 1) / max(kept - _FEW + 1, 1) ** _FALL
+            return max((_BASE if kept else _FIRST) + _GROWTH * math.log(rivals), _LOWEST) + missing
+        rivals = (kept * (kept - 1) / 2, kept * self.candidates, self.candidates**2 / 2)[missing]
+        if key in self.offered:
+            rivals = min(rivals, len(self.offered))
+        return _PAIR_BASE + 1 + math.log(max(rivals, 1)) + missing

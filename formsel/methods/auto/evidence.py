@@ -1,0 +1,101 @@
+"""Bayes factors for a block whose prior variance is tuned to the data (Tipping and Faul 2003)."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from formsel.methods.auto.candidates import Form
+from formsel.methods.auto.posterior import Conditional
+from formsel.support.arrays import Floats
+
+_EACH_ROW = 4.0  # chi-squared
+_GRID = 10 ** np.arange(-1, 12, 0.2)
+
+
+class Evidence(NamedTuple):
+    log_factor: float
+    variance: float
+    statistic: float
+    """The fall in -2 log likelihood, the penalty included."""
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """A block's information along its own axes, and what it would explain at each variance."""
+
+    information: Floats
+    score: Floats
+    variances: Floats
+    statistics: Floats
+    complexities: Floats
+
+    def best(self, base: float = 0.0, inflation: float = 1.0) -> Evidence:
+        """Divides whatever the statistic has above `base` by the inflation of its variance."""
+        statistics = self.statistics
+        if inflation > 1:
+            statistics = np.minimum(statistics, base + (statistics - base) / inflation)
+        logs = statistics - self.complexities
+        at = logs.argmax()
+        return Evidence(logs.item(at) / 2, self.variances.item(at), statistics.item(at))
+
+    def share_at(self, log_factor: float) -> float:
+        """Gives the share of the score at which the best variance just reaches this evidence."""
+        needed = (2 * log_factor + self.complexities) / np.maximum(self.statistics, 1e-300)
+        return math.sqrt(np.clip(needed.min(), 0, 1))
+
+    def up_to(self, variance: float) -> "Spectrum":
+        count = max(int(np.searchsorted(self.variances, variance)), 1)
+        rest = self.variances[:count], self.statistics[:count], self.complexities[:count]
+        return Spectrum(self.information, self.score, *rest)
+
+    def coefficients(self, variance: float) -> Floats:
+        return self.score / (self.information + 1 / variance)
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """Turns sums of squares into log likelihoods."""
+
+    df: float
+    dispersion: float | None
+    """If it is None, the dispersion is integrated out."""
+    weight: float
+    """The rows' total information, which sets the unit of the prior variances."""
+
+    def dispersion_at(self, squares: float) -> float:
+        return self.dispersion or squares / self.df
+
+    def of_form(self, given: Conditional, form: Form) -> tuple[Spectrum, Floats]:
+        """Also gives the axes, as coefficients of the basis."""
+        root = form.root
+        if len(form.columns) < len(given.score):
+            root = np.eye(len(given.score))[:, form.columns] @ root
+        information, axes, _ = lapack.dsyevd(root.T @ given.information @ root)
+        axes = root @ axes
+        return self.spectrum(information, given.score @ axes, given.squares), axes
+
+    def spectrum(self, information: Floats, score: Floats, squares: float) -> Spectrum:
+        is_real = information > 1e-9 * self.weight
+        information, score, variances = information * is_real, score * is_real, _GRID / self.weight
+        growth = 1 + variances[:, None] * information
+        falls = variances * (score * score / growth).sum(axis=1)
+        if self.dispersion is None:
+            statistics = -self.df * np.log(np.maximum(1 - falls / squares, 1e-10))
+        else:
+            statistics = falls / self.dispersion
+        return Spectrum(information, score, variances, statistics, np.log(growth).sum(axis=1))
+
+    def inflation(
+        self, before: Floats, after: Floats, weights: Floats, repeats: Floats, statistic: float
+    ) -> float:
+        """Gives the sandwich variance of a change in the residuals, over the model's (White 1980).
+
+        A change that absorbs an outlier hides it, so each row can also vouch for only so much.
+        """
+        change, noise = weights * (before - after) ** 2, weights * np.abs(before * after)
+        shares = change / max(float(change.sum()), 1e-300)
+        sandwich = shares @ (noise / repeats) / self.dispersion_at(max(noise.sum(), 1e-300))
+        return max(float(sandwich), statistic * float(shares @ (shares / repeats)) / _EACH_ROW)

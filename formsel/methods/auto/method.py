@@ -1,0 +1,24 @@
+"""`auto()`, the method when there is no directive."""
+
+from dataclasses import dataclass
+
+from formsel.methods.arguments import argument, count
+from formsel.methods.base import Method
+from formsel.results.messages import Message
+
+
+@dataclass(frozen=True, kw_only=True)
+class Auto(Method):
+    """Unlike a `SubsetMethod`, it makes the model's terms, and so works from the rows."""
+
+    pairs: int | None = argument(count)
+
+    name = "auto"
+    arguments = ("pairs", "keep", "max_terms")
+
+    @property
+    def score_name(self) -> str:
+        return "evidence"
+
+    def description(self) -> Message:
+        return Message("method.auto.without_pairs" if self.pairs == 0 else "method.auto.with_pairs")

@@ -1,0 +1,71 @@
+"""The rows' responses, and the working problem that they give at a linear predictor."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from formsel.chunks.passes import Held
+from formsel.families.base import Family, Responses
+from formsel.support.arrays import Floats, Ints, Mask
+
+_LONGEST_STEP = 6.0  # on a log or logit scale
+_MOST_HALVINGS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    family: Family
+    y: Floats
+    weights: Floats
+    """The product of precisions, frequencies and trials."""
+    repeats: Floats
+    offset: Floats | float
+    has_intercept: bool = True
+
+    @property
+    def responses(self) -> Responses:
+        return Responses(self.y, self.weights, self.weights / np.maximum(self.repeats, 1e-300))
+
+    def take(self, rows: Ints | Mask) -> Self:
+        offset = self.offset[rows] if isinstance(self.offset, np.ndarray) else self.offset
+        weights, repeats = self.weights[rows], self.repeats[rows]
+        return replace(self, y=self.y[rows], weights=weights, repeats=repeats, offset=offset)
+
+    def repeated(self, times: Floats) -> Self:
+        weights, repeats = self.weights * times, self.repeats * times
+        return replace(self, weights=weights, repeats=repeats).take(times > 0)
+
+    def start(self) -> Floats:
+        """Gives about the linear predictor of the model with no terms."""
+        level = self.family.link_function.linear(np.average(self.y, weights=self.weights))
+        offset = self.offset + np.zeros(len(self.y))
+        return np.asarray(level + offset - np.average(offset, weights=self.weights))
+
+    def deviance(self, linear: Floats) -> float:
+        with np.errstate(all="ignore"):
+            return 2 * float(self.weights @ self.family.loss(self.y)(linear).loss)
+
+    def working(self, linear: Floats) -> tuple[Floats, Floats]:
+        """Gives the weights and the response of a scoring step, less the offset."""
+        information = self.family.information(linear)
+        step = self.family.loss(self.y)(linear).score / information
+        return self.weights * information, linear + step - self.offset
+
+    def towards(self, linear: Floats, proposed: Floats) -> Floats:
+        """Takes a step, shortened until the fit is not much worse. A removal may cost a little."""
+        step, most = proposed - linear, 1.05 * self.deviance(linear)
+        if not self.family.link_function.has_response_units:
+            step = step.clip(-_LONGEST_STEP, _LONGEST_STEP)
+        for _ in range(_MOST_HALVINGS):
+            if self.deviance(linear + step) <= most:
+                return linear + step
+            step /= 2
+        return linear
+
+    def with_best_shape(self, linear: Floats) -> Self:
+        if not self.family.has_shape:
+            return self
+        fitted = self.responses, self.family.mean(linear)
+        family = Held([self.y]).run(self.family.with_best_shape(lambda _: fitted))
+        return replace(self, family=family)

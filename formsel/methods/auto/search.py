@@ -1,0 +1,354 @@
+"""The search of `auto()`: each move adds, reshapes or removes the block that gains most."""
+
+import heapq
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from formsel.methods.auto.bars import NO_BAR, Bar, Bars
+from formsel.methods.auto.candidates import Basis, Candidate, Factor, Number, pair_bases
+from formsel.methods.auto.cliffs import cliffs
+from formsel.methods.auto.contest import Contest
+from formsel.methods.auto.evidence import Evidence, Scale
+from formsel.methods.auto.posterior import Block, Posterior
+from formsel.methods.auto.responses import Target
+from formsel.methods.auto.screening import pair_strengths, strengths
+from formsel.methods.auto.shapes import Choice, Curve, Key, Levels, Plain
+from formsel.methods.auto.wiggles import without_wiggles
+from formsel.methods.auto.working import WorkingProblem
+from formsel.search.tails import log_chi_squared_tail
+from formsel.support.arrays import Floats
+
+_INTERCEPT: Key = ()
+_POOL, _PAIR_POOL = 40, 12
+_MOST_ROUNDS, _MOST_PAIR_ROUNDS, _MOST_SWEEPS, _MOST_STEPS = 4, 3, 4, 6
+_HYSTERESIS = 0.2  # of the log Bayes factor, so that no block enters and leaves by turns
+_TWINS = 0.995  # a rank correlation
+_FREE = 1e12  # a prior variance that shrinks nothing
+
+
+class Change(NamedTuple):
+    key: Key
+    enters: bool
+    statistic: float
+    df: float
+    log_factor: float
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    choices: dict[Key, Choice]
+    changes: list[Change]
+    thresholds: dict[Key, float]
+    """For each dense block that was free to leave, the share of its size at which it would have."""
+    r2: float
+    """The share of the deviance that the model explains."""
+    surprise: float
+    """Minus log p of the whole model, which weighs its fit against its effective size."""
+
+
+class _Move(NamedTuple):
+    gain: float
+    block: Block | None
+    evidence: Evidence
+
+
+class ShapeFinder:
+    """It makes one round of moves at once, by which a family can be judged, and the rest later."""
+
+    posterior: Posterior
+
+    def __init__(self, target: Target, candidates: Sequence[Candidate], bars: Bars) -> None:
+        self.target, self.candidates, self.bars = target, candidates, bars
+        self.changes: list[Change] = []
+        self.sparse = {
+            (at,): each
+            for at, each in enumerate(candidates)
+            if isinstance(each, Factor) and each.is_sparse
+        }
+        self.offers: dict[Key, list[Basis]] = {}
+        """The steps and the pairs, which depend on the residuals."""
+        self.linear, blocks = target.start(), {}
+        weights, _ = target.working(self.linear)
+        self.weight = float(weights.sum())
+        self.origin = 0.0
+        if target.has_intercept:
+            self.origin = float(np.average(self.linear - target.offset, weights=weights))
+            ones = Basis.of(np.ones((len(weights), 1)), Plain())
+            blocks[_INTERCEPT] = Block(ones, ones.forms[0], _FREE / self.weight)
+        self._linearise(blocks, {})
+        self._refit()
+        self.null_squares, self.null_dispersion = self.posterior.squares, self.dispersion
+        self.null_linear = self.fitted()
+        self._is_first_round = True  # lines go first, so that no curve stands in for one
+        self._tune_sparse()
+        self._sweep(self._pool())
+        self._refit()
+        self._is_first_round = False
+        self._is_moving = self.improve_mains()
+
+    @property
+    def inside(self) -> list[Key]:
+        absorbed = (key for key, each in self.sparse.items() if each in self.problem.absorbed)
+        return [*filter(None, self.posterior.blocks), *absorbed]
+
+    @property
+    def problem(self) -> WorkingProblem:
+        return self.posterior.problem
+
+    @property
+    def dispersion(self) -> float:
+        return self.scale.dispersion_at(self.posterior.squares)
+
+    @property
+    def df(self) -> float:
+        dense = sum(map(self.posterior.df, self.posterior.blocks))
+        return dense + sum(self._sparse_df(*each) for each in self.problem.absorbed.items())
+
+    def improve_mains(self) -> bool:
+        """Tells whether the model has changed in more than its prior variances."""
+        before = self._outline()
+        self._tune_sparse()
+        keys = self._pool()
+        self._propose_steps(keys)
+        self._sweep([*keys, *(key for key in self.inside if len(key) > 1)])
+        self._refit()
+        return self._outline() != before
+
+    def improve_pairs(self) -> bool:
+        inside, blocks = set(self.inside), self.posterior.blocks
+        if not self.bars.may_add_pairs(inside):
+            return False
+        weights, scores = self._scores(self.posterior.residuals)
+        ranks = strengths(self.candidates, weights, scores)
+        order = sorted(range(len(ranks)), key=lambda at: ((at,) not in inside, -ranks[at]))
+        paired = {at: self.candidates[at] for at in order if self.candidates[at].may_pair}
+        rough = dict.fromkeys(self.bars.offered, 0.0) | pair_strengths(paired, weights, scores)
+        keys = self.bars.likeliest_pairs(rough, inside, _PAIR_POOL)
+        for key in keys:
+            a, b = (blocks[at,].form.shape if (at,) in blocks else None for at in key)
+            self.offers[key] = pair_bases(self.candidates[key[0]], self.candidates[key[1]], (a, b))
+        self._sweep(keys, sweeps=1)
+        for key in set(keys).difference(self.inside):
+            del self.offers[key]
+        if set(self.inside) == inside:
+            return False
+        self._refit()
+        return True
+
+    def finished(self) -> Found:
+        """Settles the main effects, then the pairs, and last takes the wiggles out of curves."""
+        for _ in range(_MOST_ROUNDS * self._is_moving):
+            if not self.improve_mains():
+                break
+        for _ in range(_MOST_PAIR_ROUNDS):
+            if not self.improve_pairs():
+                break
+            self.improve_mains()
+        for _ in range(2):
+            for key, block in self.posterior.blocks.items():
+                if isinstance(block.form.shape, Curve):
+                    given = self.posterior.conditional(block.basis, key)
+                    if (plain := without_wiggles(block, given, self.dispersion)) is not block:
+                        self.posterior = self.posterior.changed({key: plain})
+        blocks, absorbed, inside = self.posterior.blocks, self.problem.absorbed, self.inside
+        choices = {
+            key: Choice(Levels(), 1 / absorbed[self.sparse[key]])
+            if key in self.sparse
+            else Choice(blocks[key].form.shape, 1 / blocks[key].variance)
+            for key in inside
+        }
+        free = (key for key in inside if key in blocks and not self.bars.holds(key, inside))
+        thresholds = {key: self._contest(key).threshold(self._bar(key)) for key in free}
+        null = self.target.deviance(self.null_linear)
+        fall = max(null - self.target.deviance(self.fitted()), 0.0) if inside else 0.0
+        df = np.array([max(self.df - self.target.has_intercept, 1.0)])
+        log_p = log_chi_squared_tail(np.array([fall / self.null_dispersion]), df)
+        return Found(choices, self.changes, thresholds, fall / max(null, 1e-300), -float(log_p[0]))
+
+    def _outline(self) -> object:
+        shapes = {key: type(each.form.shape) for key, each in self.posterior.blocks.items()}
+        return shapes, self.problem.absorbed
+
+    def _linearise(self, blocks: dict[Key, Block], absorbed: dict[Factor, float]) -> None:
+        weights, response = self.target.working(self.linear)
+        self.posterior = Posterior(
+            WorkingProblem(weights, response - self.origin, absorbed), blocks
+        )
+        target, family = self.target, self.target.family
+        df = max(float(target.repeats.sum()) - target.has_intercept, 1.0)
+        # Counts and shares that vary more than their family says must not be chased by curves.
+        is_yes_no = family.predicts_probability and np.isin(target.y, (0, 1)).all()
+        is_free = family.estimates_dispersion or (not is_yes_no and self.posterior.squares > df)
+        self.scale = Scale(df, None if is_free else 1.0, self.weight)
+        self.deviance = None if is_free else target.deviance(self.linear)
+
+    def fitted(self, residuals: Floats | None = None) -> Floats:
+        residuals = self.posterior.residuals if residuals is None else residuals
+        return np.asarray(self.problem.response - residuals + self.origin + self.target.offset)
+
+    def _refit(self) -> None:
+        """Takes damped scoring steps, until the weights are those of the present model."""
+        for _ in range(0 if self.target.family.is_least_squares else _MOST_STEPS):
+            fitted = self.fitted()
+            if self.problem.weights @ (fitted - self.linear) ** 2 < 2 * self.dispersion:
+                break
+            self.linear = self.target.towards(self.linear, fitted)
+            self.target = self.target.with_best_shape(self.linear)
+            self._linearise(self.posterior.blocks, self.problem.absorbed)
+
+    def _scores(self, residuals: Floats) -> tuple[Floats, Floats]:
+        weights = self.problem.weights / self.dispersion
+        return weights, weights * residuals
+
+    def _pool(self) -> list[Key]:
+        """Gives the main effects that get exact evidence: those inside, and the likeliest."""
+        every: list[Key] = [(at,) for at in range(len(self.candidates)) if (at,) not in self.sparse]
+        if len(every) <= _POOL:
+            return every
+        ranks = strengths(self.candidates, *self._scores(self.posterior.residuals))
+        held = {*self.inside, *self.bars.forced}
+        others = sorted((key for key in every if key not in held), key=lambda key: -ranks[key])
+        return sorted([*held.intersection(every), *others[:_POOL]])
+
+    def _propose_steps(self, keys: Iterable[Key]) -> None:
+        posterior = self.posterior
+        for key in keys:
+            number = self.candidates[key[0]]
+            if isinstance(number, Number) and len(number.bases) > 1:
+                own = posterior.part(key) if key in posterior.blocks else 0
+                steps = cliffs(number, *self._scores(posterior.residuals + own))
+                known = {each.forms[0].shape: each for each in self.offers.get(key, ())}
+                self.offers[key] = [known.get(step) or number.stepped(step) for step in steps]
+
+    def _sweep(self, keys: Sequence[Key], sweeps: int = _MOST_SWEEPS) -> None:
+        """Makes the best move first. A gain is worked out afresh only when it reaches the top."""
+        for _ in range(sweeps):
+            before = self._outline()
+            queue = [(-math.inf, at) for at in range(len(keys))]
+            while queue:
+                at = heapq.heappop(queue)[1]
+                if (move := self._best_move(keys[at])) is None:
+                    continue
+                # Rounded, so that the earlier of two equal candidates wins.
+                rank = -float(f"{move.gain:.7g}"), at
+                if queue and rank > queue[0]:
+                    heapq.heappush(queue, rank)
+                else:
+                    self._make(keys[at], move)
+            if self._outline() == before:
+                break
+
+    def _bar(self, key: Key) -> Bar:
+        size = self.scale.df if self.deviance is None else self.deviance
+        whole = self.null_squares / self.dispersion
+        inside = self.inside
+        new = [each for each in (key, *self.bars.missing_margins(key, inside)) if len(each) == 1]
+        has_twin = any(
+            self._are_twins(a[0], b[0]) for a in new if a not in inside for b in inside if not b[1:]
+        )
+        return self.bars.of(key, inside, size, whole, has_twin)
+
+    def _are_twins(self, first: int, second: int) -> bool:
+        a, b = self.candidates[first].ranks, self.candidates[second].ranks
+        return a is not None and b is not None and abs(float(a @ b)) > _TWINS
+
+    def _contest(self, key: Key) -> Contest:
+        now = self.posterior.blocks.get(key)
+        own = self.candidates[key[0]].bases[: 1 if self._is_first_round else None]
+        bases = [
+            *(() if key[1:] else own),
+            *self.offers.get(key, ()),
+            *([now.basis] if now else []),
+        ]
+        return Contest(self.posterior, self.scale, self.target.repeats, key, dict.fromkeys(bases))
+
+    def _best_move(self, key: Key) -> _Move | None:
+        inside, now = self.inside, self.posterior.blocks.get(key)
+        if now is None and not self.bars.has_room(key, inside):
+            return None
+        bar = NO_BAR if self.bars.holds(key, inside) else self._bar(key)
+        if now is not None:
+            bar = Bar(*(each - _HYSTERESIS for each in bar))
+        if not (contest := self._contest(key)).options:
+            return None
+        clears = contest.winner(bar)
+        option = clears or contest.options[0]
+        block = option.block
+        if now is None:
+            return _Move(option.worth - max(bar), block, option.evidence) if clears else None
+        if not clears:
+            is_needed = self._rise_without(key) > 4 * max(bar) + 20
+            return None if is_needed else _Move(max(bar) - option.worth, None, option.evidence)
+        is_same = block.form is now.form and 0.5 < block.variance / now.variance < 2
+        return None if is_same else _Move(1e200, block, option.evidence)
+
+    def _rise_without(self, key: Key) -> float:
+        """Near separation a Wald statistic collapses, so the deviance has the last word."""
+        if self.deviance is None:
+            return 0.0
+        without = self.fitted(self.posterior.residuals_with(key))
+        return self.target.deviance(without) - self.target.deviance(self.fitted())
+
+    def _make(self, key: Key, move: _Move) -> None:
+        was_inside = key in self.posterior.blocks
+        if move.block and not was_inside:
+            for margin in self.bars.missing_margins(key, self.inside):
+                self._force(margin)
+        df = self.posterior.df(key) if was_inside else 0.0
+        self.posterior = self.posterior.changed({key: move.block})
+        if was_inside != bool(move.block):
+            self._record(key, not was_inside, move.evidence, df or self.posterior.df(key))
+
+    def _force(self, key: Key) -> None:
+        if key in self.sparse:
+            self._tune_sparse(forced=key)
+        elif option := self._contest(key).winner(NO_BAR):
+            self._make(key, _Move(0.0, option.block, option.evidence))
+
+    def _record(self, key: Key, enters: bool, evidence: Evidence, df: float) -> None:
+        self.changes.append(Change(key, enters, evidence.statistic, df, evidence.log_factor))
+
+    def _tune_sparse(self, forced: Key | None = None) -> None:
+        """Judges each sparse factor by its own diagonal information, the other blocks fixed."""
+        if not self.sparse:
+            return
+        weights, absorbed = self.problem.weights, dict(self.problem.absorbed)
+        dense = sum(map(self.posterior.part, self.posterior.blocks))
+        parts = self.problem.level_parts(self.problem.response - dense)
+        residuals, inside = self.posterior.residuals, self.inside
+
+        def judged(factor: Factor) -> tuple[Evidence, float, Floats, Floats]:
+            own = residuals + parts.get(factor, 0)
+            information, score = map(factor.sums, (weights, weights * own))
+            spectrum = self.scale.spectrum(information, score, float(weights @ own**2))
+            part = spectrum.coefficients(spectrum.best().variance)[factor.codes]
+            repeats, gain = self.target.repeats, spectrum.best().statistic
+            inflation = self.scale.inflation(own, own - part, weights, repeats, gain)
+            return spectrum.best(), spectrum.best(0.0, inflation).log_factor, own, part
+
+        for key in sorted(self.sparse, key=lambda key: -judged(self.sparse[key])[0].log_factor):
+            factor = self.sparse[key]
+            (evidence, robust, own, part), was_inside = judged(factor), factor in absorbed
+            is_held = key == forced or self.bars.holds(key, inside)
+            bar = self._bar(key)
+            stays = is_held or (evidence.log_factor > bar.useful and robust > bar.chance)
+            if not was_inside and not (stays and self.bars.has_room(key, inside)):
+                continue
+            residuals = own - part if stays else own
+            if not stays:
+                del absorbed[factor]
+            elif not was_inside or not 0.5 < evidence.variance / absorbed[factor] < 2:
+                absorbed[factor] = evidence.variance
+            if stays != was_inside:
+                inside = [*inside, key] if stays else [each for each in inside if each != key]
+                self._record(key, stays, evidence, self._sparse_df(factor, evidence.variance))
+        if absorbed != self.problem.absorbed:
+            self._linearise(self.posterior.blocks, absorbed)
+
+    def _sparse_df(self, factor: Factor, variance: float) -> float:
+        information = factor.sums(self.problem.weights)
+        return float(np.sum(information / (information + 1 / variance)))

@@ -1,0 +1,94 @@
+"""The weighted least-squares problem of one scoring step, with any sparse factors absorbed."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from formsel.methods.auto.candidates import Basis, Factor
+from formsel.support.arrays import Floats, Ints
+from formsel.support.levels import LevelSystem, indicators, weighted_cross
+
+_FIRST_CAPACITY = 64
+
+
+class WorkingProblem:
+    """Gives cross-products on demand, and computes each once.
+
+    The levels of a sparse factor are integrated out, so every product is that of generalised least
+    squares. The store's first column is the response, and each admitted basis follows.
+    """
+
+    def __init__(self, weights: Floats, response: Floats, absorbed: Mapping[Factor, float]) -> None:
+        """`absorbed` gives each sparse factor's prior variance, over the dispersion."""
+        self.weights, self.response, self.absorbed = weights, response, dict(absorbed)
+        self._counts = [len(each.sizes) for each in absorbed]
+        if absorbed:
+            self._levels = indicators([each.codes for each in absorbed], self._counts, len(weights))
+            penalties = 1 / np.repeat(list(absorbed.values()), self._counts)
+            self._system = LevelSystem(weighted_cross(self._levels, weights), penalties, 1e-7)
+        self._store = np.empty((len(weights), _FIRST_CAPACITY), order="F")
+        self._store[:, :1] = self._weighted(response[:, None])
+        self.products = np.zeros((_FIRST_CAPACITY, _FIRST_CAPACITY))
+        """The cross-products of the store's columns."""
+        self.products[0, 0], self._used = response @ self._store[:, 0], 1
+        self._starts: dict[Basis, int] = {}
+        self._crosses: dict[Basis, Floats] = {}
+        self._grams: dict[Basis, Floats] = {}
+
+    def admit(self, basis: Basis) -> int:
+        """Gives the position of the basis's first column in the store."""
+        if basis not in self._starts:
+            start, end = self._used, self._used + basis.matrix.shape[1]
+            if end > len(self.products):
+                store = np.empty((len(self.weights), 2 * end), order="F")
+                store[:, :start] = self._store[:, :start]
+                self._store = store
+                self.products = np.pad(self.products, (0, 2 * end - len(self.products)))
+            self._store[:, start:end] = self._weighted(basis.matrix)
+            self._starts[basis], self._used = start, end
+            cross = self.cross(basis)
+            self.products[start:end, :end], self.products[:end, start:end] = cross, cross.T
+            self._grams[basis] = cross[:, start:]
+        return self._starts[basis]
+
+    def cross(self, basis: Basis) -> Floats:
+        """Gives the basis's products with every column of the store."""
+        known = self._crosses.get(basis, np.empty((basis.matrix.shape[1], 0)))
+        if known.shape[1] < self._used:
+            new = basis.matrix.T @ self._store[:, known.shape[1] : self._used]
+            known = self._crosses[basis] = np.concatenate([known, new], axis=1)
+        return known
+
+    def gram(self, basis: Basis) -> Floats:
+        if basis not in self._grams:
+            weighted = basis.matrix * self.weights[:, None]
+            gram = basis.matrix.T @ weighted
+            if self.absorbed:
+                sums = self._levels.T @ weighted
+                gram -= sums.T @ self._system.solve(sums)
+            self._grams[basis] = gram
+        return self._grams[basis]
+
+    def combination(self, columns: Ints, coefficients: Floats) -> Floats:
+        """Gives a sum of the store's columns, less the sparse factors' share, row by row."""
+        every = np.zeros(self._used)
+        every[columns] = coefficients
+        return np.asarray(self._store[:, : self._used] @ every / self.weights)
+
+    def unabsorbed(self, values: Floats) -> Floats:
+        return values - sum(self.level_parts(values).values()) if self.absorbed else values
+
+    def level_parts(self, residuals: Floats) -> dict[Factor, Floats]:
+        """Gives each sparse factor's share of the dense blocks' residuals, row by row."""
+        if not self.absorbed:
+            return {}
+        effects = self._system.solve(self._levels.T @ (self.weights * residuals))
+        each = np.split(effects, np.cumsum(self._counts)[:-1])
+        return {factor: own[factor.codes] for factor, own in zip(self.absorbed, each, strict=True)}
+
+    def _weighted(self, matrix: Floats) -> Floats:
+        weighted = matrix * self.weights[:, None]
+        if self.absorbed:
+            effects = self._system.solve(self._levels.T @ weighted)
+            weighted -= self.weights[:, None] * (self._levels @ effects)
+        return weighted

@@ -1,0 +1,67 @@
+"""Runs `auto()` on a study, and gives the study of the terms that it chose."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from formsel.design.terms import Expansion
+from formsel.methods.auto.search import Found
+from formsel.methods.auto.shapes import Key
+from formsel.pipeline.shaping.families import with_best_family
+from formsel.pipeline.shaping.offer import Offer
+from formsel.pipeline.shaping.terms import terms_of
+from formsel.pipeline.study import Study
+from formsel.search.space import Space
+from formsel.support.arrays import Mask
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeSearch:
+    """What one run of `auto()` found."""
+
+    origin: Study
+    """The study as it was typed, with its family settled. Reruns start from it."""
+    keys: list[Key]
+    """Those of the shaped study's terms."""
+    found: Found
+    labels: list[str]
+    """That of the term of each change."""
+    rows: int
+    """How many it searched on."""
+    has_chosen_family: bool
+    """Whether it found that the usual family does not suit the response."""
+
+    ranking = None
+    is_cross_validated = False
+
+    @property
+    def thresholds(self) -> dict[int, float]:
+        return {self.keys.index(key): share for key, share in self.found.thresholds.items()}
+
+
+class Shaped(NamedTuple):
+    study: Study
+    chosen: Mask
+    search: ShapeSearch
+
+
+def shaped(study: Study) -> Shaped:
+    offer = Offer.of(study)
+    found, outcome = with_best_family(offer)
+    options = replace(study.options, family=outcome.family.name)
+    study, terms = replace(study, outcome=outcome, options=options), terms_of(offer, found.choices)
+    position = {key: at for at, key in enumerate(terms)}
+    margins = [[position[each] for each in offer.bars.margins(key)] for key in terms]
+    space = Space.of(margins, map(position.__getitem__, offer.bars.forced), study.method.max_terms)
+    expansion = Expansion(tuple(terms.values()), study.expansion.intercept, study.expansion.offsets)
+    search = ShapeSearch(
+        study,
+        list(terms),
+        found,
+        [":".join(offer.terms[at].label for at in each.key) for each in found.changes],
+        len(offer.table),
+        outcome.is_stated and offer.study.may_choose_family,
+    )
+    chosen = np.array([key in found.choices for key in terms], dtype=bool)
+    return Shaped(replace(study, expansion=expansion, space=space), chosen, search)

@@ -1,0 +1,90 @@
+"""Reruns of `auto()`, each of which chooses its own variables, knots, shapes and pairs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from formsel.chunks.passes import Held
+from formsel.data.column import Column, Kind
+from formsel.errors import FitError
+from formsel.methods.auto.candidates import Candidate
+from formsel.methods.auto.responses import Target
+from formsel.methods.auto.search import Found, ShapeFinder
+from formsel.pipeline.run import Run, run
+from formsel.pipeline.shaping.offer import Offer
+from formsel.pipeline.shaping.sample import worth
+from formsel.pipeline.shaping.search import ShapeSearch
+from formsel.pipeline.study import Study
+from formsel.resampling.base import Rerun, Resampler, Reselection, bootstrap_counts
+from formsel.results.messages import Message, Number
+from formsel.support.arrays import Mask
+from formsel.support.caching import cached_property
+
+_WORTH = "(worth of the row)"
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeResampler(Resampler):
+    """The family is that of the run, so that all the reruns' deviances can be compared."""
+
+    search: ShapeSearch
+
+    @property
+    def study(self) -> Study:
+        return self.search.origin
+
+    @property
+    def original(self) -> Reselection:
+        return self._summary(self.search.found)
+
+    def bootstrap(self) -> Rerun:
+        offer, name = self._offer, self.study.group
+        groups = None if name is None else offer.table[name].as_categorical().values
+
+        def rerun(rng: np.random.Generator) -> Reselection:
+            times = bootstrap_counts(rng, offer.frequencies, groups) / offer.frequencies
+            candidates = [each.repeated(times) for each in offer.candidates]
+            return self._search(offer.target.repeated(times), candidates)
+
+        return rerun
+
+    def permutation(self) -> Rerun:
+        target, candidates = self._offer.target, self._offer.candidates
+        return lambda rng: self._search(target.take(rng.permutation(len(target.y))), candidates)
+
+    def fit_fold(self, train: Mask) -> Run:
+        """A long table's draw favours a rare class, which the fold's weights must undo."""
+        study, chances = self.study, self.run.drawn.chances[train]
+        if np.ptp(chances) == 0:
+            return super().fit_fold(train)
+        table = study.rows.drawn.take(train)
+        batch = self.run.encoded.preprocessor(table)
+        weights = Column(Kind.NUMERIC, batch.repeats * worth(batch, chances))
+        study = replace(study, roles=study.roles | {"frequencies": _WORTH})
+        return run(study.on(Held([table.with_columns({_WORTH: weights})]), len(table)))
+
+    @cached_property
+    def work(self) -> float:
+        candidates, kept = len(self.search.keys), len(self.search.found.choices)
+        per_row = 2e-7 * (candidates + 10 * kept + kept**2)
+        return 0.03 + 0.02 * kept + self.search.rows * per_row
+
+    def approximations(self) -> list[Message]:
+        if self.search.rows == len(self.study.rows):
+            return []
+        return [Message("appendix.sampled.shapes", count=Number(self.search.rows))]
+
+    @cached_property
+    def _offer(self) -> Offer:
+        return Offer.of(self.study)
+
+    def _search(self, target: Target, candidates: Sequence[Candidate]) -> Reselection:
+        if np.ptp(target.y) == 0:
+            raise FitError("The response does not vary in these rows.")
+        return self._summary(ShapeFinder(target, candidates, self._offer.bars).finished())
+
+    def _summary(self, found: Found) -> Reselection:
+        terms = np.array([key in found.choices for key in self.search.keys], dtype=bool)
+        size = len(found.choices) - int(self.run.study.space.forced[terms].sum())
+        return Reselection(terms, size, found.r2, found.surprise)
