@@ -192,6 +192,7 @@ FUNCTIONS: Mapping[str, Function] = {
     "poly": bases.poly,
     "bs": bases.bs,
     "ns": bases.ns,
+    "line": shapes.line,
     "step": shapes.step,
     "curve": shapes.curve,
     "shrunk": shapes.shrunk,

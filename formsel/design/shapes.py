@@ -1,4 +1,4 @@
-"""The functions in which `auto()` writes its models: steps, curves, shrunk factors and pairs.
+"""The functions in which `auto()` writes its models: lines, steps, curves, levels and pairs.
 
 A `penalty` adds that multiple of the coefficients' sum of squares to the deviance. As in mgcv
 (Wood 2017), a smooth and a random effect are both a basis with a penalty.
@@ -35,6 +35,25 @@ from formsel.support.levels import MOST_DENSE_LEVELS
 from formsel.support.ramps import ramps, rise_root, row_products
 
 
+def line(
+    context: Context, x: Value, low: Value, high: Value = math.inf, log: Value = False
+) -> LazyBasis:
+    """Is straight in x, or in its log, between two bounds, and flat outside them."""
+    is_logged = switch(log, "log")
+    if not (isinstance(low, float) and isinstance(high, float) and low < high):
+        raise Misuse("low and high are numbers, and low is the smaller.")
+    if is_logged and low <= 0:
+        raise Misuse("A log needs low above 0.")
+    context.memory.update(is_logged=is_logged)
+    build = partial(_bounded, low, high, is_logged)
+    return LazyBasis(build, (column_numbers(x, context),), ("log" if is_logged else "",))
+
+
+def _bounded(low: float, high: float, is_logged: bool, x: Floats) -> Floats:
+    within = x.clip(low, high)[:, None]
+    return np.log(within) if is_logged else within
+
+
 def step(context: Context, x: Value, at: Value, slope: Value = False) -> LazyBasis:
     """Jumps at each of these values. With `slope`, it is a line between the jumps too."""
     cuts, has_slope = _points(at, x, "at"), switch(slope, "slope")
@@ -68,7 +87,7 @@ def curve(
         partial(_rises, points, segments),
         (column_numbers(x, context),),
         tuple(names[at] for at in segments),
-        rise_root(tuple(segments), smooth),
+        rise_root(tuple(points), tuple(segments), smooth),
     )
 
 
@@ -140,7 +159,7 @@ def _side(value: Value, levels: list[str], context: Context) -> LazyBasis:
     if isinstance(value, LazyBasis) and value.arrays[0].dtype.kind == "f" and not value.arrays[1:]:
         return value
     if not isinstance(value, Column):
-        raise Misuse("Each side of a pair is a column, a step() or a curve().")
+        raise Misuse("Each side of a pair is a column, a line(), a step() or a curve().")
     if not levels:
         return LazyBasis(partial(_jumps, (), True), (column_numbers(value, context),), ("",))
     codes = coded_as(value, levels).values
@@ -148,7 +167,7 @@ def _side(value: Value, levels: list[str], context: Context) -> LazyBasis:
 
 
 def _dummies(count: int, codes: Ints) -> Floats:
-    return (np.arange(count)[:, None] == codes).T.astype(float)
+    return np.asarray((np.arange(count)[:, None] == codes).T, dtype=float)
 
 
 def _centred(build: Any, centres: Floats, scale: float, root: Floats | None, x: Any) -> Floats:
@@ -166,7 +185,9 @@ def penalty_root(memory: Mapping[str, Any], width: int) -> Floats:
     """Gives the matrix R for which a call's penalty is the squared length of R times its slopes."""
     root: Floats = np.eye(width)
     if "segments" in memory:
-        root = np.linalg.inv(rise_root(tuple(memory["segments"]), memory["smooth"]))
+        root = np.linalg.inv(
+            rise_root(tuple(memory["knots"]), tuple(memory["segments"]), memory["smooth"])
+        )
     return np.asarray(math.sqrt(memory["penalty"]) * root)
 
 

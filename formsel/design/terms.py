@@ -37,7 +37,13 @@ MAX_COLUMNS = 20_000
 """Of the expanded design, and so of terms too."""
 MAX_ORDER = 10
 _MAX_PRODUCTS = 25 * MAX_COLUMNS
-_SHAPE_KEYWORDS = {"step": "at", "curve": "knots", "shrunk": "penalty", "pair": "penalty"}
+_SHAPE_KEYWORDS = {
+    "line": "low",
+    "step": "at",
+    "curve": "knots",
+    "shrunk": "penalty",
+    "pair": "penalty",
+}
 
 
 class AliasTerm(frozenset[int]):

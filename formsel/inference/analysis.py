@@ -14,6 +14,7 @@ from formsel.formula.syntax import names_in, spell
 from formsel.inference import provenance
 from formsel.inference.accuracy import GROUPS, binned
 from formsel.inference.checks import verdicts
+from formsel.inference.contrasts.discrepancy import Discrepancy
 from formsel.inference.contrasts.effects import effects
 from formsel.inference.contrasts.omissions import omissions
 from formsel.inference.contrasts.profiles import profile
@@ -25,9 +26,11 @@ from formsel.inference.residuals import Residuals
 from formsel.options.style import ColumnStyle
 from formsel.pipeline import tidy
 from formsel.pipeline.run import Run, run
+from formsel.pipeline.shaping.search import ShapeSearch
 from formsel.results.effects import Effect, Unit
 from formsel.results.omissions import Omission
 from formsel.results.results import MOST_CARDS, Detail, Details, Overview, Results
+from formsel.results.variables import Shape
 from formsel.results.verdicts import Verdict
 from formsel.support.arrays import Floats, weighted_quantile
 from formsel.support.caching import cached_property
@@ -136,7 +139,17 @@ class Analysis:
 
     @cached_property
     def _standardiser(self) -> MarginalStandardiser:
-        return MarginalStandardiser(self.run, self.run.subsample, self.evidence.intervals)
+        run, residuals = self.run, self.evidence.influence.residuals
+        free = run.search.numbers if isinstance(run.search, ShapeSearch) else ()
+        found = {
+            name: Discrepancy.of(
+                residuals, each.column.values, run.subsample.chances, each.shape is Shape.CURVE
+            )
+            for name, each in self._variables.items()
+            if name in free and not self.evidence.is_perfect
+        }
+        discrepancies = {name: each for name, each in found.items() if each is not None}
+        return MarginalStandardiser(run, run.subsample, self.evidence.intervals, discrepancies)
 
     @cached_property
     def _variables(self) -> dict[str, Observed]:

@@ -45,6 +45,8 @@ def _shape(model: Model, at: int) -> tuple[str, list[Any]]:
     coding, learnt = spec.factor_levels[factor.key], spec.evaluator.memory.get(factor.key, {})
     if coding.levels or is_sparse(learnt):
         return "levels", []
+    if "is_logged" in learnt:
+        return "curve" if learnt["is_logged"] else "line", []
     if "cuts" in learnt:
         return "step", list(learnt["cuts"])
     if "segments" in learnt:

@@ -19,11 +19,18 @@ def ramps(x: Floats, knots: Sequence[float]) -> Floats:
     return np.asarray(rows.clip(0, 1, out=rows).T)
 
 
+_POWER, _WIDEST = 0.75, 3.0
+
+
 @lru_cache(maxsize=1024)
-def rise_root(segments: tuple[int, ...], smooth: float) -> Floats:
-    """Gives a root of the prior covariance of these segments' rises, which is autoregressive."""
-    at = np.array(segments)
-    return np.linalg.cholesky(smooth ** np.abs(at[:, None] - at))
+def rise_root(knots: tuple[float, ...], segments: tuple[int, ...], smooth: float) -> Floats:
+    """Gives a root of the prior covariance of these segments' rises, which is autoregressive.
+
+    A wide segment may rise further than a usual one, though not in proportion.
+    """
+    at, widths = np.array(segments), np.diff(knots)
+    sizes = np.clip(widths / np.sort(widths)[len(widths) // 2], 1, _WIDEST)[at] ** _POWER
+    return np.asarray(sizes[:, None] * np.linalg.cholesky(smooth ** np.abs(at[:, None] - at)))
 
 
 def row_products(first: Floats, second: Floats) -> Floats:

@@ -10,6 +10,7 @@ from formsel.results.effects import Contrast, Difference, Effect
 from formsel.support.arrays import Floats
 
 _ENOUGH_IN_BULK = 0.5  # of a curve's range; with less, its finding is in a tail
+_ALIKE = 0.6
 _PLATEAU = 0.05  # of a curve's range
 
 
@@ -51,8 +52,13 @@ def of_ramps(standardiser: MarginalStandardiser, variable: Observed) -> Effect:
     slack = _PLATEAU * np.ptp(heights)
     tops, bottoms = (np.flatnonzero(x >= x.max() - slack).tolist() for x in (heights, -heights))
     first, last = sorted(min(product(tops, bottoms), key=lambda pair: abs(pair[0] - pair[1])))
+    at = np.unique(_stops(points, heights, first, last))
+    rises, stops = np.diff(heights[at]), points[at].tolist()
+    if rises[0] * rises[-1] < 0 and min(abs(rises)) > _ALIKE * max(abs(rises)):
+        # To take the larger of two like stretches would favour the one that noise had lengthened.
+        is_upper = variable.quantiles([0.5])[0] > stops[1]
+        first, last = at[1:] if is_upper else at[:2]
     main = compare(standardiser, variable, float(points[first]), float(points[last]))
-    stops = points[np.unique(_stops(points, heights, first, last))].tolist()
     legs = (compare(standardiser, variable, *pair) for pair in pairwise(stops))
     return Effect(variable.described, main, legs=tuple(legs) if stops[2:] else ())
 

@@ -82,9 +82,8 @@ def _main_effect(
             return of_ramps(standardiser, variable)
         if variable.shape is Shape.CURVE:
             return of_curve(standardiser, variable)
-        return Effect(
-            variable.described, compare(standardiser, variable, *two_values(variable, style.step))
-        )
+        ends = two_values(variable, style.step, variable.name in standardiser.discrepancies)
+        return Effect(variable.described, compare(standardiser, variable, *ends))
     except NotEstimable:
         if len(np.unique(variable.observed)) > FEW_VALUES:
             raise

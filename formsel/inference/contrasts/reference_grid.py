@@ -115,8 +115,8 @@ def variable_of(
             return replace(variable, shape=Shape.STEP, knots=knots, has_slope=has_slope)
         variable = replace(variable, knots=tuple(learnt.get("knots", ())))
     shape = shapes.pop() if len(shapes) == 1 else Shape.CURVE
-    is_logged_date = shape is Shape.LOGGED and column.kind is Kind.DATE
-    return replace(variable, shape=Shape.CURVE if is_logged_date else shape)
+    has_no_ratios = shape is Shape.LOGGED and (column.kind is Kind.DATE or values.min() <= 0)
+    return replace(variable, shape=Shape.CURVE if has_no_ratios else shape)
 
 
 def _is_of_column(factor: Factor) -> bool:
@@ -130,6 +130,9 @@ def _shape_of(node: Node) -> Shape:
             return Shape.STRAIGHT
         case Call(function="scale" | "I" | "as.numeric" | "as.character", arguments=(inner, *_)):
             return _shape_of(inner)
+        case Call(function="line", arguments=(Name(), *rest)):
+            is_logged = any(isinstance(each, Constant) and each.value is True for each in rest)
+            return Shape.LOGGED if is_logged else Shape.STRAIGHT
         case Call(function="log" | "log2" | "log10", arguments=(Name(),) | (Name(), Constant())):
             return Shape.LOGGED
         case Call(function=name, arguments=(inner, *_)) if name in (
@@ -143,10 +146,16 @@ def _shape_of(node: Node) -> Shape:
     return Shape.CURVE
 
 
-def two_values(variable: Observed, step: float | None = None) -> tuple[float, float]:
-    """A round step near the middle-half spread, around the median. A log gets a round ratio."""
+def two_values(
+    variable: Observed, step: float | None = None, is_wide: bool = False
+) -> tuple[float, float]:
+    """A round step near the middle-half spread, around the median. A log gets a round ratio.
+
+    A wide step spans most of the rows, over which a line is right even if the truth bends a little.
+    """
+    outer = 0.12 if is_wide else 0.25
     least, low, lower, median, upper, high, most = variable.quantiles(
-        [0, 0.05, 0.25, 0.5, 0.75, 0.95, 1]
+        [0, 0.05, outer, 0.5, 1 - outer, 0.95, 1]
     ).tolist()
     if variable.shape is Shape.LOGGED and step is None:
         ratios = (2.0, 1.1, 1.01) if upper > 3 * lower else (1.1, 1.01)

@@ -1,13 +1,15 @@
 """The one mechanism behind every sentence: set a variable, predict each real row, and average."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from formsel.data.table import Table
 from formsel.errors import DataError
+from formsel.inference.contrasts.discrepancy import Discrepancy
+from formsel.inference.influence import NORMAL_95
 from formsel.pipeline.model import Model
 from formsel.pipeline.run import Run
 from formsel.pipeline.subsample import Subsample
@@ -49,6 +51,7 @@ class MarginalStandardiser:
     run: Run
     subsample: Subsample
     intervals: IntervalMaker
+    discrepancies: Mapping[str, Discrepancy] = field(default_factory=dict)
 
     @cached_property
     def rows(self) -> Ints:
@@ -129,8 +132,27 @@ class MarginalStandardiser:
         if (noise := self._level_noise(name, base, values, means)) is not None:
             low, high = (np.hypot(each - estimates, noise) for each in limits)
             limits = estimates - low, estimates + high
+        if name in self.discrepancies:
+            compared = np.column_stack([np.full(len(values), base), values])
+            limits = self._with_discrepancy(name, compared, estimates, gradients, limits)
         figures = np.column_stack([self.shown(np.array([estimates, *limits])).T, means]).tolist()
         return [Difference(*(*each, *scope)) for each, scope in zip(figures, scopes, strict=True)]
+
+    def _with_discrepancy(
+        self,
+        name: str,
+        ends: Floats,
+        estimates: Floats,
+        gradients: Floats,
+        limits: tuple[Floats, Floats],
+    ) -> tuple[Floats, Floats]:
+        """Stretches each range to hold that of a shape which is free to stray as well."""
+        whitened = (gradients[:, 1] - gradients[:, 0]) @ self.run.model.estimates.root
+        found = self.discrepancies[name].of_contrasts(ends, gradients[:, :, 0], whitened)
+        shift, variance = np.nan_to_num(found)  # the gap's own flag has no shape
+        low, high = (np.sqrt((each - estimates) ** 2 + NORMAL_95**2 * variance) for each in limits)
+        centre = estimates + shift
+        return np.minimum(limits[0], centre - low), np.maximum(limits[1], centre + high)
 
     def averages(self, name: str, values: Floats) -> Floats:
         """Gives the average prediction at each value, against the first one."""
@@ -143,7 +165,12 @@ class MarginalStandardiser:
             if model.spec.factors[key].subjects == (name,):
                 rows = set_values(self.table.take(np.zeros(len(values), dtype=int)), {name: values})
                 codes = model.spec.design(rows, allow_unseen=True).codes(key)
-                return levels.effects[codes], model.estimates.dispersion * levels.variances[codes]
+                variances = model.estimates.dispersion * levels.variances
+                # The penalty is an estimate too (Kass and Steffey 1989).
+                pulled = model.spec.penalised[key]["penalty"] * levels.variances
+                doubt = 2 / max(float(np.sum((1 - pulled) ** 2)), 1.0)
+                variances = variances + 2 * doubt * (pulled * levels.effects) ** 2
+                return levels.effects[codes], variances[codes]
         return None
 
     def _level_noise(self, name: str, base: float, values: Floats, means: Floats) -> Floats | None:

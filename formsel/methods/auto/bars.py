@@ -9,7 +9,7 @@ from formsel.methods.auto.shapes import Key
 
 # Set by simulation; docs/benchmarks.md gives the false entries on other seeds.
 _BASE, _GROWTH, _LOWEST = 0.2, 0.85, 1.0
-_FIRST, _FALL = 0.7, 1.5
+_FIRST, _FALL = 0.7, 2.5
 _FEW = 3
 _PAIR_BASE = 1.0
 # The least that an entry must explain: of what is left, and of the whole.

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import linalg
 
 from formsel.methods.auto.knots import Distribution
-from formsel.methods.auto.shapes import Curve, Levels, Pair, Plain, Shape, Step
+from formsel.methods.auto.shapes import Curve, Levels, Line, Pair, Plain, Shape, Step
 from formsel.support.arrays import Floats, Ints, Mask
 from formsel.support.caching import cached_property
 from formsel.support.levels import MOST_DENSE_LEVELS
@@ -18,12 +18,14 @@ from formsel.support.linalg import new_directions
 from formsel.support.ramps import ramps, rise_root, row_products
 
 # What a form must add to the log Bayes factor before it is preferred to a line.
-_CURVE_COST, _CUT_COST, _FLEXIBLE_PAIR_COST = 2.5, 2.0, 1.0
-_PER_PLACE, _ROUGH_COST = 0.5, 1.0
+_LOG_COST, _CURVE_COST, _CUT_COST, _FLEXIBLE_PAIR_COST = 0.25, 2.5, 2.0, 0.5
+_PER_PLACE, _ROUGH_COST = 0.5, 1.0  # per log of the places for a cut; for a curve with no memory
 _SMOOTHS = (0.8, 0.0, 0.97)
 _PAIR_SMOOTH = 0.5
+_HEAVY_TAIL, _TAIL = 4.5, 0.01  # standard deviations, and the share of rows that is then cut off
+_LOG_SPAN, _LOG_SKEW = 5, 0.8  # the least ratio of highest to lowest, and the least skewness
 _MOST_SEGMENTS, _ROWS_PER_SEGMENT = 16, 20
-_PAIR_SEGMENTS, _PAIR_LEVELS, _WIDEST_SIDE = 6, 8, 24
+_PAIR_SEGMENTS, _PAIR_LEVELS, _WIDEST_SIDE = 8, 8, 24
 _FLAG_SCALE = 3.0  # a gap can mean as much as several segments of a curve
 
 
@@ -69,12 +71,17 @@ class Candidate(ABC):
     def side(self, width: int, main: Shape | None) -> tuple[Shape, Floats]:
         """Gives its part in a pair, in at most so many columns, as the pair's function would."""
 
+    @cached_property
+    def bounded(self) -> Self:
+        """The candidate as a log link needs it, in which a far value would multiply wildly."""
+        return self
+
     def repeated(self, times: Floats) -> Self:
         """Gives the candidate with each row taken so many times, and so with knots of its own."""
         values = {each.name: getattr(self, each.name) for each in fields(self)}
         values["counts"] = self.counts * times
         rows = {name: v[times > 0] for name, v in values.items() if isinstance(v, np.ndarray)}
-        return replace(self, **rows)
+        return replace(self, **(values | rows))
 
     @cached_property
     def ranks(self) -> Floats | None:
@@ -162,6 +169,30 @@ class Number(Candidate):
     """The rows whose gap got a number. They have a column of their own in every shape."""
     has_round_values: bool = True
     """A date has none, so it jumps on the very day that fits best."""
+    is_bounded: bool = False
+
+    @cached_property
+    def bounded(self) -> Self:
+        return replace(self, is_bounded=True) if self._tame_line[0] != Plain() else self
+
+    @cached_property
+    def _tame_line(self) -> tuple[Shape, Floats]:
+        """The line, which stops short of the tails if they are heavy."""
+        if np.abs(self._line).max() > _HEAVY_TAIL and self.has_round_values:
+            within = self.distribution.bulk(_TAIL)
+            if within[0] < within[1] and len(self._knots) > 2:
+                return Line(*within), self._standard(self.values.clip(*within)[:, None])
+        return Plain(), self._line
+
+    def _logged(self) -> list[Basis]:
+        """Offers a line in the log, if the number is positive and skewed."""
+        low, high = self.distribution.bulk(0.0)
+        if low <= 0 or high < _LOG_SPAN * low:
+            return []
+        if np.average(self._line[:, 0] ** 3, weights=self.counts) < _LOG_SKEW:
+            return []
+        line = self._standard(np.log(self.values.clip(low))[:, None])
+        return [Basis.of(self._flagged(line, 1), Line(low, is_logged=True), _LOG_COST)]
 
     @cached_property
     def distribution(self) -> Distribution:
@@ -181,11 +212,12 @@ class Number(Candidate):
 
     @cached_property
     def bases(self) -> Sequence[Basis]:
-        found = [Basis.of(self._flagged(self._line, 1), Plain())]
+        shape, line = self._tame_line if self.is_bounded else (Plain(), self._line)
+        found = [Basis.of(self._flagged(line, 1), shape)]
         if len(knots := self._knots) > 2:
             matrix = self._flagged(self._centred(ramps(self.values, knots)), _FLAG_SCALE)
             forms = (curve_form(Curve(knots, smooth), matrix.shape[1]) for smooth in _SMOOTHS)
-            found.append(Basis(matrix, tuple(forms)))
+            found += [*self._logged(), Basis(matrix, tuple(forms))]
         return found
 
     def stepped(self, shape: Step) -> Basis:
@@ -206,9 +238,9 @@ class Number(Candidate):
         if width == 1 and isinstance(main, Step) and len(main.cuts) == 1:
             return Step(main.cuts), self._standard(self._jumps(Step(main.cuts)))
         if width == 1 or len(self._knots) < 3:
-            return Plain(), self._line
+            return self._tame_line
         knots = self._knots if width >= _WIDEST_SIDE else self._coarse_knots
-        root = rise_root(tuple(range(len(knots) - 1)), _PAIR_SMOOTH)
+        root = rise_root(knots, tuple(range(len(knots) - 1)), _PAIR_SMOOTH)
         return Curve(knots, _PAIR_SMOOTH), self._centred(ramps(self.values, knots)) @ root
 
     @cached_property
@@ -237,7 +269,7 @@ def curve_form(shape: Curve, width: int) -> Form:
     """`width` is that of the basis, whose last column may be a flag."""
     segments = len(shape.knots) - 1
     live = tuple(at for at in range(segments) if at not in shape.flat)
-    root = rise_root(live, shape.smooth)
+    root = rise_root(shape.knots, live, shape.smooth)
     if width > segments:
         live, root = (*live, segments), linalg.block_diag(root, np.ones((1, 1)))
     return Form(shape, np.array(live), root, _CURVE_COST + _ROUGH_COST * (not shape.smooth))

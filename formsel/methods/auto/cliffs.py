@@ -10,7 +10,7 @@ from formsel.methods.auto.knots import round_numbers
 from formsel.methods.auto.shapes import Step
 from formsel.support.arrays import Floats
 
-_FEWEST_ROWS, _LEAST_SHARE = 5, 0.005
+_FEWEST_BESIDE, _LEAST_SHARE = 10, 0.005
 _PROMISING = 10.0  # chi-squared
 _AS_GOOD = 4.0  # chi-squared that a round cut may lose against the best one
 
@@ -42,7 +42,7 @@ def _best_cut(number: Number, weight: Floats, score: Floats, beside: Any) -> flo
         score = score - weight * centred * (score @ centred)
         information = unadjusted - np.cumsum(weight * centred)[:-1] ** 2
     rows = np.cumsum(column.counts)
-    fewest = max(_FEWEST_ROWS, _LEAST_SHARE * rows[-1])
+    fewest = max(_FEWEST_BESIDE, _LEAST_SHARE * rows[-1])
     is_allowed = np.minimum(rows, rows[-1] - rows)[:-1] >= fewest
     if beside is not None and beside.dtype == bool:
         is_allowed &= np.abs(rows[:-1] - column.counts @ ~beside) >= 3 * fewest

@@ -7,7 +7,7 @@ from formsel.methods.auto.bars import Bar
 from formsel.methods.auto.candidates import Basis, Form
 from formsel.methods.auto.evidence import Evidence, Scale, Spectrum
 from formsel.methods.auto.posterior import Block, Posterior
-from formsel.methods.auto.shapes import Key, Plain, Step
+from formsel.methods.auto.shapes import Key, Unshrunk
 from formsel.support.arrays import Floats
 
 _LADDER = 8  # by how much a prior variance falls, each time that it proves unsound
@@ -56,7 +56,7 @@ class Contest:
                 return option
             options.remove(option)
             # Shrunk harder, it may no longer rest on a few rows.
-            if len(option.form.columns) > 1 and not isinstance(option.form.shape, Plain | Step):
+            if len(option.form.columns) > 1 and not isinstance(option.form.shape, Unshrunk):
                 spectrum = option.spectrum.up_to(option.evidence.variance / _LADDER)
                 if spectrum.best().variance < option.evidence.variance:
                     options.append(replace(option, spectrum=spectrum, evidence=spectrum.best()))

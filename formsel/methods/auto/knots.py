@@ -42,6 +42,14 @@ class Distribution:
         beside = np.concatenate([masses - 1, masses, masses + 1]).clip(0, len(values) - 1)
         return self._rounded(np.unique([0, *inner, *beside, len(values) - 1]))
 
+    def bulk(self, tail: float) -> tuple[float, float]:
+        """Gives round numbers near the quantiles that leave this share of the rows on each side."""
+        reached = np.cumsum(self.counts) / self.counts.sum()
+        at = np.searchsorted(reached, [tail + 1e-12, 1 - tail - 1e-12])
+        low, high = self.values[at].tolist()
+        below, above = (min(abs(each), high - low) / 20 for each in (low, high))
+        return roundest(low, low - below, low), roundest(high, high, high + above)
+
     def _rounded(self, at: Ints) -> tuple[float, ...]:
         """A value that many rows share stays as it is. Any other would give a row away."""
         exact, is_shared = self.values[at], self.counts[at] >= max(0.02 * self.counts.sum(), 3)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from formsel.methods.auto.candidates import Basis, Form
-from formsel.methods.auto.shapes import Key, Plain, Step
+from formsel.methods.auto.shapes import Key, Unshrunk
 from formsel.methods.auto.working import WorkingProblem
 from formsel.support.arrays import Floats
 from formsel.support.caching import cached_property
@@ -29,7 +29,7 @@ class Block:
     @cached_property
     def precision(self) -> Floats:
         """A line or a step will not be shrunk in the end, so here it hardly is."""
-        slack = _SLACK if isinstance(self.form.shape, Plain | Step) else 1
+        slack = _SLACK if isinstance(self.form.shape, Unshrunk) else 1
         return np.linalg.inv(self.form.root @ self.form.root.T) / (slack * self.variance)
 
 

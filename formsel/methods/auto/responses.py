@@ -8,9 +8,11 @@ import numpy as np
 from formsel.chunks.passes import Held
 from formsel.families.base import Family, Responses
 from formsel.support.arrays import Floats, Ints, Mask
+from formsel.support.caching import cached_property
 
 _LONGEST_STEP = 6.0  # on a log or logit scale
 _MOST_HALVINGS = 20
+_MOST_OF_NOISE, _WILD = 0.05, 50  # one row's share of the deviance, or its multiple of the mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,10 @@ class Target:
     def responses(self) -> Responses:
         return Responses(self.y, self.weights, self.weights / np.maximum(self.repeats, 1e-300))
 
+    @cached_property
+    def is_yes_no(self) -> bool:
+        return self.family.predicts_probability and bool(np.isin(self.y, (0, 1)).all())
+
     def take(self, rows: Ints | Mask) -> Self:
         offset = self.offset[rows] if isinstance(self.offset, np.ndarray) else self.offset
         weights, repeats = self.weights[rows], self.repeats[rows]
@@ -38,7 +44,7 @@ class Target:
 
     def start(self) -> Floats:
         """Gives about the linear predictor of the model with no terms."""
-        level = self.family.link_function.linear(np.average(self.y, weights=self.weights))
+        level = self.family.link_function.linear(np.array(np.average(self.y, weights=self.weights)))
         offset = self.offset + np.zeros(len(self.y))
         return np.asarray(level + offset - np.average(offset, weights=self.weights))
 
@@ -48,9 +54,15 @@ class Target:
 
     def working(self, linear: Floats) -> tuple[Floats, Floats]:
         """Gives the weights and the response of a scoring step, less the offset."""
-        information = self.family.information(linear)
-        step = self.family.loss(self.y)(linear).score / information
-        return self.weights * information, linear + step - self.offset
+        information, (loss, score, _) = (
+            self.family.information(linear),
+            self.family.loss(self.y)(linear),
+        )
+        if not self.is_yes_no and not self.family.is_least_squares:
+            # A row that is all but ruled out would else be the whole of Pearson's dispersion.
+            most = 2 * (self.weights @ loss) * max(_MOST_OF_NOISE, _WILD / self.repeats.sum())
+            information = np.maximum(information, self.responses.trials * score**2 / (most or 1))
+        return self.weights * information, linear + score / information - self.offset
 
     def towards(self, linear: Floats, proposed: Floats) -> Floats:
         """Takes a step, shortened until the fit is not much worse. A removal may cost a little."""

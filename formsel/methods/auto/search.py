@@ -62,6 +62,8 @@ class ShapeFinder:
     posterior: Posterior
 
     def __init__(self, target: Target, candidates: Sequence[Candidate], bars: Bars) -> None:
+        if target.family.link_function.is_multiplicative:
+            candidates = [each.bounded for each in candidates]
         self.target, self.candidates, self.bars = target, candidates, bars
         self.changes: list[Change] = []
         self.sparse = {
@@ -181,8 +183,8 @@ class ShapeFinder:
         target, family = self.target, self.target.family
         df = max(float(target.repeats.sum()) - target.has_intercept, 1.0)
         # Counts and shares that vary more than their family says must not be chased by curves.
-        is_yes_no = family.predicts_probability and np.isin(target.y, (0, 1)).all()
-        is_free = family.estimates_dispersion or (not is_yes_no and self.posterior.squares > df)
+        is_over = not target.is_yes_no and self.posterior.squares > df
+        is_free = family.estimates_dispersion or is_over
         self.scale = Scale(df, None if is_free else 1.0, self.weight)
         self.deviance = None if is_free else target.deviance(self.linear)
 

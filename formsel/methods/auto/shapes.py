@@ -13,6 +13,15 @@ class Plain:
 
 
 @dataclass(frozen=True)
+class Line:
+    """A line in a number or in its log, which is flat outside its bounds."""
+
+    low: float
+    high: float | None = None
+    is_logged: bool = False
+
+
+@dataclass(frozen=True)
 class Step:
     cuts: tuple[float, ...]
     """The lowest value on the upper side of each jump."""
@@ -40,7 +49,9 @@ class Pair:
     second: "Shape"
 
 
-Shape: TypeAlias = Plain | Step | Curve | Levels | Pair
+Shape: TypeAlias = Plain | Line | Step | Curve | Levels | Pair
+Unshrunk: TypeAlias = Plain | Line | Step
+"""The shapes that have no penalty in the final fit."""
 
 
 @dataclass(frozen=True)

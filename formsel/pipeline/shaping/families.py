@@ -115,7 +115,7 @@ def _is_multiplicative(searches: _Searches, linear: Floats) -> bool:
 
 
 def _skew(centred: Floats, repeats: Floats) -> float:
-    squares = np.average(centred**2, weights=repeats)
+    squares = float(np.average(centred**2, weights=repeats))
     return float(np.average(centred**3, weights=repeats) / max(squares, 1e-200) ** 1.5)
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from formsel.design.terms import Expansion
+from formsel.methods.auto.candidates import Number
 from formsel.methods.auto.search import Found
 from formsel.methods.auto.shapes import Key
 from formsel.pipeline.shaping.families import with_best_family
@@ -27,6 +28,8 @@ class ShapeSearch:
     found: Found
     labels: list[str]
     """That of the term of each change."""
+    numbers: frozenset[str]
+    """The numeric columns whose shapes it was free to choose."""
     rows: int
     """How many it searched on."""
     has_chosen_family: bool
@@ -60,6 +63,11 @@ def shaped(study: Study) -> Shaped:
         list(terms),
         found,
         [":".join(offer.terms[at].label for at in each.key) for each in found.changes],
+        frozenset(
+            term.variables[0]
+            for term, candidate in zip(offer.terms, offer.candidates, strict=True)
+            if isinstance(candidate, Number)
+        ),
         len(offer.table),
         outcome.is_stated and offer.study.may_choose_family,
     )

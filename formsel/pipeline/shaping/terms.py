@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from formsel.data.column import Kind
 from formsel.design.terms import Term
 from formsel.methods.auto.candidates import Factor
-from formsel.methods.auto.shapes import Choice, Curve, Key, Levels, Pair, Plain, Shape, Step
+from formsel.methods.auto.shapes import Choice, Curve, Key, Levels, Line, Pair, Plain, Shape, Step
 from formsel.pipeline.shaping.offer import Offer, parsed_term
 from formsel.results.labels import date_label, label_of
 
@@ -47,6 +47,10 @@ def _term(offer: Offer, key: Key, choice: Choice | None) -> Term:
 def _shaped(offer: Offer, at: int, shape: Shape, penalty: str = "") -> str:
     term = offer.terms[at]
     is_date = offer.table[term.variables[0]].kind is Kind.DATE
+    if isinstance(shape, Line):
+        high = "" if shape.high is None else f", high={_number(shape.high)}"
+        log = ", log=TRUE" if shape.is_logged else ""
+        return f"line({term.text}, low={_number(shape.low)}{high}{log})"
     if isinstance(shape, Step):
         slope = ", slope=TRUE" if shape.has_slope else ""
         return f"step({term.text}, at={_listed(shape.cuts, is_date)}{slope})"
