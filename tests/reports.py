@@ -38,7 +38,7 @@ def _odd_names():
 
 _CASES = {
     "empty": lambda: ("y ~ .", noise(100, 3, seed=2), {}),
-    "stop": lambda: ("Amount ~ .", public("Stat2Data/Clothing"), {}),
+    "stop": lambda: ("Amount ~ . | forward()", public("Stat2Data/Clothing"), {}),
     "one variable": lambda: ("dist ~ speed", public("datasets/cars"), {}),
     "three rows": lambda: ("y ~ x1 | all_in()", noise(3, 1), {}),
     "perfect": lambda: ("y ~ x1 + x2", noise(30, 2).assign(y=lambda f: 2 * f.x1), {}),

@@ -52,6 +52,7 @@ def with_outcome(frame, family, seed=0, strength=1.0):
     draws = {
         "gaussian": lambda: frame.y,
         "binomial": lambda: 1 * (rng.random(len(eta)) < special.expit(2 * eta)),
+        "quasibinomial": lambda: rng.beta(8 * special.expit(eta), 8 * special.expit(-eta)),
         "poisson": lambda: rng.poisson(np.exp(0.5 + eta / 2)),
         "gamma": lambda: rng.gamma(4, np.exp(eta / 2)),
     }

@@ -309,7 +309,8 @@ def test_sound_models_are_not_stopped(table, formula):
 
 
 def test_churn_gets_a_shape_caution_on_service_calls():
-    shape = check(formsel.select("churn ~ .", public("modeldata/mlc_churn"), resamples=1), "shape")
+    fit = formsel.select("churn ~ . | forward()", public("modeldata/mlc_churn"), resamples=1)
+    shape = check(fit, "shape")
     assert shape.status == "caution"
     assert "number customer service calls" in shape.message
 
@@ -351,7 +352,7 @@ def test_each_check_tells_a_fault_from_its_absence(name, sound, faulty, options)
     assert bad.action
 
 
-def test_compare_runs_all_five_methods():
+def test_compare_runs_every_method():
     frame = public("MASS/cement")
     compared = formsel.compare("y ~ . | bidirectional(enter=0.15, stay=0.15)", frame)
     assert list(compared.methods.index) == [
@@ -360,15 +361,18 @@ def test_compare_runs_all_five_methods():
         "forward",
         "bidirectional",
         "all_possible",
+        "auto",
     ]
     alone = formsel.select("y ~ . | forward(enter=0.15)", frame)
     assert compared.fits["forward"].kept == alone.kept == ["x1", "x2", "x4"]
     assert compared.methods.r2["forward"] == alone.validation["r2"]
-    assert (compared.agreed, compared.terms.votes["x3"]) == (["x1", "x2"], 0)
-    assert "Every method kept: x1, x2" in str(compared)
+    assert compared.terms.votes["x3"] == 0
+    assert compared.fits["auto"].kept == formsel.select("y ~ .", frame).kept
+    assert set(compared.agreed) == set.intersection(*(set(x.kept) for x in compared.fits.values()))
+    assert "Every method kept: x1" in str(compared)
 
 
 def test_compare_says_why_a_method_could_not_run():
     compared = formsel.compare("y ~ .", noise(15, 20).assign(y=lambda f: f.y + 5 * f.x1))
-    assert list(compared.fits) == ["forward", "bidirectional"]
+    assert list(compared.fits) == ["forward", "bidirectional", "auto"]
     assert "too few rows" in compared.methods.note["backward"]

@@ -22,6 +22,7 @@ from formsel.data.reading import parquet
 from formsel.pipeline import rows
 from tests.chunked import assert_same_selection, awkward, saved
 from tests.commands import command
+from tests.known_shapes import shaped
 from tests.samples import mixed, noise, with_outcome
 
 INTERACTIONS = "y ~ . + a:g + b:h"
@@ -102,6 +103,25 @@ def test_what_a_formula_learns_is_learnt_from_all_chunks(formula, tmp_path, monk
     )
     assert_same_selection(found, expected)
     assert_series_equal(found.predict(folder), expected.predict(frame), rtol=1e-7)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson"])
+@pytest.mark.parametrize("drawn", [900, 10_000])
+def test_auto_agrees(family, drawn, tmp_path, monkeypatch):
+    monkeypatch.setattr(rows, "DRAWN_ROWS", drawn)
+    frame = shaped(["valley", "step", "product", "cities"], 1, 2_500, family=family).frame
+    frame = frame.assign(day=pd.date_range("2020-01-01", periods=2_500), b=frame.b.drop(range(300)))
+    frame = frame.sort_values("city", ignore_index=True)
+    found, expected = (
+        formsel.select("y ~ .", each, resamples=2, folds=2)
+        for each in (saved(frame, tmp_path), frame)
+    )
+    assert {"b", "v", "city", "f:g"} <= set(found.kept)
+    assert_same_selection(found, expected)
+    assert_frame_equal(found.effects, expected.effects, rtol=1e-5)
+    assert found.validation["model_scale_r2"] == pytest.approx(
+        expected.validation["model_scale_r2"]
+    )
 
 
 @settings(max_examples=40)
@@ -244,7 +264,7 @@ def test_the_screen_settles_over_all_chunks(tmp_path, monkeypatch):
 
 def test_a_linear_model_reads_plain_columns_twice_and_its_reruns_never(tmp_path, passes):
     frame = noise(25_000, 6).assign(y=lambda f: f.y + f.x1, unused="text")
-    fit = formsel.select("y ~ . - unused", saved(frame, tmp_path))
+    fit = formsel.select("y ~ . - unused | forward()", saved(frame, tmp_path))
     assert sum("x2" in names for names in passes) == 2  # for the screen, and for X'X
     assert all(names is not None and "unused" not in names for names in passes)
     passes.clear()

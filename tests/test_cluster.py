@@ -19,6 +19,7 @@ from formsel.chunks.stores import Cluster
 from formsel.pipeline import rows
 from tests.chunked import assert_same_selection, awkward, cut, saved
 from tests.commands import command
+from tests.known_shapes import shaped
 from tests.samples import noise
 
 FORMULA = "y ~ . + a:g + b:h | bidirectional(score='aic')"
@@ -43,6 +44,13 @@ def test_a_dask_frame_gives_the_same_selection(family, formula, client):
     found, expected = formsel.select(formula, partitioned(frame)), formsel.select(formula, frame)
     assert_same_selection(found, expected)
     assert_allclose(found.predict(partitioned(frame)), expected.predict(frame), rtol=1e-7)
+
+
+def test_shapes_and_sparse_levels_are_fitted_on_the_workers(client):
+    frame = shaped(["valley", "product", "cities"], 1, 2_000, family="binomial").frame
+    found, expected = (formsel.select("y ~ .", each) for each in (partitioned(frame), frame))
+    assert {"b", "city", "f:g"} <= set(found.kept)
+    assert_same_selection(found, expected)
 
 
 def test_a_filtered_parquet_frame_gives_the_same_report(client, tmp_path, monkeypatch):

@@ -255,7 +255,9 @@ def test_prediction_saving_and_statsmodels(family, tmp_path):
 
 
 def test_yes_no_sentences_are_in_rates_and_points():
-    fit = formsel.select("Status ~ .", public("modeldata/credit_data"), resamples=1)
+    fit = formsel.select(
+        "Status ~ . | bidirectional(score='bic')", public("modeldata/credit_data"), resamples=1
+    )
     sentence = fit.effects.set_index("variable").sentence["Records"]
     assert sentence.startswith("About 52 in 100 similar cases had status “bad” with records “yes”")
     assert "29 percentage points higher" in sentence

@@ -115,9 +115,9 @@ def test_a_looser_entry_than_stay_does_not_cycle(seed):
 
 
 def test_the_default_method_is_named():
-    fit = formsel.select("y ~ .", mixed(1))
-    assert path_of(fit) == path_of(formsel.select("y ~ . | bidirectional(score='bic')", mixed(1)))
-    assert 'bidirectional(score="bic")  (the default method)' in str(fit)
+    fit = formsel.select("y ~ .", mixed(1, 400))
+    assert path_of(fit) == path_of(formsel.select("y ~ . | auto()", mixed(1, 400))) != []
+    assert "auto()  (the default method)" in str(fit)
 
 
 def test_the_score_column_is_the_score_after_each_step():

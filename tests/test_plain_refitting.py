@@ -60,6 +60,7 @@ def drawn(family, link, rng):
         "gaussian": lambda: unit * frame.y,
         "binomial": lambda: 1 * (rng.random(rows) < special.expit(1.5 * eta - 0.5)),
         "poisson": lambda: rng.poisson(mean * rng.choice([1, 200])),
+        "quasibinomial": lambda: rng.beta(2 * mean, 2),
         "quasipoisson": lambda: unit * rng.poisson(rng.gamma(2, mean)),
         "negative_binomial": lambda: rng.poisson(rng.gamma(2, mean)),
         "gamma": lambda: unit * rng.gamma(shape, mean if link == "log" else mean**0.3),
@@ -109,7 +110,9 @@ def test_no_row_count_hides_the_strongest_gamma_predictor(link):
 @pytest.mark.parametrize(("family", "link"), MODELS)
 def test_the_likelihood_rises_with_the_deviance_down_to_its_floor(family, link):
     frame = drawn(family, link, np.random.default_rng(0))
-    likelihood = formsel.select("y ~ a", frame, family=family, link=link)._run.search.end.likelihood
+    likelihood = formsel.select(
+        "y ~ a | all_in()", frame, family=family, link=link
+    )._run.fitted.likelihood
     values = likelihood.minus_two_log(np.geomspace(1e-300, 1e6, 2_000))
     assert np.isfinite(values).all()
     assert (np.diff(values) >= 0).all()

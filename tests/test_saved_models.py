@@ -60,8 +60,9 @@ def quarter(seed, **slopes):
 
 
 def test_diff_tells_real_changes_from_chance(tmp_path):
-    old = formsel.select("y ~ .", quarter(1, x1=1, x2=1, x3=0.5), resamples=1)
-    new = formsel.select("y ~ .", quarter(2, x1=1, x2=2, x4=0.5), resamples=1)
+    formula = "y ~ . | bidirectional(score='bic')"
+    old = formsel.select(formula, quarter(1, x1=1, x2=1, x3=0.5), resamples=1)
+    new = formsel.select(formula, quarter(2, x1=1, x2=2, x4=0.5), resamples=1)
     changes = formsel.diff(old, new)
     assert (changes.entered, changes.left, changes.moved) == (["x4"], ["x3"], ["x2"])
     assert changes.table.set_index("term").beyond_chance.to_dict() == {

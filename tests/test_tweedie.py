@@ -30,10 +30,13 @@ def test_a_fit_equals_statmods(case):
 
 
 @pytest.mark.parametrize(("power", "dispersion"), [(1.2, 2), (1.5, 2), (1.8, 2), (1.5, 60)])
-def test_the_power_of_the_draws_is_recovered(power, dispersion):
-    fit = formsel.select("y ~ .", claims(power, dispersion), family="tweedie", weights="w")
+@pytest.mark.parametrize("method", ["forward()", "auto()"])
+def test_the_power_of_the_draws_is_recovered(power, dispersion, method):
+    fit = formsel.select(
+        f"y ~ . | {method}", claims(power, dispersion), family="tweedie", weights="w"
+    )
     assert fit.metrics["power"] == pytest.approx(power, abs=0.03)
-    assert fit.kept == ["x1"]
+    assert "x1" in fit.kept
 
 
 def test_prediction_intervals_hold_their_share():

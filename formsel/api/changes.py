@@ -41,7 +41,8 @@ class Changes:
     Examples
     --------
     >>> import formsel
-    >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+    >>> formula = "Sale_Price ~ Gr_Liv_Area + Year_Built | forward()"
+    >>> fit = formsel.select(formula, "examples/homes.csv")
     >>> smaller = formsel.select("Sale_Price ~ Gr_Liv_Area", "examples/homes.csv")
     >>> formsel.diff(fit, smaller).left
     ['Year_Built']
@@ -90,7 +91,8 @@ def diff(old: PathLike | SavedModel | Selection, new: PathLike | SavedModel | Se
     Examples
     --------
     >>> import formsel
-    >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+    >>> formula = "Sale_Price ~ Gr_Liv_Area + Year_Built | forward()"
+    >>> fit = formsel.select(formula, "examples/homes.csv")
     >>> smaller = formsel.select("Sale_Price ~ Gr_Liv_Area", "examples/homes.csv")
     >>> formsel.diff(smaller, fit).entered
     ['Year_Built']

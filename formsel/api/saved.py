@@ -56,7 +56,7 @@ class Predictor:
         >>> import formsel
         >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
         >>> fit.kept
-        ['Gr_Liv_Area', 'Year_Built']
+        ['Gr_Liv_Area', 'Year_Built', 'Gr_Liv_Area:Year_Built']
         """
         return self.model.entries
 
@@ -67,7 +67,8 @@ class Predictor:
         Examples
         --------
         >>> import formsel
-        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> formula = "Sale_Price ~ Gr_Liv_Area + Year_Built | forward()"
+        >>> fit = formsel.select(formula, "examples/homes.csv")
         >>> fit.formula
         'Sale_Price ~ Gr_Liv_Area + Year_Built'
         """
@@ -141,7 +142,8 @@ class SavedModel(Predictor):
     Examples
     --------
     >>> import formsel
-    >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+    >>> formula = "Sale_Price ~ Gr_Liv_Area + Year_Built | forward()"
+    >>> fit = formsel.select(formula, "examples/homes.csv")
     >>> formsel.load(fit.save("homes.json")).metrics["terms"]
     2
     """

@@ -91,7 +91,7 @@ def select(
     >>> import formsel
     >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
     >>> fit.kept
-    ['Gr_Liv_Area', 'Year_Built']
+    ['Gr_Liv_Area', 'Year_Built', 'Gr_Liv_Area:Year_Built']
     """
     plan = parse(formula)
     options.update(
@@ -208,7 +208,8 @@ class Selection(Predictor):
         Examples
         --------
         >>> import formsel
-        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> formula = "Sale_Price ~ Gr_Liv_Area + Year_Built | forward()"
+        >>> fit = formsel.select(formula, "examples/homes.csv")
         >>> list(fit.steps["action"])
         ['enter', 'enter']
         """
@@ -222,8 +223,8 @@ class Selection(Predictor):
         --------
         >>> import formsel
         >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
-        >>> list(fit.shapes.columns)
-        ['variable', 'shape', 'df', 'turns', 'terms']
+        >>> list(fit.shapes["shape"])
+        ['line', 'curve', 'pair']
         """
         return shapes(self.model, self._run.term_df)
 
@@ -234,7 +235,8 @@ class Selection(Predictor):
         Examples
         --------
         >>> import formsel
-        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> formula = "Sale_Price ~ Gr_Liv_Area + Year_Built | forward()"
+        >>> fit = formsel.select(formula, "examples/homes.csv")
         >>> fit.metrics["terms"]
         2
         """
@@ -301,7 +303,8 @@ class Selection(Predictor):
         Examples
         --------
         >>> import formsel
-        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> formula = "Sale_Price ~ Gr_Liv_Area + Year_Built | forward()"
+        >>> fit = formsel.select(formula, "examples/homes.csv")
         >>> bool(fit.coefficients.loc["Year_Built", "low"] > 0)
         True
         """
@@ -317,7 +320,7 @@ class Selection(Predictor):
         >>> import formsel
         >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
         >>> fit.effects["unit"][0]
-        'response'
+        'percent'
         """
         return effects_table(self._analysis.effects, self._analysis.overview, self._words)
 
@@ -357,7 +360,8 @@ class Selection(Predictor):
         Examples
         --------
         >>> import formsel
-        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> formula = "Sale_Price ~ Gr_Liv_Area + Year_Built | forward()"
+        >>> fit = formsel.select(formula, "examples/homes.csv")
         >>> fit.stability["stability"].tolist()
         [1.0, 1.0]
         """
@@ -450,7 +454,8 @@ class Selection(Predictor):
         Examples
         --------
         >>> import formsel
-        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> formula = "Sale_Price ~ Gr_Liv_Area + Year_Built | forward()"
+        >>> fit = formsel.select(formula, "examples/homes.csv")
         >>> list(fit.to_statsmodels().params.index)
         ['(Intercept)', 'Gr_Liv_Area', 'Year_Built']
         """

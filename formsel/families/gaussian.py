@@ -12,7 +12,8 @@ from formsel.support.arrays import Floats
 @dataclass(frozen=True)
 class Gaussian(Family):
     floor: float | None = None
-    """The lowest prediction. The fit itself ignores it."""
+    ceiling: float | None = None
+    """The lowest and the highest prediction. The fit itself ignores them."""
 
     title = "Linear model"
     links = ("identity",)
@@ -22,7 +23,7 @@ class Gaussian(Family):
     is_least_squares = True
 
     def mean(self, linear: Floats) -> Floats:
-        return linear if self.floor is None else np.maximum(linear, self.floor)
+        return np.clip(linear, self.floor, self.ceiling) if self.parameters else linear
 
     def variance(self, mean: Floats) -> Floats:
         return np.ones_like(mean)

@@ -65,6 +65,10 @@ class Sums(NamedTuple):
 def _swaying(residuals: Residuals, rows: int) -> Ints:
     cooks, model = residuals.cooks, residuals.model
     flagged = cooks > 1
+    if model.family.estimates_dispersion and not model.family.is_least_squares:
+        flagged |= residuals.variances > max(
+            model.estimates.test_df / 3, 25
+        )  # a third of all noise
     if model.family.is_least_squares:
         df = model.estimates.test_df
         share = np.minimum(residuals.variances / df, 1 - 1e-12)

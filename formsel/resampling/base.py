@@ -21,9 +21,6 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 
-_FEWEST_ROWS_FOR_THREADS = 8_000  # below this, threads only queue for the interpreter's lock
-
-
 class Reselection(NamedTuple):
     """What one run of the method chose."""
 
@@ -56,6 +53,8 @@ FoldPredictor = Callable[[Mask, Mask], Predicted]
 @dataclass(frozen=True, eq=False)
 class Resampler(ABC):
     run: Run
+
+    fewest_rows_for_threads = 8_000  # below this, threads only queue for the interpreter's lock
 
     @property
     @abstractmethod
@@ -120,7 +119,7 @@ class Resampler(ABC):
             except FormselError:
                 return None
 
-        spread = in_parallel if len(self.study.rows) >= _FEWEST_ROWS_FOR_THREADS else map
+        spread = in_parallel if len(self.study.rows) >= self.fewest_rows_for_threads else map
         results: list[Result | None] = []
         with progress.task(name) as report:
             for result in spread(attempt, jobs):

@@ -7,7 +7,6 @@ import numpy as np
 
 from formsel.chunks.passes import Held
 from formsel.data.column import Column, Kind
-from formsel.errors import FitError
 from formsel.methods.auto.candidates import Candidate
 from formsel.methods.auto.responses import Target
 from formsel.methods.auto.search import Found, ShapeFinder
@@ -29,6 +28,8 @@ class ShapeResampler(Resampler):
     """The family is that of the run, so that all the reruns' deviances can be compared."""
 
     search: ShapeSearch
+
+    fewest_rows_for_threads = 4_000
 
     @property
     def study(self) -> Study:
@@ -80,8 +81,7 @@ class ShapeResampler(Resampler):
         return Offer.of(self.study)
 
     def _search(self, target: Target, candidates: Sequence[Candidate]) -> Reselection:
-        if np.ptp(target.y) == 0:
-            raise FitError("The response does not vary in these rows.")
+
         return self._summary(ShapeFinder(target, candidates, self._offer.bars).finished())
 
     def _summary(self, found: Found) -> Reselection:

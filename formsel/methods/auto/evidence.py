@@ -12,6 +12,8 @@ from formsel.methods.auto.posterior import Conditional
 from formsel.support.arrays import Floats
 
 _EACH_ROW = 4.0  # chi-squared
+_SUSPECT, _GROSS = 4.0, 0.4  # an inflation, and a rank correlation
+_RANKED_ROWS = 1_000
 _GRID = 10 ** np.arange(-1, 12, 0.2)
 
 
@@ -98,4 +100,22 @@ class Scale:
         change, noise = weights * (before - after) ** 2, weights * np.abs(before * after)
         shares = change / max(float(change.sum()), 1e-300)
         sandwich = shares @ (noise / repeats) / self.dispersion_at(max(noise.sum(), 1e-300))
-        return max(float(sandwich), statistic * float(shares @ (shares / repeats)) / _EACH_ROW)
+        found = max(float(sandwich), statistic * float(shares @ (shares / repeats)) / _EACH_ROW)
+        if found > _SUSPECT and self.dispersion is None:
+            return min(found, statistic / _rank_statistic(before, before - after, repeats))
+        return found
+
+
+def _rank_statistic(residuals: Floats, change: Floats, repeats: Floats) -> float:
+    """Lets the other rows vouch for a gross relation, if a few huge ones hold most of its fit."""
+    step = len(change) // _RANKED_ROWS + 1
+    ranks = np.array([_ranks(each[::step]) for each in (residuals, change)])
+    agreement = ranks[0] @ ranks[1] / max(np.linalg.norm(ranks, axis=1).prod(), 1e-300)
+    rows = min(len(change), float(repeats.sum()))
+    return float(rows * agreement**2 / 2) if agreement > _GROSS else 1e-100
+
+
+def _ranks(values: Floats) -> Floats:
+    """They are centred, and ties share theirs."""
+    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((np.cumsum(counts) - counts / 2)[codes] - len(values) / 2)

@@ -14,10 +14,10 @@ _MOST_PAIRED = 500
 
 def strengths(candidates: Sequence[Candidate], weights: Floats, scores: Floats) -> Floats:
     """Gives about each one's log Bayes factor, were it unrelated to the model's blocks."""
-    single, total = scores.astype(np.float32), weights.sum()
+    single = (scores / np.sqrt(weights.sum())).astype(np.float32)
     found = np.zeros(len(candidates))
     for at, candidate in enumerate(candidates):
-        if len(squares := (single @ candidate.sketch) ** 2 / total):
+        if len(squares := (single @ candidate.sketch) ** 2):
             found[at] = max(_log_factor(squares[0], 1), _log_factor(squares.sum(), len(squares)))
     return found
 
@@ -35,6 +35,7 @@ def pair_strengths(
             sketches[at], room = candidate.sketch[:, : width if room > 0 else 1], room - width
     if len(sketches) < 2:
         return {}
+    weights, scores = weights / weights.mean(), scores / np.sqrt(weights.mean())  # free of units
     widths = np.array([each.shape[1] for each in sketches.values()])
     starts, every = np.cumsum(widths) - widths, np.hstack(list(sketches.values()))
     sums = every.T @ (every * scores.astype(np.float32)[:, None])

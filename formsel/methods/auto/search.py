@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from formsel.errors import FitError
 from formsel.methods.auto.bars import NO_BAR, Bar, Bars
 from formsel.methods.auto.candidates import Basis, Candidate, Factor, Number, pair_bases
 from formsel.methods.auto.cliffs import cliffs
 from formsel.methods.auto.contest import Contest
 from formsel.methods.auto.evidence import Evidence, Scale
+from formsel.methods.auto.many_levels import Judged, effective_df, judged
 from formsel.methods.auto.posterior import Block, Posterior
 from formsel.methods.auto.responses import Target
 from formsel.methods.auto.screening import pair_strengths, strengths
@@ -62,6 +64,8 @@ class ShapeFinder:
     posterior: Posterior
 
     def __init__(self, target: Target, candidates: Sequence[Candidate], bars: Bars) -> None:
+        if np.ptp(target.y) == 0:  # as a fold can be
+            raise FitError("The response does not vary in these rows, so there is nothing to fit.")
         if target.family.link_function.is_multiplicative:
             candidates = [each.bounded for each in candidates]
         self.target, self.candidates, self.bars = target, candidates, bars
@@ -108,7 +112,8 @@ class ShapeFinder:
     @property
     def df(self) -> float:
         dense = sum(map(self.posterior.df, self.posterior.blocks))
-        return dense + sum(self._sparse_df(*each) for each in self.problem.absorbed.items())
+        weights, absorbed = self.problem.weights, self.problem.absorbed
+        return dense + sum(effective_df(each, weights, absorbed[each]) for each in absorbed)
 
     def improve_mains(self) -> bool:
         """Tells whether the model has changed in more than its prior variances."""
@@ -290,10 +295,11 @@ class ShapeFinder:
 
     def _rise_without(self, key: Key) -> float:
         """Near separation a Wald statistic collapses, so the deviance has the last word."""
-        if self.deviance is None:
+        if self.target.family.is_least_squares:
             return 0.0
         without = self.fitted(self.posterior.residuals_with(key))
-        return self.target.deviance(without) - self.target.deviance(self.fitted())
+        rise = self.target.deviance(without) - self.target.deviance(self.fitted())
+        return rise / self.dispersion
 
     def _make(self, key: Key, move: _Move) -> None:
         was_inside = key in self.posterior.blocks
@@ -315,7 +321,7 @@ class ShapeFinder:
         self.changes.append(Change(key, enters, evidence.statistic, df, evidence.log_factor))
 
     def _tune_sparse(self, forced: Key | None = None) -> None:
-        """Judges each sparse factor by its own diagonal information, the other blocks fixed."""
+        """Adds, retunes or removes each sparse factor, the strongest first."""
         if not self.sparse:
             return
         weights, absorbed = self.problem.weights, dict(self.problem.absorbed)
@@ -323,18 +329,13 @@ class ShapeFinder:
         parts = self.problem.level_parts(self.problem.response - dense)
         residuals, inside = self.posterior.residuals, self.inside
 
-        def judged(factor: Factor) -> tuple[Evidence, float, Floats, Floats]:
-            own = residuals + parts.get(factor, 0)
-            information, score = map(factor.sums, (weights, weights * own))
-            spectrum = self.scale.spectrum(information, score, float(weights @ own**2))
-            part = spectrum.coefficients(spectrum.best().variance)[factor.codes]
-            repeats, gain = self.target.repeats, spectrum.best().statistic
-            inflation = self.scale.inflation(own, own - part, weights, repeats, gain)
-            return spectrum.best(), spectrum.best(0.0, inflation).log_factor, own, part
+        def judge(key: Key) -> Judged:
+            own = residuals + parts.get(self.sparse[key], 0)
+            return judged(self.sparse[key], self.scale, weights, self.target.repeats, own)
 
-        for key in sorted(self.sparse, key=lambda key: -judged(self.sparse[key])[0].log_factor):
-            factor = self.sparse[key]
-            (evidence, robust, own, part), was_inside = judged(factor), factor in absorbed
+        for key in sorted(self.sparse, key=lambda key: -judge(key).evidence.log_factor):
+            factor, (evidence, robust, part) = self.sparse[key], judge(key)
+            own, was_inside = residuals + parts.get(factor, 0), factor in absorbed
             is_held = key == forced or self.bars.holds(key, inside)
             bar = self._bar(key)
             stays = is_held or (evidence.log_factor > bar.useful and robust > bar.chance)
@@ -347,10 +348,6 @@ class ShapeFinder:
                 absorbed[factor] = evidence.variance
             if stays != was_inside:
                 inside = [*inside, key] if stays else [each for each in inside if each != key]
-                self._record(key, stays, evidence, self._sparse_df(factor, evidence.variance))
+                self._record(key, stays, evidence, effective_df(factor, weights, evidence.variance))
         if absorbed != self.problem.absorbed:
             self._linearise(self.posterior.blocks, absorbed)
-
-    def _sparse_df(self, factor: Factor, variance: float) -> float:
-        information = factor.sums(self.problem.weights)
-        return float(np.sum(information / (information + 1 / variance)))

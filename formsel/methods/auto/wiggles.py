@@ -21,7 +21,7 @@ def without_wiggles(block: Block, given: Conditional, dispersion: float) -> Bloc
         if len(starts) < 2:
             break
         runs = np.split(np.arange(count), starts[1:])
-        z = [abs(rises[run].sum()) / covariance[run][:, run].sum() ** 0.5 for run in runs]
+        z = [abs(rises[run].sum()) / abs(covariance[run][:, run].sum()) ** 0.5 for run in runs]
         if min(z) >= _CLEAR_Z * dispersion**0.5:
             break
         flat = tuple(sorted([*shape.flat, *columns[runs[int(np.argmin(z))]].tolist()]))

@@ -23,7 +23,8 @@ _NEAR = 0.05  # of the way from a bound to the mean
 _HIGHEST_LEAST_COUNT = 10
 _GROUPS = 8
 _DOUBT = 0.05  # the share by which products may fit worse than sums
-_GAMMA = 1.8
+_FAR_WORSE = 1.25  # times the squared error of sums
+_GAMMA = 1.8  # the least variance power for it
 
 
 def with_best_family(offer: Offer) -> tuple[Found, Outcome]:
@@ -82,11 +83,23 @@ def _suited(searches: _Searches) -> Family | None:
     nears_ceiling = linear.max() > ceiling - _NEAR * (ceiling - mean)
     nears_zero, is_few = linear.min() < _NEAR * mean, target.repeats.sum() < _FEWEST_ROWS
     if nears_ceiling or (ceiling == 1 and (nears_zero or not is_few)):
-        return _named("quasibinomial", ceiling=ceiling)
-    if mean <= reach and not is_few and _is_multiplicative(searches, linear):
+        shares = _named("quasibinomial", ceiling=ceiling)
+        is_sound = _fits_about_as_well(searches, shares)
+        return shares if is_sound else _named("gaussian", floor=0.0, ceiling=ceiling)
+    may_multiply = mean <= reach and not is_few and _is_multiplicative(searches, linear)
+    if may_multiply and _fits_about_as_well(searches, _named("quasipoisson")):
         return _on_log_scale(searches)
     # Sums suit the rows, but a row a little beyond them must not be predicted below zero.
     return _named("gaussian", floor=0.0) if linear.min() < np.ptp(linear) / 4 else None
+
+
+def _fits_about_as_well(searches: _Searches, family: Family) -> bool:
+    """An outcome that is plainly a sum stays one, whatever its noise is like."""
+    target = searches.offer.target
+    own, sums = (
+        target.weights @ (target.y - searches.means(each)) ** 2 for each in (family, target.family)
+    )
+    return bool(own < _FAR_WORSE * sums)
 
 
 def _is_exposure(offset: Any) -> bool:

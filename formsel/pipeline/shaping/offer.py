@@ -11,6 +11,7 @@ from formsel.chunks.passes import Held
 from formsel.data.column import Column, Kind
 from formsel.data.table import Table
 from formsel.design.calendar import CYCLES
+from formsel.design.evaluation import Evaluator
 from formsel.design.terms import Factor as TermFactor
 from formsel.design.terms import Term, bind
 from formsel.formula.parser import parse_expression
@@ -109,7 +110,8 @@ def _free_terms(study: Study) -> tuple[set[int], set[int]]:
 def _of_column(
     study: Study, term: Term, table: Table, counts: Floats
 ) -> Iterator[tuple[Term, Candidate]]:
-    column = table[term.variables[0]]
+    column = Evaluator().column(term.factors[0].node, table)  # which refuses what is not finite
+    assert isinstance(column, Column)
     yield term, _candidate(column, counts)
     if column.kind is not Kind.DATE:
         return

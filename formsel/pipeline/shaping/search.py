@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from formsel.design.terms import Expansion
+from formsel.errors import DataError
 from formsel.methods.auto.candidates import Number
 from formsel.methods.auto.search import Found
 from formsel.methods.auto.shapes import Key
+from formsel.pipeline.preprocessor import Preprocessor
 from formsel.pipeline.shaping.families import with_best_family
 from formsel.pipeline.shaping.offer import Offer
 from formsel.pipeline.shaping.terms import terms_of
@@ -50,7 +52,11 @@ class Shaped(NamedTuple):
 
 
 def shaped(study: Study) -> Shaped:
-    offer = Offer.of(study)
+    try:
+        offer = Offer.of(study)
+    except DataError:  # the draw cannot name its rows, so the chunks are made to tell the fault
+        Preprocessor.learn(study).batches(study.rows.chunks).gather(len)
+        raise
     found, outcome = with_best_family(offer)
     options = replace(study.options, family=outcome.family.name)
     study, terms = replace(study, outcome=outcome, options=options), terms_of(offer, found.choices)
