@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import linalg
@@ -78,10 +78,10 @@ class Candidate(ABC):
 
     def repeated(self, times: Floats) -> Self:
         """Gives the candidate with each row taken so many times, and so with knots of its own."""
-        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        values: dict[str, Any] = {each.name: getattr(self, each.name) for each in fields(self)}
         values["counts"] = self.counts * times
         rows = {name: v[times > 0] for name, v in values.items() if isinstance(v, np.ndarray)}
-        return replace(self, **(values | rows))
+        return type(self)(**(values | rows))
 
     @cached_property
     def ranks(self) -> Floats | None:

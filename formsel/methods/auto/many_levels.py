@@ -42,7 +42,8 @@ def _agreement(factor: Factor, scores: Floats, repeats: Floats) -> float:
     own = scores**2 / repeats
     squares = factor.sums(own)
     products = np.sum(factor.sums(scores) ** 2 - squares)
-    return float(products / math.sqrt(max(2 * (squares @ squares - own @ (own / repeats)), 1e-12)))
+    variance = 2 * float(squares @ squares - own @ (own / repeats))
+    return float(products / math.sqrt(max(variance, 1e-12)))
 
 
 def effective_df(factor: Factor, weights: Floats, variance: float) -> float:

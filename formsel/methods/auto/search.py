@@ -70,7 +70,7 @@ class ShapeFinder:
             candidates = [each.bounded for each in candidates]
         self.target, self.candidates, self.bars = target, candidates, bars
         self.changes: list[Change] = []
-        self.sparse = {
+        self.sparse: dict[Key, Factor] = {
             (at,): each
             for at, each in enumerate(candidates)
             if isinstance(each, Factor) and each.is_sparse
