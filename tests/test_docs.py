@@ -20,6 +20,7 @@ from tests.reports import needs_pango
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"```(python|sh|toml)\n(.*?)```", re.DOTALL)
+OUTPUT = re.compile(r"```text\n(.*?)```", re.DOTALL)
 
 
 ESTIMATORS = ("FormulaClassifier", "FormulaRegressor", "TermSelector")
@@ -41,7 +42,7 @@ def checkout(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "page", [each for each in PAGES if BLOCK.search(text_of(each))], ids=lambda page: page.name
 )
-def test_the_code_on_each_page_runs(page, checkout):
+def test_the_code_on_each_page_runs(page, checkout, capsys):
     for language, code in BLOCK.findall(text_of(page)):
         Path(f"block.{language}").write_text(code, encoding="utf-8")
         if language == "python":
@@ -53,6 +54,8 @@ def test_the_code_on_each_page_runs(page, checkout):
         ):
             result = command(*shlex.split(line))
             assert result.exit_code == 0, result.output
+    printed = capsys.readouterr().out
+    assert [each for each in OUTPUT.findall(text_of(page)) if each not in printed] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -41,10 +41,11 @@ def run(
 
     \b
     The method follows a '|':
+      auto()                                 the default: choose shapes and pairs too
       all_in()                               fit every candidate
       backward(stay=0.05)                    remove the weakest while p > stay
       forward(enter=0.05)                    add the strongest while p < enter
-      bidirectional(enter=0.05, stay=0.05)   both; with score="bic", the default
+      bidirectional(enter=0.05, stay=0.05)   add and remove
       all_possible(score="aic")              the best of all subsets, exactly
 
     \b
@@ -114,7 +115,7 @@ def check(terminal: Terminal, data: str, target: str, **options: Any) -> None:
 @with_terminal
 @flags_of(SelectOptions)
 def compare(terminal: Terminal, data: str, formula: str, **options: Any) -> None:
-    """Run all five methods side by side, each with its unseen accuracy."""
+    """Run every method side by side, each with its unseen accuracy."""
     compared = formsel.compare(formula, data, **options)
     terminal.show(compared)
     methods = compared.methods.to_dict("index")

@@ -45,7 +45,7 @@ def assessed(formula, frame, **options):
 def everything(ames, folder):
     yield Heat(
         "Every assessment, with 100 resamples",
-        lambda: assessed("log(price) ~ .", ames, resamples=100),
+        lambda: assessed("log(price) ~ . | bidirectional(score='bic')", ames, resamples=100),
         fewest_runs=1,
     )
 

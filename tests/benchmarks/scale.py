@@ -18,7 +18,7 @@ from tests.benchmarks.memory import resident_peak
 from tests.benchmarks.timing import best_time
 
 FILE_ROWS, CANDIDATES = 1_000_000, 50
-FORMULA = "y ~ ."
+FORMULA = "y ~ . | bidirectional(score='bic')"
 
 
 def parquet(bench):
@@ -68,7 +68,8 @@ def other_jobs(bench):
     for name, (table, kind) in jobs.items():
         getattr(table, f"write_{kind}")(path := bench.folder / f"table.{kind}")
         seconds, _ = best_time(partial(formsel.select, FORMULA, path), fewest=1)
-        yield {"Work": name, "select (s)": figure(seconds)}
+        auto, _ = best_time(partial(formsel.select, "y ~ .", path), fewest=1)
+        yield {"Work": name, "select (s)": figure(seconds), "Under auto() (s)": figure(auto)}
 
 
 def _on_workers(files):

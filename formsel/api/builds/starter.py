@@ -32,10 +32,7 @@ def write_starter(
     given = {name: value for name, value in options.items() if value is not None}
     context = {
         "data": _toml(Path(os.path.relpath(data, path.parent)).as_posix()),
-        "formula": _toml(
-            f"{quote(response)} ~ {' - '.join(['.', *map(quote, audit.faults)])} | "
-            "bidirectional(score='bic')"
-        ),
+        "formula": _toml(f"{quote(response)} ~ {' - '.join(['.', *map(quote, audit.faults)])}"),
         "outputs": _toml([f"{path.stem}{suffix}" for suffix in (".pdf", ".html", ".json")]),
         "options": [
             {

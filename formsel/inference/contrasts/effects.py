@@ -1,9 +1,10 @@
 """The numbers that explain each kept variable."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import compress
+from itertools import combinations, compress
 
 import numpy as np
 
@@ -198,12 +199,22 @@ def _moderated(standardiser: MarginalStandardiser, effect: Effect, moderator: Ob
             moderated.append((value, differences[0]))
     if len(moderated) < 2:
         return effect
-    if len(moderated) > 3:
-        ranked = sorted(moderated, key=lambda each: each[1].estimate)
-        moderated = [each for each in moderated if each in (ranked[0], ranked[-1])]
+    if is_paired:
+        ends, surest = (moderated[0], moderated[-1]), max(combinations(moderated, 2), key=_sure_gap)
+        is_ordered = moderator.shape is not Shape.LEVELS
+        moderated = list(ends if is_ordered and _sure_gap(ends) > _sure_gap(surest) / 2 else surest)
+        if _sure_gap(moderated) <= 0 and effect.main.difference.is_clear:
+            return effect  # the pair's finding lies elsewhere than in this comparison
     return replace(
         effect, moderator=moderator.described, moderated=tuple(moderated), is_paired=is_paired
     )
+
+
+def _sure_gap(two: Sequence[tuple[float, Difference]]) -> float:
+    """Gives how far apart two comparisons are, less about a standard error of that."""
+    (_, first), (_, second) = two
+    widths = first.high - first.low, second.high - second.low
+    return abs(first.estimate - second.estimate) - math.hypot(*widths) / 4
 
 
 def _telling_values(variable: Observed) -> Floats:

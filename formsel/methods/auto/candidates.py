@@ -81,7 +81,8 @@ class Candidate(ABC):
         values: dict[str, Any] = {each.name: getattr(self, each.name) for each in fields(self)}
         values["counts"] = self.counts * times
         rows = {name: v[times > 0] for name, v in values.items() if isinstance(v, np.ndarray)}
-        return type(self)(**(values | rows))
+        values.update(rows)
+        return type(self)(**values)
 
     @cached_property
     def ranks(self) -> Floats | None:
