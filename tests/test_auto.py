@@ -238,3 +238,47 @@ def test_a_count_that_is_a_sum_stays_one():
     frame = pd.DataFrame(np.random.default_rng(0).poisson(0.4, (500, 3)), columns=list("abc"))
     fit = formsel.select("y ~ .", frame.assign(y=frame.sum(axis=1)))
     assert_allclose(fit.predict(frame), frame.sum(axis=1), atol=1e-6)
+
+
+def test_diff_sees_a_pair_reverse_and_refit_sees_a_curve_outgrown():
+    frame = shaped(["slope by flag", "valley"], 1).frame
+    old = formsel.select("y ~ .", frame, resamples=1, folds=2)
+    assert not formsel.diff(old, formsel.refit(old, frame)).moved
+    turned = frame.assign(y=frame.y - 1.4 * frame.h * (frame.member - 0.5))
+    assert formsel.diff(old, formsel.refit(old, turned)).moved == ["h:member"]
+    with pytest.warns(UserWarning, match="'b' lie mostly outside"):
+        formsel.refit(old, frame.assign(b=frame.b + 10))
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+def test_the_days_of_a_zoned_date_are_local(as_text):
+    when = pd.Series(pd.date_range("2023-01-01", periods=400, tz="Europe/Berlin"))
+    frame = noise(400, 0).assign(when=when.astype(str) if as_text else when)
+    frame["y"] += 3 * (when.dt.day_name() == "Sunday")
+    fit = formsel.select("y ~ .", frame, resamples=1)
+    assert "Sunday" in list(
+        fit.effects.set_index("variable").loc["weekday(when)", ["start", "end"]]
+    )
+    assert_allclose(fit.predict(frame.assign(when=when.dt.tz_convert("UTC"))), fit.predict(frame))
+    assert "weekday" not in formsel.select("y ~ . - weekday(when)", frame).formula
+
+
+def test_a_sparse_log_of_events_keeps_its_time_of_day():
+    when = pd.Timestamp("2021") + pd.to_timedelta(
+        np.random.default_rng(0).integers(0, 24_000, 600), "h"
+    )
+    frame = noise(600, 0).assign(when=when, y=lambda f: f.y + 3 * (when.hour >= 9))
+    assert formsel.select("y ~ .", frame).shapes.terms[0] == ["hour(when)"]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_cost_over_orders_of_magnitude_follows_its_power_law(seed):
+    frame = np.exp(noise(300, 1, seed) * [3, 0.7]).assign(y=lambda f: f.y * f.x1**0.75)
+    fit = formsel.select("y ~ .", frame)
+    assert np.median(fit.predict(frame) / frame.y) == pytest.approx(1.28, abs=0.35)
+
+
+def test_a_clear_relation_is_found_in_a_few_rows():
+    assert formsel.select("brain ~ log(body)", public("MASS/Animals"), family="gamma").kept
+    frame = noise(19, 0).assign(x=np.linspace(-3, 3, 19), y=lambda f: f.x**2 + f.y / 10)
+    assert formsel.select("y ~ x", frame).metrics["r2"] > 0.9

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from formsel.support.paths import PathLike
 
 _COLUMNS = ["term", "change", "measure", "old", "new", "z", "beyond_chance"]
 _LEVEL = 0.05
+_PAIRED_LEVELS = 8
 
 
 class Changes:
@@ -206,12 +208,18 @@ def _estimates(
             for each in tables
         ]
     else:  # other knots or another reference level: the coefficients mean different things
-        name, values = _shared_values(before, after, old_at, new_at)
-        names = [f"{value} against {values[0]}" for value in values[1:]]
-        if not names or _ties(before.model, old_at):
+        points = _shared_values(before, after, old_at, new_at)
+        if not points or _ties(before.model, old_at):
             yield {**row, "measure": "coded differently, so not compared"}
             return
-        found = [_contrasts(saved.model, at, name, values) for saved, at in sides]
+        if any(_is_outside(after.model, name, values) for name, values in points.items()):
+            yield {**row, "measure": "its values have shifted, so not compared"}
+            return
+        each = (
+            [f"{value} against {values[0]}" for value in values[1:]] for values in points.values()
+        )
+        names = list(map(", by ".join, product(*each)))
+        found = [_contrasts(saved.model, at, points) for saved, at in sides]
     (old, old_error), (new, new_error) = found
     z = (new - old) / np.maximum(np.hypot(old_error, new_error), 1e-300)
     for index, measure in enumerate(names):
@@ -241,46 +249,62 @@ def _coding(model: Model, at: int) -> object:
 
 def _shared_values(
     before: SavedModel, after: SavedModel, old_at: int, new_at: int
-) -> tuple[str, list[Any]]:
-    term = before.model.spec.terms[old_at]
-    name, column = term.subjects[0], term.variables[0]
-    if (
-        term.subjects[1:]
-        or term.factors[1:]
-        or before.model.kinds[column] != after.model.kinds[column]
-    ):
-        return name, []
-    old, new = _levels(before.model, old_at), _levels(after.model, new_at)
-    if old and "cut(" not in term.label:
-        return name, [
-            level for level in old if level in new and level not in (MISSING_LEVEL, POOLED_LEVEL)
-        ]
-    ends = before.effects.set_index("variable").loc[name, ["start", "end"]]
-    return name, [] if ends.isna().any() else list(ends)
+) -> dict[str, list[Any]]:
+    """Gives two or more values of each of a term's variables, or nothing if one has none."""
+    term, points = before.model.spec.terms[old_at], {}
+    if any(before.model.kinds[name] != after.model.kinds[name] for name in term.variables):
+        return {}
+    if term.subjects[1:] and not is_pair(term.factors[0].node):
+        return {}
+    for name in term.subjects:
+        old, new = (_levels(saved.model, name) for saved in (before, after))
+        if old and "cut(" not in term.label:
+            shared = [x for x in old if x in new and x not in (MISSING_LEVEL, POOLED_LEVEL)]
+            points[name] = shared[: _PAIRED_LEVELS if term.subjects[1:] else None]
+        else:
+            row = before.effects.set_index("variable").loc[name].to_dict()
+            points[name] = [row[end] for end in ("start", "end") if not pd.isna(row[end])]
+    return points if all(values[1:] for values in points.values()) else {}
 
 
-def _levels(model: Model, at: int) -> dict[str, float]:
+def _is_outside(model: Model, name: str, values: list[Any]) -> bool:
+    low, high = model.extents.get(name, (-math.inf, math.inf))
+    return not isinstance(values[0], str) and (max(values) < low or min(values) > high)
+
+
+def _levels(model: Model, name: str) -> dict[str, float]:
     """Gives a factor's levels and their own variances. Of many, it gives those known best."""
-    spec, key = model.spec, model.spec.terms[at].factors[0].key
-    if key not in spec.sparse_columns:
-        return dict.fromkeys(spec.factor_levels[key].levels, 0.0)
-    learnt = spec.penalised[key]
-    ranked = sorted(zip(learnt["variances"], learnt["levels"], strict=True))[:MOST_DENSE_LEVELS]
-    return {level: variance * model.estimates.dispersion for variance, level in ranked}
+    spec = model.spec
+    for key in (key for key, factor in spec.factors.items() if factor.subjects == (name,)):
+        if key not in spec.sparse_columns:
+            return dict.fromkeys(spec.factor_levels[key].levels, 0.0)
+        learnt = spec.penalised[key]
+        ranked = sorted(zip(learnt["variances"], learnt["levels"], strict=True))[:MOST_DENSE_LEVELS]
+        return {level: variance * model.estimates.dispersion for variance, level in ranked}
+    return {}
 
 
-def _contrasts(model: Model, at: int, name: str, values: list[Any]) -> tuple[Floats, Floats]:
-    positions, column = model.positions_of(at), model.spec.terms[at].variables[0]
+def _contrasts(model: Model, at: int, points: dict[str, list[Any]]) -> tuple[Floats, Floats]:
+    """Sets each value against the first. For a pair, these are differences of differences."""
+    positions, term = model.positions_of(at), model.spec.terms[at]
     spec = model.spec.only([at], positions - model.spec.intercept)
-    source = read_frame({name: values}, ReadOptions())
-    given = source.column(name, model.kinds.get(name, Kind.CATEGORICAL))
-    table = source.table({name: given}).with_columns({column: given})  # a cycle ignores its date
+    source = read_frame(
+        pd.DataFrame(product(*points.values()), columns=list(points)), ReadOptions()
+    )
+    given = {name: source.column(name, model.kinds.get(name, Kind.CATEGORICAL)) for name in points}
+    unread = dict.fromkeys(term.variables, given[term.subjects[0]])  # a cycle ignores its date
+    table = source.table(given).with_columns(unread | given)
     matrix = spec.design(model.cleaning.apply(table), allow_unseen=True).matrix()
-    rows = np.zeros((len(values) - 1, len(model.estimates.values)))
-    rows[:, positions] = matrix[1:] - matrix[0]
-    own = np.array([_levels(model, at).get(value, 0.0) for value in values])
-    errors = np.sqrt(model.estimates.std_errors(rows) ** 2 + own[0] + own[1:])
-    return rows @ model.estimates.values, errors
+    matrix = matrix.reshape(*map(len, points.values()), -1)
+    for axis in range(len(points)):
+        matrix = np.delete(matrix, 0, axis) - matrix.take([0], axis)
+    rows = np.zeros((math.prod(matrix.shape[:-1]), len(model.estimates.values)))
+    rows[:, positions] = matrix.reshape(len(rows), -1)
+    variances = model.estimates.std_errors(rows) ** 2
+    if term.key <= spec.sparse_columns.keys():
+        own = np.array(list(map(_levels(model, term.subjects[0]).get, points[term.subjects[0]])))
+        variances += own[0] + own[1:]
+    return rows @ model.estimates.values, np.sqrt(variances)
 
 
 def _as_text(table: pd.DataFrame, metrics: pd.DataFrame) -> str:

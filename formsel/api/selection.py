@@ -1,5 +1,6 @@
 """`select` and its result."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -13,7 +14,7 @@ from formsel.api.saved import Predictor, SavedModel, load, record_of, saved_opti
 from formsel.data.dataset import Dataset
 from formsel.data.reading import read
 from formsel.data.table import Names
-from formsel.errors import DataError
+from formsel.errors import DataError, printable
 from formsel.formula.plan import Plan, parse
 from formsel.inference.analysis import Analysis
 from formsel.inference.checks import verdicts
@@ -23,7 +24,7 @@ from formsel.options.analysis import Options
 from formsel.pipeline import handoff, tidy
 from formsel.pipeline.audit import audit
 from formsel.pipeline.run import Run, run
-from formsel.pipeline.shapes import shapes
+from formsel.pipeline.shapes import outgrown, shapes
 from formsel.pipeline.study import prepare, require_candidates
 from formsel.report import grids
 from formsel.report.checks import checks
@@ -145,7 +146,16 @@ def refit(model: "PathLike | SavedModel | Selection", data: Any, **options: Any)
         categorical=tuple(filter(present, settings.categorical)),
         columns={name: style for name, style in settings.columns.items() if present(name)},
     )
-    return select_from(parse(f"{saved.formula} | all_in()"), source, settings)
+    fit = select_from(parse(f"{saved.formula} | all_in()"), source, settings)
+    for name in outgrown(fit.model):
+        warnings.warn(
+            printable(
+                f"The new values of '{name}' lie mostly outside its saved shape, which is flat "
+                "there. Check the units, or select again."
+            ),
+            stacklevel=2,
+        )
+    return fit
 
 
 def as_saved(model: "PathLike | SavedModel | Selection") -> SavedModel:

@@ -42,6 +42,8 @@ class Column:
     """The rows whose gap was replaced by a number."""
     is_factor: bool = False
     """Whether the table or the formula declared the levels, so that their order has a meaning."""
+    zone: str = ""
+    """The time zone in which dates were given, by whose clock their hours and days are told."""
 
     @classmethod
     def of_flags(cls, flags: Mask) -> Self:
@@ -94,7 +96,9 @@ class Column:
 
     def take(self, rows: Ints | Mask | slice) -> Self:
         filled = None if self.filled is None else self.filled[rows]
-        return type(self)(self.kind, self.values[rows], self.levels, filled, self.is_factor)
+        return type(self)(
+            self.kind, self.values[rows], self.levels, filled, self.is_factor, self.zone
+        )
 
     def with_levels(self, levels: Sequence[str]) -> Self:
         """The same rows, coded by other levels. A label that is not among them becomes a gap."""

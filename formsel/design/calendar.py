@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from formsel.data.column import Column, Kind
 from formsel.design.values import Context, Misuse, Value, column
@@ -23,9 +24,13 @@ class Cycle(NamedTuple):
     def in_formula(self, context: Context, x: Value) -> Column:
         if column(x).kind is not Kind.DATE:
             raise Misuse("This needs a column of dates.")
-        return self.of(column(x).values)
+        return self.of(column(x).values, context.memory.setdefault("zone", column(x).zone))
 
-    def of(self, days: Floats) -> Column:
+    def of(self, days: Floats, zone: str) -> Column:
+        if zone:
+            moments = pd.DatetimeIndex((np.nan_to_num(days) * 86_400).astype("M8[s]"), tz="UTC")
+            clocks = moments.tz_convert(zone).tz_localize(None)
+            days = days + (clocks - moments.tz_localize(None)).total_seconds().to_numpy() / 86_400
         codes = self.position(np.nan_to_num(days) + _HALF_SECOND) % len(self.levels)
         codes = np.where(np.isnan(days), -1, codes).astype(np.int32)
         return Column(Kind.CATEGORICAL, codes, self.levels, is_factor=True)

@@ -44,6 +44,7 @@ _SHAPE_KEYWORDS = {
     "shrunk": "penalty",
     "pair": "penalty",
 }
+SHAPES = frozenset(_SHAPE_KEYWORDS)
 
 
 class AliasTerm(frozenset[int]):

@@ -80,6 +80,7 @@ def _of_amounts(out_of_fold: OutOfFold) -> dict[str, Any]:
         near = next((t for t in _TOLERANCES if mean(miss <= t * actual) >= 0.5), _TOLERANCES[-1])
     limit = near * actual if is_relative else near
     return found | {
+        "largest_miss_share": float((weights * miss**2).max() / max(weights @ miss**2, 1e-300)),
         "top_fifth_mean": float(fifths(out_of_fold).actual[-1]),
         "mean": mean(actual),
         "hit_tolerance": near,

@@ -91,6 +91,8 @@ class Evidence:
         found = self.accuracy
         if not self.run.kept.any() or not found or found["model_scale_r2"] <= 0:
             return False
+        if found.get("largest_miss_share", 0) > 0.9 and found["r2"] < 0.1:
+            return False  # one row swamps the model and the baseline alike
         if found["gain_z"] > _CLEAR_Z:
             return True
         is_exchangeable = found["scheme"] in ("random", "stratified")

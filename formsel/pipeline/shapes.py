@@ -7,7 +7,7 @@ import pandas as pd
 
 from formsel.data.column import Kind
 from formsel.design.shapes import is_sparse
-from formsel.design.terms import is_pair
+from formsel.design.terms import is_pair, is_shape
 from formsel.formula.syntax import Name
 from formsel.pipeline.model import Model
 from formsel.results.labels import date_label
@@ -73,3 +73,15 @@ def _turns(knots: Floats, heights: Floats) -> list[float]:
     least = max(_RIPPLE * float(np.ptp(heights)), 1e-300)
     found = (signal.find_peaks(sign * heights, prominence=least)[0] for sign in (1, -1))
     return list(knots[np.sort(np.concatenate(list(found)))].tolist())
+
+
+def outgrown(model: Model) -> list[str]:
+    """Gives the variables whose fitted values lie for the most part beyond their curves' knots."""
+    found = []
+    for key, factor in model.spec.factors.items():
+        knots = model.spec.evaluator.memory.get(key, {}).get("knots")
+        if knots and is_shape(factor.node) and factor.label in model.extents:
+            low, high = model.extents[factor.label]
+            if min(high, knots[-1]) - max(low, knots[0]) < (high - low) / 4:
+                found.append(factor.label)
+    return found

@@ -11,7 +11,7 @@ import numpy as np
 
 from formsel.data.column import BOOLEAN_LEVELS, Column, Kind
 from formsel.data.kinds.codes import are_codes, are_lists, are_long_codes
-from formsel.data.kinds.dates import ORDERS, customary_orders
+from formsel.data.kinds.dates import ORDERS, customary_orders, zone_of
 from formsel.data.kinds.letter_case import with_one_spelling
 from formsel.data.kinds.notation import Notation
 from formsel.data.kinds.numerals import Numeral, is_plain
@@ -68,7 +68,8 @@ class Cells:
         if kind is Kind.BOOLEAN:
             return self._flags()
         found, _ = self._numbers if kind is Kind.NUMERIC else self._dates
-        return Column(kind, found[self.codes])
+        zone = zone_of(self.distinct) if kind is Kind.DATE else ""
+        return Column(kind, found[self.codes], zone=zone)
 
     def options_for(self, kind: Kind) -> ReadOptions:
         """With the notation that these cells settled, for reading more of the same column."""

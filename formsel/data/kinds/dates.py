@@ -3,7 +3,7 @@
 import datetime as dt
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 ORDERS = ("dmy", "mdy", "ymd")
@@ -23,6 +23,7 @@ _TIME = re.compile(
     r"(?:t|,? +|:)(\d\d?):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))? ?([ap]m)?"
     r" ?(?:z|utc|gmt)?(?:([+-])(\d\d):?(\d\d)?)?$"
 )
+_OFFSET = re.compile(r":\d\d(?:\.\d+)? ?([+-][01]\d):?([0-5]\d)$")
 _CLOCK = re.compile(r"(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))? ?([ap]m)?", re.ASCII)
 _EIGHT_DIGITS = re.compile(r"(19|20)\d{6}", re.ASCII)
 # What ISO 8601 has beside 2024-01-31T10:30: no punctuation, weeks, days of the year, a lone hour.
@@ -62,6 +63,21 @@ def days_of(moment: dt.date) -> float:
         return days
     offset = moment.utcoffset() or dt.timedelta()
     return days + (seconds_of(moment.time()) - offset.total_seconds()) / DAY
+
+
+def zone_name(zone: dt.tzinfo | None) -> str:
+    """Gives its name in the tz database, or else its offset, such as +09:00."""
+    if zone is None:
+        return ""
+    name = getattr(zone, "key", None) or getattr(zone, "zone", None)
+    return str(name or dt.datetime(2000, 1, 1, tzinfo=zone).isoformat()[19:])
+
+
+def zone_of(cells: Sequence[object]) -> str:
+    """Gives the offset that some dates state. Summer time wins, so that no midnight loses a day."""
+    found = (_OFFSET.search(str(cell)) for cell in cells[:: len(cells) // 100 + 1])
+    offsets = [f"{each[1]}:{each[2]}" for each in found if each]
+    return max(offsets, key=lambda each: int(each.replace(":", "")), default="")
 
 
 def seconds_of(time: dt.time) -> float:

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from formsel.data.column import BOOLEAN_LEVELS, Column, Kind
 from formsel.data.kinds.codes import EXACT_INTEGERS, are_long_codes
-from formsel.data.kinds.dates import DAY
+from formsel.data.kinds.dates import DAY, zone_name
 from formsel.support.arrays import Floats
 
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -29,7 +29,8 @@ def typed_by_dtype(array: Any, kind: Kind | None) -> Column | None:
         codes = np.nan_to_num(_floats(array), nan=-1).astype(np.int32)
         column = Column(Kind.BOOLEAN, codes, BOOLEAN_LEVELS)
     elif code in "Mm":
-        column = Column(Kind.DATE if code == "M" else Kind.NUMERIC, _days(array))
+        zone = zone_name(getattr(array.dtype, "tz", None))
+        column = Column(Kind.DATE if code == "M" else Kind.NUMERIC, _days(array), zone=zone)
     elif isinstance(array.dtype, pd.PeriodDtype):
         column = Column(Kind.DATE, _days(array.to_timestamp()))
     else:

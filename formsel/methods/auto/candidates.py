@@ -25,6 +25,7 @@ _PAIR_SMOOTH = 0.5
 _HEAVY_TAIL, _TAIL = 4.5, 0.01  # standard deviations, and the share of rows that is then cut off
 _LOG_SPAN, _LOG_SKEW = 5, 0.8  # the least ratio of highest to lowest, and the least skewness
 _MOST_SEGMENTS, _ROWS_PER_SEGMENT = 16, 20
+_FEWEST_FOR_CURVE = 10
 _PAIR_SEGMENTS, _PAIR_LEVELS, _WIDEST_SIDE = 8, 8, 24
 _FLAG_SCALE = 3.0  # a gap can mean as much as several segments of a curve
 
@@ -247,7 +248,7 @@ class Number(Candidate):
     @cached_property
     def _knots(self) -> tuple[float, ...]:
         rows = self.distribution.counts.sum()
-        if len(self.distribution.values) < 3 or rows < _ROWS_PER_SEGMENT:
+        if len(self.distribution.values) < 3 or rows < _FEWEST_FOR_CURVE:
             return ()
         segments = int(np.clip(rows // _ROWS_PER_SEGMENT, 4, _MOST_SEGMENTS))
         return self.distribution.knots(segments, has_tails=rows >= 600)

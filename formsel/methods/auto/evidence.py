@@ -110,9 +110,9 @@ def _rank_statistic(residuals: Floats, change: Floats, repeats: Floats) -> float
     """Lets the other rows vouch for a gross relation, if a few huge ones hold most of its fit."""
     step = len(change) // _RANKED_ROWS + 1
     ranks = np.array([_ranks(each[::step]) for each in (residuals, change)])
-    agreement = ranks[0] @ ranks[1] / max(np.linalg.norm(ranks, axis=1).prod(), 1e-300)
+    agreement = float(ranks[0] @ ranks[1] / max(np.linalg.norm(ranks, axis=1).prod(), 1e-300))
     rows = min(len(change), float(repeats.sum()))
-    return float(rows * agreement**2 / 2) if agreement > _GROSS else 1e-100
+    return -rows * math.log1p(-(min(agreement, 0.999) ** 2)) / 2 if agreement > _GROSS else 1e-100
 
 
 def _ranks(values: Floats) -> Floats:

@@ -12,6 +12,7 @@ from formsel.support.caching import cached_property
 
 _LONGEST_STEP = 6.0  # on a log or logit scale
 _MOST_HALVINGS = 20
+_WIDE_SPREAD = 1.25
 _MOST_OF_NOISE, _WILD = 0.05, 50  # one row's share of the deviance, or its multiple of the mean
 
 
@@ -47,6 +48,13 @@ class Target:
         level = self.family.link_function.linear(np.array(np.average(self.y, weights=self.weights)))
         offset = self.offset + np.zeros(len(self.y))
         return np.asarray(level + offset - np.average(offset, weights=self.weights))
+
+    def logs(self) -> Floats | None:
+        """Gives the responses' logs, if the link is the log and they span orders of magnitude."""
+        if not self.family.link_function.is_multiplicative or self.y.min() <= 0:
+            return None
+        logs = np.log(self.y)
+        return logs if self.has_intercept and logs.std() > _WIDE_SPREAD else None
 
     def deviance(self, linear: Floats) -> float:
         with np.errstate(all="ignore"):

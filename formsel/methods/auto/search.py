@@ -3,12 +3,13 @@
 import heapq
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from formsel.errors import FitError
+from formsel.families.gaussian import Gaussian
 from formsel.methods.auto.bars import NO_BAR, Bar, Bars
 from formsel.methods.auto.candidates import Basis, Candidate, Factor, Number, pair_bases
 from formsel.methods.auto.cliffs import cliffs
@@ -90,6 +91,8 @@ class ShapeFinder:
         self.null_squares, self.null_dispersion = self.posterior.squares, self.dispersion
         self.null_linear = self.fitted()
         self._is_first_round = True  # lines go first, so that no curve stands in for one
+        if (logs := target.logs()) is not None:
+            self._start_from(logs)
         self._tune_sparse()
         self._sweep(self._pool())
         self._refit()
@@ -175,6 +178,19 @@ class ShapeFinder:
         df = np.array([max(self.df - self.target.has_intercept, 1.0)])
         log_p = log_chi_squared_tail(np.array([fall / self.null_dispersion]), df)
         return Found(choices, self.changes, thresholds, fall / max(null, 1e-300), -float(log_p[0]))
+
+    def _start_from(self, logs: Floats) -> None:
+        """Makes a first round on the logs, as a step from the mean sees only the largest rows."""
+        target, null_squares = self.target, self.null_squares
+        weights = target.weights * (self.weight / target.weights.sum())
+        self.target = replace(target, family=Gaussian("identity"), y=logs, weights=weights)
+        self._linearise(self.posterior.blocks, {})
+        self.null_squares = self.posterior.squares
+        self.improve_mains()
+        linear, self.target, self.null_squares = self.fitted(), target, null_squares
+        self.linear = linear + np.log(np.average(np.exp(logs - linear), weights=weights))
+        self._linearise(self.posterior.blocks, self.problem.absorbed)
+        self._refit()
 
     def _outline(self) -> object:
         shapes = {key: type(each.form.shape) for key, each in self.posterior.blocks.items()}

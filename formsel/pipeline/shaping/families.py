@@ -70,13 +70,17 @@ def _suited(searches: _Searches) -> Family | None:
     """Gives None where the linear model suits."""
     study, target = searches.offer.study, searches.offer.target
     y, weights, extent = target.y, target.weights, study.outcome.extent
-    if extent is None or extent.low < 0 or not target.has_intercept:
+    if extent is None or extent.low < 0:
         return None
-    if offsets := [each.node for each in study.expansion.offsets]:
-        return _on_log_scale(searches) if all(map(_is_exposure, offsets)) else None
+    offsets = [each.node for each in study.expansion.offsets]
+    if offsets and target.has_intercept and all(map(_is_exposure, offsets)):
+        return _on_log_scale(searches)
+    if offsets or not target.has_intercept:  # the formula has fixed the scale
+        return _floored(searches.means(study.outcome.family))
     mean = float(np.average(y, weights=weights))
     reach = _CLEAR_OF_BOUND * math.sqrt(np.average((y - mean) ** 2, weights=weights))
-    ceiling = 1.0 if extent.high <= 1 else 100.0 if 90 <= extent.high <= 100 else math.inf
+    is_percent = 90 <= extent.high <= 100 and np.average(y > 70, weights=weights) > _NEAR
+    ceiling = 1.0 if extent.high <= 1 else 100.0 if is_percent else math.inf
     if mean > reach and ceiling - mean > reach:
         return None
     linear = searches.means(study.outcome.family)
@@ -89,17 +93,20 @@ def _suited(searches: _Searches) -> Family | None:
     may_multiply = mean <= reach and not is_few and _is_multiplicative(searches, linear)
     if may_multiply and _fits_about_as_well(searches, _named("quasipoisson")):
         return _on_log_scale(searches)
-    # Sums suit the rows, but a row a little beyond them must not be predicted below zero.
+    return _floored(linear)
+
+
+def _floored(linear: Floats) -> Family | None:
+    """Sums suit the rows, but a row a little beyond them must not be predicted below zero."""
     return _named("gaussian", floor=0.0) if linear.min() < np.ptp(linear) / 4 else None
 
 
 def _fits_about_as_well(searches: _Searches, family: Family) -> bool:
     """An outcome that is plainly a sum stays one, whatever its noise is like."""
     target = searches.offer.target
-    own, sums = (
-        target.weights @ (target.y - searches.means(each)) ** 2 for each in (family, target.family)
-    )
-    return bool(own < _FAR_WORSE * sums)
+    own, sums = (np.abs(target.y - searches.means(each)) for each in (family, target.family))
+    is_far_worse = target.weights @ own**2 > _FAR_WORSE * target.weights @ sums**2
+    return not (is_far_worse and target.weights @ own > target.weights @ sums)
 
 
 def _is_exposure(offset: Any) -> bool:

@@ -12,10 +12,11 @@ from formsel.data.column import Column, Kind
 from formsel.data.table import Table
 from formsel.design.calendar import CYCLES
 from formsel.design.evaluation import Evaluator
+from formsel.design.terms import SHAPES, Term, bind, is_cycle
 from formsel.design.terms import Factor as TermFactor
-from formsel.design.terms import Term, bind
+from formsel.errors import OptionError
 from formsel.formula.parser import parse_expression
-from formsel.formula.syntax import Name
+from formsel.formula.syntax import Name, names_in, walk
 from formsel.methods.auto.bars import Bars
 from formsel.methods.auto.candidates import Candidate, Factor, Number, Typed
 from formsel.methods.auto.method import Auto
@@ -48,6 +49,11 @@ class Offer:
     def of(cls, study: Study) -> Self:
         method, sample, space = study.method, SearchSample.of(study), study.space
         assert isinstance(method, Auto)
+        for name in SHAPES.intersection(study.options.functions):
+            raise OptionError(
+                f"functions= takes the name '{name}', which auto() needs for its own shapes. "
+                "Rename yours, or name a classic method."
+            )
         free, paired = _free_terms(study)
         typed = [at for at in range(len(study.terms)) if at not in free | paired]
         on_sample = study.on(Held([sample.table]), len(sample.table))
@@ -116,11 +122,19 @@ def _of_column(
     if column.kind is not Kind.DATE:
         return
     days = np.unique(column.values)
+    # A cycle that the formula names has been dealt with there, if only by taking it out.
+    named = {
+        x.function
+        for x in walk(study.plan.predictors)
+        if is_cycle(x) and study.names.find(names_in(x)[0]) == term.variables[0]
+    }
     for name, cycle in CYCLES.items():
+        if name in named or name in study.options.functions:
+            continue
         # Monthly figures fall on every weekday in turn, and daily ones have no hour.
-        is_fine = len(days) > 2 and np.median(np.diff(days)) < cycle.days / 2
+        is_fine = len(days) > 2 and np.diff(days).min() < cycle.days / 2
         if is_fine and np.ptp(days) >= _FEWEST_ROUNDS * cycle.days:
-            part = cycle.of(column.values)
+            part = cycle.of(column.values, column.zone)
             if np.count_nonzero(part.counts()) > 1:
                 yield parsed_term(f"{name}({term.text})", study), Factor(counts, _codes(part))
 
