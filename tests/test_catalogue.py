@@ -1,5 +1,7 @@
 """The catalogue of sentences, and a user's changes to it."""
 
+import re
+
 import pytest
 
 import formsel
@@ -45,8 +47,8 @@ def test_a_mistake_in_an_override_is_named(fit, tmp_path, text, message):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_every_check_has_advice_for_its_caution(name):
-    keys = {f"checks.{name}.caution.{part}" for part in ("message", "action")}
-    assert keys <= standard().keys()
+    cautions = [key for key in standard() if re.match(rf"checks.{name}.caution\w*.message", key)]
+    assert cautions and all(key.replace(".message", ".action") in standard() for key in cautions)
 
 
 def test_a_row_number_in_a_note_is_not_rounded(fit, tmp_path):

@@ -174,8 +174,9 @@ def _presence(label: str, change: str, before: SavedModel, after: SavedModel) ->
         if not len(found):
             return {"term": label, "change": change, "measure": "not a candidate in both"}
         excess = max(found["statistic"].iloc[0] - found["df"].iloc[0] + 1, 0)
-        strengths.append(math.asinh(math.sqrt(excess / saved.metrics["rows"])))
-    error = math.sqrt(1 / before.metrics["rows"] + 1 / after.metrics["rows"])
+        strengths.append(math.asinh(math.sqrt(excess / _rows(saved))))
+    inflation = max(_design_effect(saved, label) for saved in (before, after))
+    error = math.sqrt(inflation * sum(1 / _rows(saved) for saved in (before, after)))
     old, new = strengths
     return {
         "term": label,
@@ -185,6 +186,15 @@ def _presence(label: str, change: str, before: SavedModel, after: SavedModel) ->
         "new": math.tanh(new),
         "z": (new - old) / error,
     }
+
+
+def _rows(saved: SavedModel) -> float:
+    return float(saved.metrics.get("effective_rows", saved.metrics["rows"]))
+
+
+def _design_effect(saved: SavedModel, label: str) -> float:
+    found = saved.candidates[saved.candidates["term"] == label]
+    return float(found["design_effect"].iloc[0]) if "design_effect" in found and len(found) else 1.0
 
 
 def _estimates(
@@ -219,7 +229,11 @@ def _estimates(
             [f"{value} against {values[0]}" for value in values[1:]] for values in points.values()
         )
         names = list(map(", by ".join, product(*each)))
-        found = [_contrasts(saved.model, at, points) for saved, at in sides]
+        found = []
+        for saved, at in sides:
+            values, errors = _contrasts(saved.model, at, points)
+            inflation = _design_effect(saved, saved.model.spec.terms[at].label)
+            found.append((values, errors * math.sqrt(inflation)))
     (old, old_error), (new, new_error) = found
     z = (new - old) / np.maximum(np.hypot(old_error, new_error), 1e-300)
     for index, measure in enumerate(names):

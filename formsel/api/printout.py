@@ -9,6 +9,7 @@ import pandas as pd
 from formsel.errors import counted, listing, printable
 from formsel.inference.provenance import family_reasons, proof
 from formsel.pipeline import tidy
+from formsel.pipeline.dependence import remarks
 from formsel.pipeline.model import Model
 from formsel.pipeline.run import Run
 from formsel.pipeline.shapes import shapes
@@ -66,6 +67,7 @@ def row_lines(run: Run) -> Iterator[str]:
     if run.model.event is not None:
         yield printable(f"The event is {run.model.scale.label} = {run.model.event}.")
     yield from _reading(study)
+    yield from (paragraph(said(each)) for each in remarks(study.dependence, str))
 
 
 def _reading(study: Study) -> Iterator[str]:

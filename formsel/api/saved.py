@@ -33,6 +33,7 @@ _SAVED_OPTIONS = (
     "min_level",
     "folds",
     "seed",
+    "dependence",
     "row",
     "rows",
     "locale",

@@ -12,6 +12,7 @@ import pandas as pd
 from formsel.api.printout import row_lines, selection_text
 from formsel.api.saved import Predictor, SavedModel, load, record_of, saved_options
 from formsel.data.dataset import Dataset
+from formsel.data.dependence import Dependence
 from formsel.data.reading import read
 from formsel.data.table import Names
 from formsel.errors import DataError, printable
@@ -19,12 +20,16 @@ from formsel.formula.plan import Plan, parse
 from formsel.inference.analysis import Analysis
 from formsel.inference.checks import verdicts
 from formsel.inference.evidence import Evidence
+from formsel.inference.noise import spread_of
 from formsel.inference.tables import candidates_table, stability_table, ties_table
-from formsel.options.analysis import Options
+from formsel.options.analysis import Options, PredictOptions
 from formsel.pipeline import handoff, tidy
 from formsel.pipeline.audit import audit
-from formsel.pipeline.run import Run, run
+from formsel.pipeline.model import Model
+from formsel.pipeline.prediction import predict
+from formsel.pipeline.run import Run, allowing_for_dependence, run
 from formsel.pipeline.shapes import outgrown, shapes
+from formsel.pipeline.spread import Spread
 from formsel.pipeline.study import prepare, require_candidates
 from formsel.report import grids
 from formsel.report.checks import checks
@@ -179,17 +184,22 @@ class Selection(Predictor):
 
     def __init__(self, completed: Run) -> None:
         super().__init__(completed.model)
-        vars(self)["_run"] = completed
+        vars(self)["_selected"] = completed
         self._inputs = completed.study.plan, completed.study.source, completed.study.options
 
     def __getstate__(self) -> dict[str, Any]:
         """Another process gets the model, the inputs and the tables that are already computed."""
-        working = ("_run", "_evidence", "_analysis", "_words")
+        working = ("_selected", "_run", "_evidence", "_analysis", "_words")
         return {name: value for name, value in vars(self).items() if name not in working}
 
     @cached_property
     @one_blas_thread()
     def _run(self) -> Run:
+        return allowing_for_dependence(self._selected)
+
+    @cached_property
+    @one_blas_thread()
+    def _selected(self) -> Run:
         """A copy in another process repeats the selection if it needs more than it was sent."""
         again = _run_from(*self._inputs)
         found, sent = again.model.estimates.values, self.model.estimates.values
@@ -223,7 +233,7 @@ class Selection(Predictor):
         >>> list(fit.steps["action"])
         ['enter', 'enter']
         """
-        return tidy.steps(self._run)
+        return tidy.steps(self._selected)
 
     @cached_property
     def shapes(self) -> pd.DataFrame:
@@ -250,7 +260,7 @@ class Selection(Predictor):
         >>> fit.metrics["terms"]
         2
         """
-        return tidy.metrics(self._run)
+        return tidy.metrics(self._selected)
 
     @cached_property
     def top(self) -> pd.DataFrame:
@@ -291,6 +301,33 @@ class Selection(Predictor):
         ['column', 'rows', 'action']
         """
         return pd.DataFrame(map(vars, self._run.study.gaps), columns=["column", "rows", "action"])
+
+    @cached_property
+    def dependence(self) -> dict[str, Any]:
+        """The repeated units, the time order and the copied rows that were found.
+
+        Examples
+        --------
+        >>> import formsel
+        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> fit.dependence["units"] is None
+        True
+        """
+        return asdict(self._run.study.dependence or Dependence())
+
+    @one_blas_thread()
+    def predict_from(
+        self, source: Dataset, options: PredictOptions
+    ) -> "pd.Series[float] | pd.DataFrame":
+        model = self._with_spread(self.model) if options.interval == "prediction" else self.model
+        return predict(model, source, options)
+
+    def _with_spread(self, model: Model) -> Model:
+        return replace(model, spread=self._spread)
+
+    @cached_property
+    def _spread(self) -> Spread | None:
+        return spread_of(self._evidence.influence.residuals, self._run.columns)
 
     @cached_property
     def audit(self) -> pd.DataFrame:
@@ -561,13 +598,14 @@ class Selection(Predictor):
     @one_blas_thread()
     def without_rows(self) -> SavedModel:
         """What `save` and then `load` would give."""
-        study, model = self._run.study, self._run.shareable
+        study, model = self._run.study, self._with_spread(self._run.shareable)
         members = {
             "formula": self.formula,
             "formula_as_typed": study.plan.text,
             "event": self.event,
             "kept": self.kept,
             "verdict": self.verdict,
+            "dependence": self.dependence,
             **{
                 name: getattr(self, name)
                 for name in ("metrics", "validation", "checks", "steps", "effects", "dropped")

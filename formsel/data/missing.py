@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal, NamedTuple, Self
 
@@ -11,6 +11,7 @@ import numpy as np
 from formsel.chunks.passes import Chunks
 from formsel.chunks.quantiles import quantiles
 from formsel.data.column import Column, Kind
+from formsel.data.imputation import Imputation
 from formsel.data.pseudonyms import recognised
 from formsel.data.table import Table
 from formsel.data.value_counts import Levels
@@ -120,6 +121,13 @@ class Cleaning:
     """A median, or the level that a gap joins."""
     pooled: Mapping[str, tuple[str, ...]]
     """The levels that are too rare to stand alone."""
+    imputations: Mapping[str, Imputation] = field(default_factory=dict)
+    """For the numbers that other columns predict. These take the place of their medians."""
+
+    @property
+    def needs(self) -> list[str]:
+        """The columns from which gaps are filled."""
+        return [name for each in self.imputations.values() for name, _ in each.donors]
 
     @classmethod
     def learn(
@@ -159,6 +167,7 @@ class Cleaning:
         return Cleaning(
             {name: value for name, value in self.fills.items() if name in names},
             {name: levels for name, levels in self.pooled.items() if name in names},
+            {name: each for name, each in self.imputations.items() if name in names},
         )
 
     def apply(self, table: Table) -> Table:
@@ -167,6 +176,12 @@ class Cleaning:
             for name in {**self.fills, **self.pooled}
             if name in table.columns
         }
+        for name, imputation in self.imputations.items():
+            if name in changed and table[name].has_missing:
+                gaps, values = table[name].gaps(), changed[name].values
+                values[gaps] = imputation.values(
+                    table.only(table.columns.keys() & self.needs).take(gaps)
+                )
         return table.with_columns(changed)
 
 

@@ -26,6 +26,16 @@ _CODED = re.compile(
 )
 
 
+_UNIT = re.compile(
+    r"\b(nr|no|code|customer|client|account|member|user|subject|patient|person|participant"
+    r"|respondent|student|employee|individual|household|family|store|shop|branch|outlet|firm|company"
+    r"|school|hospital|clinic|site|plant|cluster|unit|team)( (number|num|name))?$|#$"
+)
+_COUNTED = re.compile(r"^(n|num|number|no|count|total)\b.")
+_TIME = re.compile(
+    r"\b(date|datetime|timestamp)\b|^(t|time|period|year|yr|quarter|qtr|month|week|day)"
+    r"( (no|nr|number|index|start|starting|end|ending))?$"
+)
 _FOR_EACH = re.compile(r"\b(per|by|in|at|for|from|each) (the |a |an )?\w+$")
 
 
@@ -52,6 +62,18 @@ def names_a_record(name: str) -> bool:
 def names_a_sequence(name: str) -> bool:
     """A real predictor that may well run 1, 2, 3."""
     return name == "x" or (bool(_SEQUENCE.search(_plain(name))) and not names_a_key(name))
+
+
+def names_a_unit(name: str) -> bool:
+    """Tells whether a column is named for something that many rows may share, as a store is."""
+    plain = _plain(name)
+    is_amount = _FOR_EACH.search(plain) or _COUNTED.search(plain)
+    return names_a_key(name) or bool(_UNIT.search(plain) and not is_amount)
+
+
+def names_a_time(name: str) -> bool:
+    """'Order date' and 'week' tell when a row was, but 'year built' and 'days open' do not."""
+    return bool(_TIME.search(_plain(name)))
 
 
 def names_a_code(name: str) -> bool:

@@ -74,6 +74,13 @@ class Splitter:
         splits = [(periods < period, periods == period) for period in periods[1:]]
         return Folds("time", numbering.of(table), splits), numbering
 
+    def by_time(self, table: Table, most: int) -> Numbering:
+        """Cuts time into stretches that hold about as many of these rows each."""
+        assert self.time is not None
+        shares = np.arange(1, most) / most
+        edges = np.unique(np.quantile(table[self.time].numbers(), shares, method="higher"))
+        return Numbering(partial(_period, self.time, edges), len(edges) + 1, (self.time,))
+
     def at_random(self, blocks: int) -> Numbering:
         """A row's block does not depend on how the table is cut into chunks."""
         needs = (self.group,) if self.group else ()

@@ -10,6 +10,7 @@ from formsel.support.arrays import Floats, Ints, weighted_quantile
 
 GROUPS = 5
 _FEWEST_IN_GROUP = 5
+_RESAMPLES, _MOST_UNITS, _BINS = 200, 200, 400
 _TOLERANCES = (0.1, 0.25, 0.5)
 
 
@@ -31,18 +32,66 @@ def fifths(out_of_fold: OutOfFold) -> Fifths:
     return Fifths(*np.array(rows).T)
 
 
-def measures(out_of_fold: OutOfFold, is_binomial: bool, groups: Ints | None) -> dict[str, Any]:
+def measures(
+    out_of_fold: OutOfFold, is_binomial: bool, groups: Ints | None, seed: int
+) -> dict[str, Any]:
     weights = out_of_fold.weights
     gain = out_of_fold.baseline_loss - out_of_fold.loss
     return {
         "scheme": out_of_fold.scheme,
         "folds": out_of_fold.folds,
         "rows": len(out_of_fold.rows),
+        "baseline": out_of_fold.baseline_name,
+        **_ranges(out_of_fold, is_binomial, groups, seed),
         **(_of_rates if is_binomial else _of_amounts)(out_of_fold),
         "model_scale_r2": float(weights @ gain)
         / max(float(weights @ out_of_fold.baseline_loss), 1e-300),
         "gain_z": _z(gain * weights, None if groups is None else groups[out_of_fold.rows]),
     }
+
+
+def _ranges(held: OutOfFold, is_binomial: bool, groups: Ints | None, seed: int) -> dict[str, float]:
+    """Resamples the held-out rows, or whole groups. Many of them are pooled at random first."""
+    rng, keys = np.random.default_rng([seed, 5]), held.rows if groups is None else groups[held.rows]
+    _, units = np.unique(keys, return_inverse=True)
+    units = rng.permutation(units.max() + 1)[units] % _MOST_UNITS
+    count = int(units.max()) + 1
+    times = rng.multinomial(count, np.full(count, 1 / count), _RESAMPLES)
+    misses = np.abs(held.actual - held.predicted)
+    by = _ranked(held) if is_binomial else misses
+    edges = np.unique(weighted_quantile(by, held.weights, np.linspace(0, 1, _BINS + 1)[1:]))
+    cells = units * len(edges) + np.searchsorted(edges[:-1], by)
+
+    def resampled(values: Floats) -> Floats:
+        """Gives each resample's total in each bin."""
+        totals = np.bincount(cells, held.weights * values, count * len(edges))
+        return np.asarray(times @ totals.reshape(count, -1))
+
+    if is_binomial:
+        found = {"auc": _auc(resampled(held.actual), resampled(1 - held.actual))}
+    else:
+        left, plain = (resampled(x**2).sum(axis=1) for x in (misses, held.actual - held.baseline))
+        reached = resampled(np.ones(len(by))).cumsum(axis=1)
+        medians = edges[(reached < reached[:, -1:] / 2).sum(axis=1)]
+        found = {"r2": 1 - left / np.maximum(plain, 1e-12 * left + 1e-300), "typical_miss": medians}
+    return {
+        f"{name}_{end}": float(np.quantile(values, share))
+        for name, values in found.items()
+        for end, share in (("low", 0.025), ("high", 0.975))
+    }
+
+
+def _ranked(held: OutOfFold) -> Floats:
+    """The folds' own base rates would otherwise rank rows that a model does not tell apart."""
+    is_flat = np.abs(held.predicted - held.baseline) < 1e-7
+    return np.where(is_flat, np.average(held.baseline, weights=held.weights), held.predicted)
+
+
+def _auc(events: Floats, others: Floats) -> Floats:
+    """Takes their weights in ascending bins of the prediction, along the last axis."""
+    pairs = events.sum(axis=-1) * others.sum(axis=-1)
+    right = (events * (np.cumsum(others, axis=-1) - others / 2)).sum(axis=-1)
+    return np.where(pairs > 0, right / np.maximum(pairs, 1e-300), 0.5)
 
 
 def _z(gains: Floats, groups: Ints | None) -> float:
@@ -102,14 +151,10 @@ def _of_rates(out_of_fold: OutOfFold) -> dict[str, Any]:
     def accuracy(predicted: Floats) -> float:
         return mean(np.where(predicted > 0.5, actual, 1 - actual))
 
-    # The folds' own base rates would otherwise rank rows that a model does not tell apart.
-    is_flat = np.abs(out_of_fold.predicted - out_of_fold.baseline) < 1e-7
-    ranked = np.where(is_flat, mean(out_of_fold.baseline), out_of_fold.predicted)
-    codes = np.unique(ranked, return_inverse=True)[1]
-    events, others = (np.bincount(codes, weights * share) for share in (actual, 1 - actual))
-    pairs = float(events.sum() * others.sum())
+    codes = np.unique(_ranked(out_of_fold), return_inverse=True)[1]
+    events, others = (np.bincount(codes, weights * x).astype(float) for x in (actual, 1 - actual))
     return {
-        "auc": float(events @ (np.cumsum(others) - others / 2)) / pairs if pairs else 0.5,
+        "auc": float(_auc(events, others)),
         "baseline_auc": 0.5,
         "brier": brier(out_of_fold.predicted),
         "baseline_brier": brier(out_of_fold.baseline),

@@ -77,7 +77,7 @@ class Analysis:
             r2=max(self.run.fitted.r2, 0),
             rows_read=len(source),
             rows_used=len(study.rows),
-            cases=self.run.training.totals.cases,
+            cases=self.run.training.totals.heads,
             columns_reviewed=len(study.variables) + len(study.held_out),
             has_fills=any(each.action == "filled" for each in study.gaps),
             has_offset=bool(model.offsets),
@@ -94,6 +94,7 @@ class Analysis:
                 share=evidence.shares.of[name],
                 stability=evidence.stability_of(name),
                 is_forced=name in forced,
+                together=tuple(self.run.near_copies.group(name)[1:]),
                 reverses=name in evidence.sign_flips,
             )
             for effect in effects(self._standardiser, self._variables, self.styles)

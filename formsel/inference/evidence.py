@@ -11,7 +11,7 @@ from formsel.inference.intervals import PostSelectionIntervals
 from formsel.inference.permutation import PermutationTest, permutation_test
 from formsel.inference.stability import Stability, stability
 from formsel.inference.ties import Tie, near_ties
-from formsel.inference.validation import OutOfFold, cross_validate
+from formsel.inference.validation import OutOfFold, cross_validate, on_later_table
 from formsel.pipeline.run import Run
 from formsel.resampling import resampler_for
 from formsel.resampling.base import Resampler
@@ -20,6 +20,7 @@ from formsel.support.arrays import Floats
 from formsel.support.caching import cached_property
 
 _CLEAR_Z = 1.645
+_LEADING = 0.15  # of what the model explains
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,8 @@ class Evidence:
 
     @cached_property
     def out_of_fold(self) -> OutOfFold | None:
+        if (later := self.run.study.options.validate_on) is not None:
+            return on_later_table(self.run, later)
         return cross_validate(self.resampler)
 
     @cached_property
@@ -51,9 +54,9 @@ class Evidence:
         """Empty if the rows are too few to validate."""
         if self.out_of_fold is None:
             return {}
-        return measures(
-            self.out_of_fold, self.run.model.family.predicts_probability, self.run.study.groups
-        )
+        study, is_rate = self.run.study, self.run.model.family.predicts_probability
+        groups = None if self.out_of_fold.scheme == "later" else study.groups
+        return measures(self.out_of_fold, is_rate, groups, study.options.seed)
 
     @cached_property
     def fifths(self) -> Fifths | None:
@@ -79,7 +82,9 @@ class Evidence:
     def sign_flips(self) -> list[str]:
         """Those that stay clear once the search is allowed for."""
         model, (low, high) = self.run.model, self.coefficient_intervals
-        return sign_flips(self.run, (low * high > 0)[model.spec.intercept :])
+        found = sign_flips(self.run, (low * high > 0)[model.spec.intercept :])
+        groups = self.run.near_copies  # within one, the signs say nothing
+        return [x for x in found if x not in groups.followers and groups.leader(x) == x]
 
     @cached_property
     def beats_baseline(self) -> bool:
@@ -98,14 +103,21 @@ class Evidence:
         is_exchangeable = found["scheme"] in ("random", "stratified")
         return is_exchangeable and self.chance is not None and self.chance.p_value <= 0.05
 
+    @cached_property
+    def leading(self) -> list[str]:
+        """The variables that a reader is likely to act on. Doubts about others change little."""
+        shares = self.shares.of
+        return [name for name in shares if shares[name] >= min(_LEADING, max(shares.values()))]
+
     @property
     def is_perfect(self) -> bool:
         """Whether the residuals are rounding noise, so that any pattern in them means nothing."""
         return self.run.fitted.deviance < 1e-12 * self.run.fitted.null_deviance
 
     def stability_of(self, variable: str) -> float | None:
-        """The share of resamples whose model used this column in any term."""
+        """The share of resamples whose model used this column, or a near-copy, in any term."""
         if self.stability is None:
             return None
-        uses = [variable in term.subjects for term in self.run.study.terms]
+        group = set(self.run.near_copies.group(variable))
+        uses = [not group.isdisjoint(term.subjects) for term in self.run.study.terms]
         return float(self.stability.chosen[:, uses].any(axis=1).mean())

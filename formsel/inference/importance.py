@@ -32,10 +32,11 @@ class ShapleyImportance:
 def shares(run: Run) -> ShapleyImportance:
     """An interaction counts once all its variables are in, so they split its credit."""
     terms = run.model.spec.terms
-    names = run.model.spec.subjects
+    leader = run.near_copies.leader
+    names = list(dict.fromkeys(map(leader, run.model.spec.subjects)))
     if len(names) < 2:
         return ShapleyImportance(dict.fromkeys(names, 1.0), None)
-    uses = np.array([[name in term.subjects for name in names] for term in terms])
+    uses = np.array([[name in map(leader, term.subjects) for name in names] for term in terms])
     empty = _empty_fit(run)
     is_linear = run.model.family.is_least_squares
     most = _EXACT_IF_LINEAR if is_linear else math.log2(_EXACT_ROW_FITS / len(run.subsample.table))

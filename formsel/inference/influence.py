@@ -1,5 +1,6 @@
 """What all the rows' residuals say: standard errors that allow for uneven noise, and outliers."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from formsel.data.dependence import unit_codes
 from formsel.data.splitter import Numbering
 from formsel.data.table import Table
 from formsel.inference.residuals import ALONE, Residuals
@@ -19,6 +21,8 @@ MOST_NAMED = 5
 NORMAL_95 = float(special.ndtri(0.975))
 MOST_CLUSTERS = 2_000
 """That are adjusted one by one, or kept apart in a long table."""
+_LEAST_RATIO = 0.8  # a few rows can make a sandwich far too small
+_FEWEST_COSINES = 4
 _BLOCK_CELLS = 2**22
 
 
@@ -43,7 +47,8 @@ class Sums(NamedTuple):
         from statsmodels.stats.sandwich_covariance import S_white_simple
 
         basis, repeats, model = residuals.basis, residuals.repeats, residuals.model
-        weighted = basis * np.sqrt(repeats * residuals.variances)[:, None]
+        spread = repeats**2 / residuals.batch.independent * residuals.variances
+        weighted = basis * np.sqrt(spread)[:, None]
         named = _swaying(residuals, rows)
         actual = model.scale.restore(residuals.batch.y[named])
         found = residuals.cooks[named], table.positions[named], actual
@@ -101,9 +106,11 @@ class Influence:
         rows, levels, clusters = len(study.rows), self.run.fitted.levels, None
         if not study.rows.is_long:
             return Sums.of(self.residuals, self.run.subsample.table, rows, None)
-        if (name := study.roles.get("cluster")) is not None:
-            clusters = replace(study.splitter, group=name).at_random(MOST_CLUSTERS)
-        read = [*model.kinds, *preprocessor.needs, *filter(None, [name])]
+        if study.cluster is not None:
+            clusters = replace(study.splitter, group=study.cluster).at_random(MOST_CLUSTERS)
+        elif study.serial is not None:
+            clusters = study.splitter.by_time(study.rows.drawn, MOST_CLUSTERS)
+        read = [*model.kinds, *preprocessor.needs, *(clusters.needs if clusters else ())]
         step = SLICE_CELLS // (len(columns) + 1) + 1
         slices = study.rows.chunks.only(read).split(
             lambda table: (
@@ -122,11 +129,16 @@ class Influence:
         Each row of `directions` is a unit vector: an estimate's gradient in the basis.
         """
         usual, scores = self.run.model.estimates.critical() / NORMAL_95, self._cluster_scores
+        if scores is None and self.run.study.serial is not None:
+            scores = self._cosine_scores
         if scores is not None:
             critical = special.stdtrit(max(len(scores) - 1, 1), 0.975) / NORMAL_95
             return np.asarray(
                 np.maximum(np.linalg.norm(directions @ scores.T, axis=1) * critical, usual)
             )
+        if self.run.study.sampling_unit is not None:  # a design-based error (Binder 1983)
+            ratio = np.einsum("ij,ij->i", directions @ self.sums.noise, directions)
+            return np.asarray(usual * np.sqrt(np.maximum(ratio, _LEAST_RATIO)))
         if self.run.model.event is not None:  # a yes/no outcome's variance follows from its mean
             return np.full(len(directions), usual)
         step = max(_BLOCK_CELLS // len(self.residuals.basis), 1)
@@ -157,10 +169,31 @@ class Influence:
         return float(np.clip(found, 1e-9, 4))
 
     @cached_property
+    def _cosine_scores(self) -> Floats:
+        """The scores' lowest frequencies in time, which give a HAC variance (Lazarus et al. 2018).
+
+        The longer the errors persist, the fewer frequencies can be trusted.
+        """
+        from scipy import fft
+
+        study, residuals = self.run.study, self.residuals
+        assert study.serial is not None and study.dependence is not None
+        codes = unit_codes(self.run.subsample.table[study.serial])
+        pulls = residuals.basis * (residuals.repeats * residuals.standard)[:, None]
+        scores: Floats = np.array([np.bincount(codes, each) for each in pulls.T], dtype=float).T
+        if self.sums.cluster_scores is not None:  # of all the rows of a long table
+            scores = self.sums.cluster_scores
+        periods, serial = codes.max() + 1, study.dependence.serial_correlation
+        count = min(0.4 * periods ** (2 / 3), periods * (1 - serial) / 4, len(scores) / 4)
+        count = int(max(count, _FEWEST_COSINES))
+        lowest = fft.dct(scores, axis=0, norm="ortho")[1 : count + 1]
+        return np.asarray(lowest * math.sqrt(len(scores) / (count - 1)))
+
+    @cached_property
     def _cluster_scores(self) -> Floats | None:
         """A row per cluster, with Bell and McCaffrey's small-sample adjustment (CR2)."""
         study = self.run.study
-        if "cluster" not in study.roles:
+        if study.cluster is None:
             return None
         if study.rows.is_long:  # each cluster's average leverage stands in for its matrix
             _, _, _, scores, leverages = self.sums
@@ -169,7 +202,7 @@ class Influence:
             return np.asarray(
                 scores[used] / np.sqrt(np.maximum(1 - leverages[used], 1e-6))[:, None]
             )
-        codes = self.run.subsample.table[study.roles["cluster"]].as_categorical().values
+        codes = unit_codes(self.run.subsample.table[study.cluster])
         residuals = self.residuals
         order = np.argsort(codes, kind="stable")
         starts = np.flatnonzero(np.diff(codes[order], prepend=-1))

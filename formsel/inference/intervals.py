@@ -11,9 +11,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from formsel.design.terms import Term
 from formsel.inference.influence import NORMAL_95, Influence
 from formsel.inference.thresholds import thresholds
+from formsel.inference.wider_models import Wider, double_selection
 from formsel.resampling.base import Resampler
+from formsel.solvers.linear import LinearFit
 from formsel.support.arrays import Floats, Ints
 from formsel.support.caching import cached_property
 from formsel.support.linalg import orthonormal
@@ -57,29 +60,49 @@ class PostSelectionIntervals:
         for term, (own, z, least) in self._events.items():
             lacks.append(term)
             moves.append(-own @ z * special.expit((least + _DOUBT - z @ z) / 2) ** 0.5)
-        fit = run.quadratic.empty().with_terms(run.kept)
+        fit = self._fit
         problem, outside = fit.likelihood, np.flatnonzero(~run.kept)
         neighbours = fit.add1_drop1(outside)
         gains = (fit.deviance - neighbours.deviance) / estimates.dispersion
         weights = special.expit((gains - _PRICE * (neighbours.rank - fit.rank)) / 2)
         weights *= (neighbours.rank > fit.rank) & (neighbours.rank < problem.rows)
-        if len(run.columns):
-            basis, inverse = orthonormal(problem.x[:, run.columns])
-            to_slopes = inverse / problem.summary.scales[run.columns, None]
-            closest = np.argsort(-weights, kind="stable")[:_MOST_NEIGHBOURS]
-            for at in closest[weights[closest] > 0]:
-                larger = fit.toggle(int(outside[at]))
-                new = larger.basis & ~fit.basis
-                part = problem.x[:, new] @ (problem.y @ larger.vectors[:, new])
-                change = np.append([0.0] * estimates.has_intercept, -to_slopes @ (part @ basis))
-                lacks.append(-1)
-                moves.append(np.linalg.solve(estimates.root, change) * weights[at] ** 0.5)
+        closest = np.argsort(-weights, kind="stable")[:_MOST_NEIGHBOURS]
+        for at in closest[weights[closest] > 0]:
+            larger = run.kept | (np.arange(len(run.kept)) == outside[at])
+            lacks.append(-1)
+            moves.append(Wider.of(run, fit, larger).move * weights[at] ** 0.5)
         return np.array(lacks, dtype=np.intp), np.vstack(moves)
 
+    @cached_property
+    def _fit(self) -> LinearFit:
+        run = self.resampler.run
+        return run.quadratic.empty().with_terms(run.kept)
+
+    @cached_property
+    def _double_selection(self) -> Wider:
+        run = self.resampler.run
+        return Wider.of(run, self._fit, double_selection(run, self._fit))
+
+    @cached_property
+    def _simultaneous(self) -> float:
+        """The multiple of a standard error that holds for every candidate's columns at once."""
+        run = self.resampler.run
+        level = 1 - 2 * _TAIL / max(len(run.study.terms), len(run.columns), 1)
+        return run.model.estimates.critical(level) * NORMAL_95 / run.model.estimates.critical()
+
     def __call__(
-        self, values: Floats, gradients: Floats, terms: Sequence[int]
+        self,
+        values: Floats,
+        gradients: Floats,
+        terms: Sequence[int],
+        misfit: tuple[Floats, Floats] | None = None,
+        wider: Wider | None = None,
     ) -> tuple[Floats, Floats]:
-        """For smooth functions of the coefficients, which rest on these terms of the model."""
+        """For smooth functions of the coefficients, which rest on these terms of the model.
+
+        Each range also holds that of a `wider` model, and allows for a `misfit` of this mean and
+        variance.
+        """
         whitened = gradients @ self.resampler.run.model.estimates.root
         errors = np.linalg.norm(whitened, axis=1)
         directions = whitened / np.where(errors > 0, errors, 1)[:, None]
@@ -113,7 +136,22 @@ class PostSelectionIntervals:
             most = NORMAL_95 * (_STRONG_STRETCH + weakness)
             low = np.maximum(-np.sqrt(low**2 + down), low - most)
             high = np.minimum(np.sqrt(high**2 + up), high + most)
-        return values + low * errors, values + high * errors
+        if run.study.method.selects and forced[list(terms)].any():
+            low, high = _holding(low, high, self._double_selection, directions, widening)
+        elif wider is None:
+            # What is clear among all the candidates at once needs no more allowance for the search.
+            sure = self._simultaneous * widening
+            low = np.where(values > sure * errors, np.maximum(low, -sure), low)
+            high = np.where(-values > sure * errors, np.minimum(high, sure), high)
+        if wider is not None:
+            low, high = _holding(low, high, wider, directions, widening)
+        low, high = low * errors, high * errors
+        if misfit is not None:
+            low, high = _straying(low, high, *misfit)
+            sure = self._simultaneous * widening * errors
+            low = np.where(values > sure, np.maximum(low, -(values + sure) / 2), low)
+            high = np.where(-values > sure, np.minimum(high, (sure - values) / 2), high)
+        return values + low, values + high
 
     def of_coefficients(self) -> tuple[Floats, Floats]:
         model = self.resampler.run.model
@@ -121,11 +159,31 @@ class PostSelectionIntervals:
         owners = np.append(np.full(int(model.estimates.has_intercept), -1), model.spec.owners)
         low, high = np.empty((2, len(rows)))
         for term in np.unique(owners).tolist():
-            own = rows[owners == term]
-            low[owners == term], high[owners == term] = self(
-                own @ model.estimates.values, own, [term] if term >= 0 else []
-            )
+            own, terms = rows[owners == term], [term] if term >= 0 else []
+            wider = self._with_near_copies(model.spec.terms[term]) if terms else None
+            found = self(own @ model.estimates.values, own, terms, wider=wider)
+            low[owners == term], high[owners == term] = found
         return low, high
+
+    def _with_near_copies(self, term: Term) -> Wider | None:
+        """A kept column also stands for its dropped near-copies, which its own slope does not."""
+        run = self.resampler.run
+        copies = {(name,) for name in run.near_copies.dropped.get(term.variables[0], ())}
+        more = np.array([each.variables in copies for each in run.study.terms])
+        return Wider.of(run, self._fit, run.kept | more) if more.any() else None
+
+
+def _holding(
+    low: Floats, high: Floats, wider: Wider, directions: Floats, widening: Floats
+) -> tuple[Floats, Floats]:
+    shift, error = wider.limits(directions)
+    margin = NORMAL_95 * error * widening
+    return np.minimum(low, shift - margin), np.maximum(high, shift + margin)
+
+
+def _straying(low: Floats, high: Floats, shift: Floats, variance: Floats) -> tuple[Floats, Floats]:
+    below, above = (np.sqrt(each**2 + NORMAL_95**2 * variance) for each in (low, high))
+    return np.minimum(low, shift - below), np.maximum(high, shift + above)
 
 
 def _truncated(near: Floats, far: Floats) -> tuple[Floats, Floats]:

@@ -15,6 +15,7 @@ from formsel.inference.evidence import Evidence
 from formsel.inference.influence import MOST_CLUSTERS
 from formsel.inference.tables import ties_table
 from formsel.pipeline import tidy
+from formsel.pipeline.dependence import remarks
 from formsel.pipeline.run import Run
 from formsel.pipeline.shaping.search import ShapeSearch
 from formsel.results.messages import Columns, Joined, Message, Number
@@ -40,7 +41,7 @@ def data_notes(run: Run) -> list[Message | str]:
     if pooled := list(run.model.cleaning.pooled):
         fewest = str(study.options.min_level)
         found.append(Message("data.pooled", fewest=fewest, names=Columns(pooled, 20)))
-    return found
+    return [*found, *remarks(study.dependence, lambda name: Columns([name]))]
 
 
 def path(evidence: Evidence) -> SearchPath:
@@ -139,7 +140,7 @@ def _approximations(evidence: Evidence) -> Iterator[Message]:
     if rows.is_long:
         key = "fit" if isinstance(run.search, ShapeSearch) else "rows"
         yield Message(f"appendix.sampled.{key}", total=Number(len(rows)), drawn=len(rows.drawn))
-        if "cluster" in run.study.roles:
+        if run.study.cluster is not None:
             yield Message("appendix.sampled.clusters", most=Number(MOST_CLUSTERS))
         if run.search.is_cross_validated:
             yield Message("appendix.sampled.folds")

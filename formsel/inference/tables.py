@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from formsel.inference.evidence import Evidence
+from formsel.support.arrays import Floats
 
 
 def stability_table(evidence: Evidence) -> pd.DataFrame:
@@ -51,5 +52,19 @@ def candidates_table(evidence: Evidence) -> pd.DataFrame:
             "term": [term.label for term in run.study.terms],
             "statistic": np.abs(deviance - fit.deviance) / run.model.estimates.dispersion,
             "df": df,
+            "design_effect": _design_effects(evidence),
         }
     )
+
+
+def _design_effects(evidence: Evidence) -> Floats:
+    """Gives each kept term's robust variance over its usual one. A dropped term gets 1."""
+    run, model = evidence.run, evidence.run.model
+    directions = model.estimates.root / np.linalg.norm(model.estimates.root, axis=1)[:, None].clip(
+        1e-300
+    )
+    ratios, found = evidence.influence.widening(directions) ** 2, np.ones(len(run.kept))
+    for at, term in enumerate(np.flatnonzero(run.kept)):
+        if len(own := model.positions_of(at)):
+            found[term] = ratios[own].mean()
+    return found

@@ -1,10 +1,16 @@
 """Cross-validates the whole procedure: each fold learns and selects from its own rows alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from formsel.pipeline.run import Run
+from formsel.data.dependence import ROW_ORDER, Dependence
+from formsel.data.reading import read
+from formsel.inference import naive
+from formsel.pipeline.prediction import later_rows
+from formsel.pipeline.run import Run, run
+from formsel.pipeline.study import TIME
 from formsel.resampling.base import Resampler
 from formsel.support.arrays import Floats, Ints, Mask, weighted_quantile
 
@@ -26,13 +32,17 @@ class OutOfFold:
     weights: Floats
     folds: int
     scheme: str
+    baseline_name: str = "average"
 
 
 def cross_validate(resampler: Resampler) -> OutOfFold | None:
     """None if the rows are too few for most folds to run."""
     whole, study, drawn = resampler.run, resampler.study, resampler.run.drawn
     (folds, predict), batch = resampler.validation(), drawn.batch
-    cases = batch.cases
+    cases, link, clock = batch.cases, whole.model.family.link_function, None
+    if folds.scheme == "time" and not study.expansion.offsets:
+        along = study.roles.get("time") or (study.dependence or Dependence()).time
+        clock = study.rows.drawn[along if along and along != ROW_ORDER else TIME]
 
     def judge(split: tuple[Mask, Mask]) -> Floats:
         train, test = map(folds.rows, split)
@@ -46,14 +56,23 @@ def cross_validate(resampler: Resampler) -> OutOfFold | None:
                     test.sum(), weighted_quantile(drawn.actual[train], cases[train], 0.5)
                 )
         losses = (_loss(whole, found.y, each) for each in (found.linear, found.plain_linear))
-        return np.array([np.flatnonzero(test), found.mean, baseline, guess, *losses])
+        figures = [np.flatnonzero(test), found.mean, baseline, guess, *losses]
+        if clock is not None:
+            figures += list(naive.forecasts(clock, drawn.actual, cases, train, test))
+            with np.errstate(all="ignore"):
+                means = naive.forecasts(clock, batch.y, cases, train, test)
+                figures += [_loss(whole, found.y, link.linear(each)) for each in means]
+        return np.array(figures)
 
     usable = [split for split in folds.splits if folds.rows(split[0]).sum() > 2]
     results = [each for each in resampler.each("Validating", judge, usable) if each is not None]
     if not results or 2 * len(results) <= len(folds.splits):
         return None
-    positions, predicted, baseline, guess, loss, baseline_loss = np.hstack(results)
-    rows = positions.astype(int)
+    positions, predicted, baseline, guess, loss, baseline_loss, *others = np.hstack(results)
+    rows, name = positions.astype(int), "average"
+    for title, forecast, own_loss in zip(naive.NAMES, others[:2], others[2:], strict=False):
+        if cases[rows] @ own_loss < cases[rows] @ baseline_loss:
+            name, baseline, guess, baseline_loss = title, forecast, forecast, own_loss
     # Where an inverse or a root gives no prediction, the model has nothing to add to the baseline.
     valid = np.isfinite(predicted) & np.isfinite(loss)
     predicted, loss = np.where(valid, predicted, baseline), np.where(valid, loss, baseline_loss)
@@ -69,6 +88,37 @@ def cross_validate(resampler: Resampler) -> OutOfFold | None:
         cases[rows] / np.mean(1 / drawn.chances),  # they count the rows predicted, and no more
         len(results),
         folds.scheme,
+        name,
+    )
+
+
+def on_later_table(whole: Run, data: Any) -> OutOfFold:
+    """Predicts another table's rows by the model as it stands."""
+    study, model, drawn = whole.study, whole.model, whole.drawn
+    table = later_rows(whole, read(data, study.options))
+    plain = run(study.with_only(())).model
+    linear, plain_linear = (each.linear(table, allow_unseen=True) for each in (model, plain))
+    batch = replace(whole.encoded.preprocessor, spec=plain.spec)(table)
+    baseline = guess = plain.mean(plain_linear)
+    if not study.expansion.offsets:
+        baseline = guess = np.full(len(table), np.average(drawn.actual, weights=drawn.batch.cases))
+        if model.family.is_least_squares:
+            guess = np.full(len(table), weighted_quantile(drawn.actual, drawn.batch.cases, 0.5))
+    precisions = 1.0 if batch.precisions is None else batch.precisions
+    loss, plain_loss = (_loss(whole, batch.y, each) * precisions for each in (linear, plain_linear))
+    predicted = model.mean(linear)
+    valid = np.isfinite(predicted) & np.isfinite(loss)
+    return OutOfFold(
+        np.arange(len(table)),
+        model.scale.restore(batch.y),
+        np.where(valid, predicted, baseline),
+        baseline,
+        guess,
+        np.where(valid, loss, plain_loss),
+        plain_loss,
+        batch.cases,
+        1,
+        "later",
     )
 
 

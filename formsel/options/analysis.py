@@ -84,7 +84,13 @@ class SelectOptions(ReadOptions):
     )
     event: Any = option(None, "Which value of a yes/no outcome is the event.", free_form=True)
     weights: Any = option(
-        None, "A column of precision weights, as in R. Zero drops the row.", free_form=True
+        None,
+        "A column of precision weights, as in R, or of sampling weights for a yes/no outcome. Zero "
+        "drops the row.",
+        free_form=True,
+    )
+    sampling_weights: Any = option(
+        None, "A column of survey weights, of which only the ratios matter.", free_form=True
     )
     frequencies: Any = option(
         None, "A column that says how many cases each row stands for.", free_form=True
@@ -107,6 +113,12 @@ class SelectOptions(ReadOptions):
     )
     group: str | None = option(None, "A column whose groups are held out and resampled whole.")
     time: str | None = option(None, "A date or number: validate on later rows, fitted on earlier.")
+    dependence: bool = option(
+        True, "Look for repeated units, copied rows and time order, and allow for them.", bool
+    )
+    validate_on: Any = option(
+        None, "A later table, on which accuracy is measured in place of folds.", free_form=True
+    )
     folds: int = option(10, "The number of folds in cross-validation.", int, lowest=2)
     resamples: int | None = option(
         None,

@@ -35,7 +35,7 @@ def audit(study: Study) -> pd.DataFrame:
         row["note"] = "; ".join(notes[name])
         if name in study.held_out:
             row.update(status="held out", note=study.held_out[name].value)
-        elif name in distinct:
+        elif name in distinct and name not in study.witnesses:
             row["kind"], row["gaps"] = (
                 pilot[name].kind.value,
                 gaps[name].rows if name in gaps else 0,

@@ -4,6 +4,7 @@ statsmodels' own fit of raw columns can zero a slope beside a large column, and 
 separation. So each result is built around our estimates, and everything else derives from those.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,10 @@ def to_statsmodels(run: Run) -> Any:
     table = joined(parts)
     batch = preprocessor(table)
     rows: Ints = np.arange(len(batch))
+    if batch.sampling is not None and run.model.family.is_least_squares:  # WLS takes no fractions
+        batch = replace(
+            batch, precisions=batch.prior * batch.sampling, frequencies=batch.independent.round()
+        )
     if batch.frequencies is not None and run.model.family.is_least_squares:
         if (batch.frequencies % 1).any():
             raise OptionError("statsmodels needs whole frequencies here. Round them and rerun.")

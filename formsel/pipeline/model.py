@@ -19,6 +19,7 @@ from formsel.design.terms import Factor
 from formsel.families.base import Family
 from formsel.formula.syntax import Node
 from formsel.pipeline.estimability import Aliases
+from formsel.pipeline.spread import Spread
 from formsel.results.labels import label_of
 from formsel.solvers.estimates import Estimates
 from formsel.support.arrays import Floats, Ints, Mask
@@ -55,6 +56,8 @@ class Model:
     no_answers: Codes
     states_family: bool
     """Whether the formula names the family, which `all_in()` would not choose by itself."""
+    spread: Spread | None = None
+    """It is found only for prediction intervals, where the noise is not even and normal."""
 
     @cached_property
     def formula(self) -> str:

@@ -16,9 +16,11 @@ from formsel.data.missing import complete_cases, incomplete_rows, refuse_missing
 from formsel.data.no_answers import without_codes
 from formsel.data.table import Names, Table
 from formsel.data.value_counts import too_many_labels
-from formsel.errors import OptionError, listing, printable
+from formsel.errors import DataError, OptionError, listing, printable
 from formsel.options.analysis import PredictOptions
 from formsel.pipeline.model import Model
+from formsel.pipeline.rows import Rows
+from formsel.pipeline.run import Run
 from formsel.support.arrays import Floats
 from formsel.support.cores import in_parallel
 
@@ -65,9 +67,7 @@ def _of_chunk(
     """Also gives the warnings. A row predicts NaN if it is not estimable, or has an open gap."""
     interval, scale = options.interval, options.scale
     results, start = np.full((len(table), 3 if interval else 1), np.nan), table.positions[0]
-    names = Names(table.columns)
-    table = replace(table, columns={name: table[str(names.find(name))] for name in model.kinds})
-    table = without_codes(model.no_answers, table)
+    table = _as_fitted(model, table)
     cautions = dict(_extrapolations(model, table))
     tied = [name for name in model.kinds if model.tied_to(name)]
     # A filled gap may make a combination that never occurs, which is no fault of the row.
@@ -124,11 +124,16 @@ def _interval(
     errors = estimates.std_errors(estimates.rows(matrix))
     if model.spec.penalised:
         errors = np.sqrt(errors**2 + estimates.dispersion * model.spec.level_variances(table))
-    if interval == "prediction" and not model.family.is_least_squares:
-        return _outcome_quantiles(model, linear, errors, level, scale)
+    scores: Floats = estimates.critical(level) * np.array([[-1], [1]])
     if interval == "prediction":
-        errors = np.sqrt(errors**2 + estimates.dispersion)
-    ends: Floats = linear + estimates.critical(level) * errors * np.array([[-1], [1]])
+        noise = np.full(len(linear), estimates.dispersion)
+        if model.spread is not None:
+            noise *= model.spread.multiples(matrix, linear) ** 2
+            scores = model.spread.at(scores)
+        if not model.family.is_least_squares:
+            return _outcome_quantiles(model, linear, errors, noise, level, scale)
+        errors = np.sqrt(errors**2 + noise)
+    ends: Floats = linear + scores * errors
     if scale == "linear":
         return ends
     # Quantiles pass through a transform unchanged; only a mean needs smearing.
@@ -141,13 +146,13 @@ def _interval(
 
 
 def _outcome_quantiles(
-    model: Model, linear: Floats, errors: Floats, level: float, scale: str
+    model: Model, linear: Floats, errors: Floats, noise: Floats, level: float, scale: str
 ) -> Floats:
     """From a distribution whose variance is the outcome's own plus that of its estimated mean."""
     family, tails = model.family, np.array([[1 - level], [1 + level]]) / 2
     mean = family.mean(linear)
     # The information is the mean's squared slope over the variance.
-    spread = model.estimates.dispersion + family.information(linear) * errors**2
+    spread = noise + family.information(linear) * errors**2
     quantiles = family.quantiles(tails, mean, spread * family.variance(mean))
     if quantiles is None or scale == "linear":
         raise OptionError(
@@ -155,3 +160,32 @@ def _outcome_quantiles(
             'Use interval="confidence".'
         )
     return quantiles
+
+
+def later_rows(fitted: Run, source: Dataset) -> Table:
+    """Gives another table's cleaned rows that have a response. Of a long one, it draws some."""
+    study, model = fitted.study, fitted.model
+    needs = fitted.encoded.preprocessor.needs
+    whole = replace(
+        model, kinds={name: study.rows.pilot[name].kind for name in needs} | dict(model.kinds)
+    )
+    columns = _inputs(whole, source)
+    chunks = source.rows(columns).map(partial(_answered, whole, needs))
+    drawn = (
+        Rows(chunks, max(len(source), 1), study.options.seed).drawn if chunks.gather(len) else None
+    )
+    if drawn is None or len(drawn) < 2:
+        raise DataError("The table of validate_on= has too few complete rows. Check its response.")
+    return drawn
+
+
+def _answered(model: Model, needs: list[str], table: Table) -> Table:
+    table = complete_cases(_as_fitted(model, table), needs)
+    return complete_cases(model.cleaning.apply(table), table.columns)
+
+
+def _as_fitted(model: Model, table: Table) -> Table:
+    """Gives the columns under the model's names, with its codes for no answer as gaps."""
+    names = Names(table.columns)
+    table = replace(table, columns={name: table[str(names.find(name))] for name in model.kinds})
+    return without_codes(model.no_answers, table)

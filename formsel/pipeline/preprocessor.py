@@ -1,18 +1,20 @@
 """All that one run has learnt of its rows, with which any chunk of them becomes a sample."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from formsel.chunks.passes import Chunks
 from formsel.data.column import Kind
+from formsel.data.imputation import imputations
 from formsel.data.missing import Cleaning
 from formsel.data.table import Table
+from formsel.design.categories import FACTOR_MAKERS
 from formsel.design.evaluation import Evaluator
 from formsel.design.learning import learn_spec
 from formsel.design.spec import ModelSpec
 from formsel.design.terms import Factor, Term, is_pair
-from formsel.formula.syntax import names_in
+from formsel.formula.syntax import Call, names_in, walk
 from formsel.pipeline.model import total_offset
 from formsel.pipeline.outcome import Outcome
 from formsel.pipeline.study import Study
@@ -25,12 +27,21 @@ class Preprocessor:
     spec: ModelSpec
     outcome: Outcome
     offsets: tuple[Factor, ...]
-    weights: tuple[str | None, str | None]
-    """The columns of precisions and of frequencies."""
+    weights: tuple[str | None, str | None, str | None]
+    """The columns of precisions, of frequencies and of sampling weights."""
+    sampling_unit: float | None
 
     @classmethod
-    def learn(cls, study: Study, terms: Sequence[Term] | None = None) -> Self:
-        """Cleans all the study's columns, and codes these terms or else all of its own."""
+    def learn(
+        cls,
+        study: Study,
+        terms: Sequence[Term] | None = None,
+        donors: Collection[str] | None = None,
+    ) -> Self:
+        """Cleans all the study's columns, and codes these terms or else all of its own.
+
+        Gaps are filled from the `donors`, or else from any candidate.
+        """
         terms = study.terms if terms is None else terms
         rows, options, expansion = study.rows, study.options, study.expansion
         kinds = {name: rows.pilot[name].kind for name in study.variables}
@@ -38,18 +49,22 @@ class Preprocessor:
             gap.column for gap in study.gaps if gap.action == "filled" and gap.column in kinds
         ]
         cleaning = Cleaning.learn(rows.chunks, kinds, filled, options.min_level)
-        chunks, pilot = rows.chunks.map(cleaning.apply), cleaning.apply(rows.pilot)
+        if amounts := [name for name in cleaning.fills if _is_amount(name, study)]:
+            found = imputations(rows.drawn, amounts, study.variables if donors is None else donors)
+            cleaning = replace(cleaning, imputations=found)
+        chunks, pilot = rows.chunks.map(cleaning.apply, cleaning.needs), cleaning.apply(rows.pilot)
         evaluator = Evaluator(options.functions)
         for node in (study.response, *(offset.node for offset in expansion.offsets)):
             evaluator.learning_from(chunks).column(node, pilot)
         for factor in (each for term in terms for each in term.factors if is_pair(each.node)):
             # Any centres will do, so the draw's spare a pass for each pair.
-            drawn = cleaning.apply(rows.drawn.only(factor.variables))
+            drawn = cleaning.apply(rows.drawn.only([*factor.variables, *cleaning.needs]))
             evaluator.factor(factor.node, drawn)
         flagged = {name for name in cleaning.fills if kinds[name] is not Kind.CATEGORICAL}
         spec = learn_spec(terms, expansion.intercept, chunks, pilot, flagged, evaluator)
-        weights = study.roles.get("weights"), study.roles.get("frequencies")
-        return cls(cleaning, spec, study.outcome, expansion.offsets, weights)
+        role = study.roles.get
+        weights = role("weights"), role("frequencies"), role("sampling_weights")
+        return cls(cleaning, spec, study.outcome, expansion.offsets, weights, study.sampling_unit)
 
     def knowing(self, learnt: Mapping[str, Mapping[str, Any]]) -> Self:
         """Gives the same, with more in the memory of these factors."""
@@ -66,11 +81,24 @@ class Preprocessor:
     def __call__(self, table: Table) -> Batch:
         table, evaluator = self.cleaning.apply(table), self.spec.evaluator
         y, trials = self.outcome.values(table, evaluator)
-        precisions, frequencies = (
+        precisions, frequencies, sampling = (
             None if name is None else table[name].values for name in self.weights
         )
         offset = total_offset(self.offsets, table, evaluator)
-        return Batch(self.spec.design(table), y, precisions, frequencies, offset, trials)
+        if sampling is not None and self.sampling_unit is not None:
+            sampling = sampling * self.sampling_unit
+            frequencies = sampling if frequencies is None else frequencies * sampling
+        return Batch(self.spec.design(table), y, precisions, frequencies, offset, trials, sampling)
 
     def batches(self, chunks: Chunks[Table]) -> Chunks[Batch]:
-        return chunks.map(self, self.needs)
+        return chunks.map(self, [*self.needs, *self.cleaning.needs])
+
+
+def _is_amount(name: str, study: Study) -> bool:
+    """A number that a call turns into levels cannot take a value between its own."""
+    calls = (each for term in study.terms for factor in term.factors for each in walk(factor.node))
+    makers = (*FACTOR_MAKERS, "relevel", "shrunk", "as.character")
+    coded = names_in(
+        *(each for each in calls if isinstance(each, Call) and each.function in makers)
+    )
+    return study.rows.pilot[name].kind is Kind.NUMERIC and name not in coded

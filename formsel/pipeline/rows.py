@@ -1,6 +1,7 @@
 """The rows of a study, and a seeded draw of them for whatever cannot work from summaries."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -51,6 +52,15 @@ class Rows:
         self.drawing = Deferred(chunks, partial(Draw.of, self.chances, seed), Draw.joined)
         self.pilot = chunks.first((lambda table: table) if chunks.is_held else _first_row)
         """Some rows, which show each column's kind and levels."""
+
+    def mapped(self, change: Callable[[Table], Table], needs: Sequence[str]) -> "Rows":
+        """Gives the same rows and the same draw, with more columns."""
+        (drawn,), chances = self.drawing.get()
+        rows = copy(self)
+        rows.chunks, rows.pilot = self.chunks.map(change, needs), change(self.pilot)
+        rows.drawing = copy(self.drawing)
+        rows.drawing.found = Draw([change(drawn)], chances)
+        return rows
 
     def __len__(self) -> int:
         return self._count

@@ -2,21 +2,27 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
 from formsel.design.response import ResponseResiduals, ResponseScale
 from formsel.design.spec import ModelSpec
+from formsel.design.terms import is_pair
 from formsel.errors import FitError
 from formsel.formula.syntax import names_in
 from formsel.methods.base import Search, SubsetMethod
+from formsel.pipeline.dependence import with_dependence
 from formsel.pipeline.encoded import EncodedData, extents_of, linear_of, working_batch
 from formsel.pipeline.estimability import Aliases
 from formsel.pipeline.model import Model, rounded_outwards
+from formsel.pipeline.near_copies import NearCopies
+from formsel.pipeline.preprocessor import Preprocessor
 from formsel.pipeline.privacy import with_pseudonyms
 from formsel.pipeline.shaping.search import ShapeSearch, shaped
 from formsel.pipeline.study import Study
 from formsel.pipeline.subsample import SLICE_CELLS, Subsample, with_rare_rows
+from formsel.search.fit import Fit
 from formsel.search.ranking import Ranking
 from formsel.search.scores import Score
 from formsel.solvers.aliasing import aliased_terms, estimable
@@ -58,7 +64,7 @@ class Run:
     @cached_property
     def shareable(self) -> Model:
         """The model as reports and saved files give it, naming no level that is one person."""
-        return with_pseudonyms(self.model, self.subsample.table, self.subsample.batch.cases)
+        return with_pseudonyms(self.model, self.subsample.table, self.subsample.batch.heads)
 
     @cached_property
     def drawn(self) -> Subsample:
@@ -86,6 +92,26 @@ class Run:
             problem = replace(problem, estimates_dispersion=family.estimates_dispersion)
         extra = len(whole.spec.penalty_root)  # these count as rows, as their columns do in a rank
         return replace(problem, rows=problem.rows + extra) if extra else problem
+
+    @cached_property
+    def near_copies(self) -> NearCopies:
+        """Of several kept ones, that whose own terms move the prediction most leads."""
+        spec, study, subsample = self.model.spec, self.study, self.subsample
+        spreads = self.training.least_squares.summary.scales[self.columns]
+        sizes = np.bincount(
+            spec.owners, (spreads * self.model.estimates.slopes) ** 2, len(spec.terms)
+        )
+        ranked = (spec.terms[at] for at in np.argsort(-sizes.round(12), kind="stable"))
+        kept = list(dict.fromkeys(name for term in ranked for name in term.variables))
+        others = [name for name in study.variables if name not in kept]
+        # A variable that was forced, or that one call computes with another, is meant as it stands.
+        joined = (
+            each.variables
+            for each in spec.factors.values()
+            if each.variables[1:] and not is_pair(each.node)
+        )
+        alone = _variables(study, study.space.forced).union(*joined)
+        return NearCopies.of(subsample.table, kept, others, alone)
 
     @cached_property
     def term_df(self) -> Floats:
@@ -117,7 +143,28 @@ def run(study: Study) -> Run:
     if isinstance(study.method, SubsetMethod):
         return run_encoded(EncodedData.of(study))
     study, chosen, found = shaped(study)
-    return _fitted(EncodedData.of(study), found, chosen)
+    preprocessor = Preprocessor.learn(study, donors=_variables(study, chosen))
+    return _fitted(EncodedData.of(study, preprocessor), found, chosen)
+
+
+def _variables(study: Study, chosen: Mask) -> set[str]:
+    return {name for term in compress(study.terms, chosen) for name in term.variables}
+
+
+def allowing_for_dependence(found: Run) -> Run:
+    """A classic search takes no notice of it, so it is looked for only when ranges need it."""
+    if found.study.dependence is not None:
+        return found
+    batch, fitted = found.drawn.batch, found.fitted
+    residuals = None
+    if fitted.deviance > 1e-12 * fitted.null_deviance:
+        working = batch.working(
+            fitted.family, linear := linear_of(fitted.estimates, found.columns, batch)
+        )
+        residuals = (working.y - linear) * np.sqrt(working.prior)
+    study = with_dependence(found.study, found.study.rows.drawn, batch.y, residuals)
+    sums = found.encoded.block_sums if study.group == found.study.group else None
+    return replace(found, encoded=replace(found.encoded, study=study, block_sums=sums))
 
 
 def run_encoded(encoded: EncodedData) -> Run:
@@ -133,10 +180,18 @@ def run_encoded(encoded: EncodedData) -> Run:
     else:  # with penalties, the columns may well outnumber the rows
         full = training.least_squares.empty().with_terms(np.ones(len(study.terms), dtype=bool))
         found = Search(full, full, Score.of("aic", full))
-    return _fitted(encoded, found, found.end.terms)
+    variables, filled = _variables(study, found.end.terms), encoded.preprocessor.cleaning
+    if not variables.issuperset(filled.only(variables).needs):
+        # A prediction must need no column that was dropped, so the gaps are filled again.
+        encoded = EncodedData.of(encoded.study, Preprocessor.learn(study, donors=variables))
+        return _fitted(encoded, found, found.end.terms)
+    return _fitted(encoded, found, found.end.terms, found.end)
 
 
-def _fitted(encoded: EncodedData, found: Search | ShapeSearch, chosen: Mask) -> Run:
+def _fitted(
+    encoded: EncodedData, found: Search | ShapeSearch, chosen: Mask, end: Fit | None = None
+) -> Run:
+    """`end` is the fit of the chosen terms to these very rows, if the search has made it."""
     study, training = encoded.study, encoded.training
     spec, family = training.spec, study.outcome.family
     columns = columns_of(training.least_squares, encoded, chosen)
@@ -144,8 +199,7 @@ def _fitted(encoded: EncodedData, found: Search | ShapeSearch, chosen: Mask) -> 
     for term in np.unique(spec.owners[columns]):  # a wholly aliased one is set aside
         kept[[term, *study.space.margins[term]]] = True
     if not kept[spec.penalised_terms].any():
-        end = found.end if isinstance(found, Search) else empty_fit(training, family)
-        fitted = final_fit(end.with_terms(chosen), columns, family)
+        fitted = final_fit(end or empty_fit(training, family).with_terms(chosen), columns, family)
     else:
         pilot = (
             None

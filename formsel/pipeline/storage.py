@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from formsel.data.column import Kind
+from formsel.data.imputation import Imputation
 from formsel.data.missing import Cleaning
 from formsel.data.table import Names
 from formsel.design.evaluation import Evaluator
@@ -19,6 +20,7 @@ from formsel.formula.parser import parse_expression
 from formsel.formula.syntax import Call, Node, spell, walk
 from formsel.pipeline.estimability import Aliases
 from formsel.pipeline.model import Model
+from formsel.pipeline.spread import Spread
 from formsel.solvers.estimates import Estimates
 
 _ALIAS_VECTORS = ("centres", "spreads", "slopes")
@@ -41,6 +43,7 @@ def to_record(model: Model) -> dict[str, Any]:
         "scale": asdict(model.scale),
         "family": {"name": model.family.name, "theta": None, **asdict(model.family)},
         "states_family": model.states_family,
+        "spread": model.spread and asdict(model.spread),
         "event": model.event,
         "columns": {name: kind.value for name, kind in model.kinds.items()},
         "extents": model.extents,
@@ -145,10 +148,18 @@ def from_record(record: Mapping[str, Any], functions: Mapping[str, Callable[...,
         tuple(Factor(parsed(text)) for text in record["offsets"]),
         {name: Kind(kind) for name, kind in record["columns"].items()},
         record["missing"],
-        Cleaning(record["fills"], {name: tuple(rare) for name, rare in record["pooled"].items()}),
+        Cleaning(
+            record["fills"],
+            {name: tuple(rare) for name, rare in record["pooled"].items()},
+            {
+                name: Imputation.of_record(each)
+                for name, each in record.get("imputations", {}).items()
+            },
+        ),
         estimates,
         {name: (float(low), float(high)) for name, (low, high) in record["extents"].items()},
         Aliases(regressors(aliased["regressors"]), relations=relations, **vectors),
         {name: tuple(codes) for name, codes in record["no_answers"].items()},
         record.get("states_family", False),
+        Spread(**record["spread"]) if record.get("spread") else None,
     )

@@ -1,6 +1,8 @@
 """A formula bound to a table: the rows and candidate terms that every run shares."""
 
-from collections.abc import Collection, Mapping, Sequence
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -10,9 +12,10 @@ import numpy as np
 from formsel.chunks.passes import Chunks
 from formsel.data.column import Column, Kind
 from formsel.data.dataset import Dataset
+from formsel.data.dependence import Dependence, unit_codes
 from formsel.data.doubts import MOST_DOUBTED_ROWS, Doubt, Target, doubts
 from formsel.data.missing import MissingRule, MissingValues, fix_rows
-from formsel.data.naming import names_a_key, names_a_record
+from formsel.data.naming import names_a_key, names_a_record, names_a_time, names_a_unit
 from formsel.data.no_answers import Codes, no_answer_codes, stated, without_codes
 from formsel.data.screen import Screened, Unusable, screen
 from formsel.data.splitter import Splitter
@@ -20,7 +23,7 @@ from formsel.data.table import Names, Table, spaced
 from formsel.data.value_counts import too_many_labels
 from formsel.design.evaluation import Evaluator
 from formsel.design.terms import MAX_COLUMNS, Expansion, Term, bind, expand, is_offset, margins
-from formsel.errors import DataError, FormulaError, counted, listing, suggestion
+from formsel.errors import DataError, FormulaError, OptionError, counted, listing, suggestion
 from formsel.formula.parser import parse_expression
 from formsel.formula.plan import Plan
 from formsel.formula.syntax import Dot, Name, Node, label_in, names_in, spell, walk
@@ -32,11 +35,15 @@ from formsel.pipeline.model import total_offset
 from formsel.pipeline.outcome import Outcome
 from formsel.pipeline.responses import read_outcome, without_blank_answers, without_family
 from formsel.pipeline.rows import Rows
-from formsel.pipeline.weights import role_columns, role_names, with_positive_weights
+from formsel.pipeline.weights import role_columns, role_names, sampling_unit, with_positive_weights
 from formsel.results.labels import label_of
 from formsel.search.space import Space
 from formsel.support.arrays import Ints
 from formsel.support.caching import cached_property
+
+_MOST_WITNESSES = 8
+UNIT, TIME = "(unit)", "(time)"
+"""The columns that hold the dependence which was found."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +64,12 @@ class Study:
     zero_weight_rows: int
     held_out: dict[str, Unusable]
     no_answers: Codes
+    sampling_unit: float | None
+    """What sampling weights are multiplied by, if there are any."""
+    witnesses: tuple[str, ...]
+    """The columns outside the model that may tell which rows belong together."""
+    dependence: Dependence | None = None
+    """It is None until some fit's residuals have been looked at."""
 
     @property
     def notes(self) -> list[str]:
@@ -144,19 +157,44 @@ class Study:
     @property
     def group(self) -> str | None:
         """The column whose rows belong together, and so are held out or drawn together."""
-        return self.roles.get("group", self.roles.get("cluster"))
+        return self.roles.get("group", self.cluster)
+
+    @property
+    def cluster(self) -> str | None:
+        """The column within whose values the errors may be correlated."""
+        found = self.dependence or Dependence()
+        is_found = found.units is not None or found.groups_copies
+        return self.roles.get(
+            "cluster",
+            UNIT if is_found else self.roles.get("group") if self.options.dependence else None,
+        )
+
+    @property
+    def serial(self) -> str | None:
+        """The column of times, if the errors of neighbouring ones are correlated."""
+        return TIME if self.dependence and self.dependence.time else None
 
     @property
     def splitter(self) -> Splitter:
         options, is_stratified = self.options, self.outcome.family.predicts_probability
-        return Splitter(
-            options.folds, options.seed, is_stratified, self.group, self.roles.get("time")
-        )
+        time = self.roles.get("time", self.serial)
+        return Splitter(options.folds, options.seed, is_stratified, self.group, time)
 
     @cached_property
     def groups(self) -> Ints | None:
         """The group of each of the rows drawn. Every split of the rows keeps these whole."""
-        return None if self.group is None else self.rows.drawn[self.group].as_categorical().values
+        return (
+            None if self.group is None and self.serial is None else self.groups_in(self.rows.drawn)
+        )
+
+    def groups_in(self, table: Table) -> Ints | None:
+        """In a series, stretches of time stand in for groups (Carlstein 1986)."""
+        if self.group is not None:
+            return unit_codes(table[self.group])
+        if self.serial is None:
+            return None
+        periods = unit_codes(table[self.serial])
+        return np.asarray(periods // math.isqrt(periods.max() + 1))
 
 
 def prepare(plan: Plan, source: Dataset, options: Options) -> Study:
@@ -203,8 +241,10 @@ def prepare(plan: Plan, source: Dataset, options: Options) -> Study:
     for name, column in columns.items():
         if source.high_cardinality(name, column) is not None:
             raise too_many_labels(f"Column '{name}'")
+    unused = (name for name in source.names if name not in columns and name not in role_values)
+    witnesses = _witnesses(source, unused, held_out) if options.dependence else {}
     columns = role_values | columns
-    chunks = source.rows(columns)
+    chunks = source.rows(columns | witnesses)
 
     # A date that is compared keeps its open end, 9999-12-31, which is later than any other.
     dated = {name for name in types.compared if name in columns and columns[name].kind is Kind.DATE}
@@ -221,6 +261,8 @@ def prepare(plan: Plan, source: Dataset, options: Options) -> Study:
     fixed = fix_rows(rows_read, len(source) - zero_weight_rows, stages, missing)
     event = _labelled_event(source, response, options.event)
     outcome, rows = read_outcome(response, fixed.rows, fixed.kept, replace(options, event=event))
+    roles = _with_sampling(roles, outcome)
+    sampled = roles.get("sampling_weights")
     return Study(
         replace(plan, method=plan.method.with_test(options.test)) if options.test else plan,
         options,
@@ -236,7 +278,32 @@ def prepare(plan: Plan, source: Dataset, options: Options) -> Study:
         zero_weight_rows + fixed.kept - len(rows),
         held_out,
         no_answers,
+        None if sampled is None else sampling_unit(rows.chunks, sampled),
+        tuple(witnesses),
     )
+
+
+def _witnesses(
+    source: Dataset, unused: Iterable[str], held_out: Mapping[str, Unusable]
+) -> dict[str, Column]:
+    """Only names can tell which of the other columns are worth the cost of reading."""
+    names = [name for name in unused if names_a_unit(name) or names_a_time(name)]
+    names = [name for name in names if held_out.get(name) in (None, Unusable.IDENTIFIER)]
+    source.infer_schema(names := names[:_MOST_WITNESSES])
+    found = {}
+    for name in names:
+        with suppress(DataError):
+            found[name] = source.column(name)
+    return found
+
+
+def _with_sampling(roles: dict[str, str], outcome: Outcome) -> dict[str, str]:
+    """The variance of one yes or no follows from its mean, so its weight cannot be a precision."""
+    if outcome.event is not None and "weights" in roles:
+        if "sampling_weights" in roles:
+            raise OptionError("For a yes/no outcome, weights= are sampling weights. Give only one.")
+        return {"sampling_weights" if role == "weights" else role: x for role, x in roles.items()}
+    return roles
 
 
 def _expansion(

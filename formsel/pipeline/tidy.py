@@ -86,13 +86,15 @@ def metrics(run: Run) -> dict[str, Any]:
     likelihood, fitted = run.fitted.likelihood, run.fitted
     family, estimates = fitted.family, fitted.estimates
     rows, rank, size = likelihood.rows, fitted.rank, len(run.model.entries)
+    is_sampled = run.study.sampling_unit is not None
     unexplained = fitted.deviance / fitted.null_deviance
     scored = np.array(fitted.scored_deviance)
     values = {
         "family": family.name,
         "link": family.link,
         "event": run.model.event,
-        "rows": int(rows) if rows == int(rows) else rows,
+        "rows": len(run.study.rows) if is_sampled else int(rows) if rows == int(rows) else rows,
+        "effective_rows": rows if is_sampled else None,
         "rows_read": len(run.study.source),
         "rows_dropped": len(run.study.source) - len(run.study.rows),
         "candidates": len(run.study.entries),

@@ -15,7 +15,7 @@ from formsel.errors import DataError, OptionError, counted
 from formsel.options.analysis import Options
 from formsel.support.arrays import Mask
 
-_WEIGHTS = ("weights", "frequencies")
+_WEIGHTS = ("weights", "sampling_weights", "frequencies")
 
 
 def role_names(names: Names, options: Options) -> dict[str, str]:
@@ -26,6 +26,17 @@ def role_names(names: Names, options: Options) -> dict[str, str]:
         for role, value in given.items()
         if value is not None
     }
+
+
+def sampling_unit(rows: Chunks[Table], name: str) -> float:
+    """Gives the factor that makes the weights add up to the effective sample size (Kish 1965)."""
+    total, squares = rows.only([name]).gather(partial(_moments, name))
+    return float(total / squares)
+
+
+def _moments(name: str, table: Table) -> tuple[float, float]:
+    values = table[name].values
+    return float(values.sum()), float(values @ values)
 
 
 def role_columns(source: Dataset, roles: dict[str, str], options: Options) -> dict[str, Column]:

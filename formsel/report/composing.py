@@ -21,7 +21,7 @@ from formsel.report.findings import findings
 from formsel.report.reasons import left_out
 from formsel.report.summary import summary
 from formsel.report.vocabulary import Vocabulary, capitalised, tidy
-from formsel.results.accuracy import Binned, Fifths, accuracy_message
+from formsel.results.accuracy import Binned, Fifths, ranged_accuracy_message
 from formsel.results.effects import Unit
 from formsel.results.messages import Cases, Joined, Response
 from formsel.results.results import MOST_CARDS, Details, Results, SearchPath
@@ -91,9 +91,10 @@ def _accuracy(results: Results, fifths: Fifths, bins: Binned, words: Vocabulary)
         at = int(fifths.miss.argmax())
         centre, miss = Response(fifths.predicted[at]), Response(fifths.miss[at])
         worst = words.say("accuracy.worst_amount", predicted=centre, miss=miss)
+    how = "accuracy.how_later" if results.accuracy["scheme"] == "later" else "accuracy.how"
     return Accuracy(
-        words.written(accuracy_message(results.accuracy)),
-        words.say("accuracy.how", folds=str(results.accuracy["folds"])),
+        words.written(ranged_accuracy_message(results.accuracy)),
+        words.say(how, folds=str(results.accuracy["folds"])),
         worst,
         charts.accuracy_chart(bins, words),
         grids.fifths_grid(fifths, words),

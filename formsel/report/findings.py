@@ -85,6 +85,8 @@ def _asides(effect: Effect, form: str, words: Vocabulary) -> Iterator[Message]:
         assert effect.main is not None
         compared = _main_slots(effect, effect.main, words)["compared"]
         yield Message("findings.varied", compared=compared, **_interaction_slots(effect, words))
+    if effect.together and effect.main is not None:
+        yield Message("findings.together", names=Columns(effect.together))
     if effect.reverses and form != "unclear":
         yield Message("findings.reverses")
     if effect.when_missing is not None and effect.when_missing[1].is_clear:

@@ -31,9 +31,13 @@ def summary(
         shown.pop()
     count = "many" if factors[_TOP:] else {1: "one", 2: "two", 3: "three"}.get(len(factors), "few")
     note = words.say("summary.alike") if factors[1:] else ""
-    doubts = (results.verdicts[name].status for name in ("calibration", "unseen_accuracy"))
+    doubts = (
+        results.verdicts[name].status for name in ("calibration", "totals", "unseen_accuracy")
+    )
     use = "stop" if status == "stop" else "rank" if Status.CAUTION in doubts else "estimate"
     verdict = "one_caution" if status == "caution" and len(worries) == 1 else status
+    if status == "caution" and results.verdicts["suspected_leak"].status is Status.CAUTION:
+        verdict = "leak"
     return Summary(
         title=headline(results, words, own),
         lead=_lead(results, words),

@@ -13,7 +13,9 @@ from formsel.results.effects import Effect
 from formsel.results.omissions import Omission
 from formsel.results.results import Overview
 
-_EFFECT_COLUMNS = "variable comparison estimate low high share stability sentence unit start end"
+_EFFECT_COLUMNS = (
+    "variable comparison estimate low high share stability sentence unit start end together"
+)
 
 
 def effects_table(effects: Sequence[Effect], facts: Overview, words: Vocabulary) -> pd.DataFrame:
@@ -24,7 +26,7 @@ def effects_table(effects: Sequence[Effect], facts: Overview, words: Vocabulary)
             "unit": facts.unit.value,
             **vars(found),
         }
-        row["share"] = effect.share
+        row["share"], row["together"] = effect.share, list(effect.together)
         row["stability"] = np.nan if effect.stability is None else effect.stability
         if (main := effect.main) is not None:
             row.update(vars(main.difference))

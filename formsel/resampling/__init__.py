@@ -20,6 +20,7 @@ def resampler_for(run: Run) -> Resampler:
         len(study.rows) >= FEWEST_ROWS
         and min(study.outcome.class_sizes or [len(study.rows)]) >= _FEWEST_EVENTS
         and not run.separating
+        and study.serial is None
         and training.least_squares.summary.is_clear_cut
         and len(training.spec.regressors) <= WIDEST
     )

@@ -9,7 +9,9 @@ import numpy as np
 
 from formsel import progress
 from formsel.chunks.passes import Held
+from formsel.data.dependence import unit_codes
 from formsel.data.splitter import Folds
+from formsel.data.table import Table
 from formsel.errors import FormselError
 from formsel.pipeline.run import Run, run
 from formsel.pipeline.study import Study
@@ -135,3 +137,22 @@ def bootstrap_counts(rng: np.random.Generator, repeats: Floats, groups: Ints | N
     codes = np.unique(groups, return_inverse=True)[1]
     units = codes.max() + 1
     return np.asarray(np.bincount(rng.integers(units, size=units), None, units)[codes] * repeats)
+
+
+def shuffled_order(rng: np.random.Generator, study: Study, table: Table) -> Ints:
+    """Gives each row the row whose response it takes, so that dependent ones stay together.
+
+    Whole groups change places, and a series is turned round a circle.
+    """
+    if study.group is not None:
+        groups = unit_codes(table[study.group])
+        given = np.argsort(rng.permutation(groups.max() + 1)[groups], kind="stable")
+        places = np.argsort(groups, kind="stable")
+    elif study.serial is not None:
+        places = np.argsort(table[study.serial].values, kind="stable")
+        given = np.roll(places, rng.integers(len(table) // 10, len(table) - len(table) // 10))
+    else:
+        return rng.permutation(len(table))
+    order = np.empty(len(table), dtype=np.intp)
+    order[places] = given
+    return order

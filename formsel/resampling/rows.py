@@ -10,6 +10,7 @@ from formsel.resampling.base import (
     Rerun,
     Reselection,
     bootstrap_counts,
+    shuffled_order,
 )
 from formsel.resampling.subsets import SubsetResampler
 from formsel.solvers.batch import Batch
@@ -24,7 +25,8 @@ class RowResampler(SubsetResampler):
         batch, groups = self.run.drawn.batch, self.run.study.groups
 
         def rerun(rng: np.random.Generator) -> Reselection:
-            counts = bootstrap_counts(rng, batch.repeats, groups)
+            counts = bootstrap_counts(rng, batch.independent, groups)
+            counts *= batch.repeats / batch.independent
             resample = replace(batch, frequencies=counts).take(counts > 0)
             return self._search(resample, None if groups is None else groups[counts > 0])
 
@@ -33,7 +35,8 @@ class RowResampler(SubsetResampler):
     def permutation(self) -> Rerun:
         """Weights and offsets travel with the response, to which they belong."""
         batch, groups = self.run.drawn.batch, self.run.study.groups
-        return lambda rng: self._search(batch.take_outcomes(rng.permutation(len(batch))), groups)
+        order = partial(shuffled_order, study=self.study, table=self.study.rows.drawn)
+        return lambda rng: self._search(batch.take_outcomes(order(rng)), groups)
 
     @cached_property
     def work(self) -> float:

@@ -15,7 +15,7 @@ from formsel.pipeline.shaping.offer import Offer
 from formsel.pipeline.shaping.sample import worth
 from formsel.pipeline.shaping.search import ShapeSearch
 from formsel.pipeline.study import Study
-from formsel.resampling.base import Rerun, Resampler, Reselection, bootstrap_counts
+from formsel.resampling.base import Rerun, Resampler, Reselection, bootstrap_counts, shuffled_order
 from formsel.results.messages import Message, Number
 from formsel.support.arrays import Mask
 from formsel.support.caching import cached_property
@@ -40,8 +40,8 @@ class ShapeResampler(Resampler):
         return self._summary(self.search.found)
 
     def bootstrap(self) -> Rerun:
-        offer, name = self._offer, self.study.group
-        groups = None if name is None else offer.table[name].as_categorical().values
+        offer = self._offer
+        groups = self.study.groups_in(offer.table)
 
         def rerun(rng: np.random.Generator) -> Reselection:
             times = bootstrap_counts(rng, offer.frequencies, groups) / offer.frequencies
@@ -52,7 +52,12 @@ class ShapeResampler(Resampler):
 
     def permutation(self) -> Rerun:
         target, candidates = self._offer.target, self._offer.candidates
-        return lambda rng: self._search(target.take(rng.permutation(len(target.y))), candidates)
+
+        def rerun(rng: np.random.Generator) -> Reselection:
+            shuffled = target.take(shuffled_order(rng, self.study, self._offer.table))
+            return self._search(replace(shuffled, periods=target.periods), candidates)
+
+        return rerun
 
     def fit_fold(self, train: Mask) -> Run:
         """A long table's draw favours a rare class, which the fold's weights must undo."""
@@ -61,7 +66,7 @@ class ShapeResampler(Resampler):
             return super().fit_fold(train)
         table = study.rows.drawn.take(train)
         batch = self.run.encoded.preprocessor(table)
-        weights = Column(Kind.NUMERIC, batch.repeats * worth(batch, chances))
+        weights = Column(Kind.NUMERIC, batch.independent * worth(batch, chances))
         study = replace(study, roles=study.roles | {"frequencies": _WORTH})
         return run(study.on(Held([table.with_columns({_WORTH: weights})]), len(table)))
 
@@ -86,5 +91,5 @@ class ShapeResampler(Resampler):
 
     def _summary(self, found: Found) -> Reselection:
         terms = np.array([key in found.choices for key in self.search.keys], dtype=bool)
-        size = len(found.choices) - int(self.run.study.space.forced[terms].sum())
+        size = len(found.choices.keys() - self._offer.bars.forced)
         return Reselection(terms, size, found.r2, found.surprise)

@@ -39,6 +39,17 @@ def quoted_miss(measures: Mapping[str, Any]) -> tuple[str, float, float]:
     return "overall", measures["rmse"], measures["baseline_rmse"]
 
 
+def ranged_accuracy_message(measures: Mapping[str, Any]) -> Message:
+    accuracy, ends = accuracy_message(measures), ("low", "high")
+    if "auc" in measures:
+        limits: dict[str, Any] = {end: f"{100 * measures[f'auc_{end}']:.0f}" for end in ends}
+    elif quoted_miss(measures)[0] == "typical":
+        limits = {end: Response(measures[f"typical_miss_{end}"], 3) for end in ends}
+    else:
+        return accuracy
+    return Message("accuracy.likely", accuracy=accuracy, **limits)
+
+
 def accuracy_message(measures: Mapping[str, Any]) -> Message:
     if "auc" in measures:
         return Message("accuracy.pairs", right=f"{100 * measures['auc']:.0f}")

@@ -78,6 +78,8 @@ class Effect:
     """How many cases had no value, and their gap against those at the median."""
     tied: tuple[str, ...] = ()
     """The other variables with which some of its values never occur."""
+    together: tuple[str, ...] = ()
+    """Its near-copies, kept or dropped, which move with it and for which its figures stand."""
     is_estimable: bool = True
     share: float = 0.0
     """Its Shapley share of the explained deviance."""

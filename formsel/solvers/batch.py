@@ -26,6 +26,8 @@ class Batch:
     offset: Floats | None = None
     trials: Floats | None = None
     """Where `y` is the share of them that were events."""
+    sampling: Floats | None = None
+    """The part of `frequencies` that is a sampling weight, and so adds no independent case."""
 
     def __len__(self) -> int:
         return len(self.y)
@@ -42,6 +44,16 @@ class Batch:
     def cases(self) -> Floats:
         """How many people or things each row stands for."""
         return self._or_ones(_product(self.frequencies, self.trials))
+
+    @property
+    def heads(self) -> Floats:
+        """How many people or things were really observed in each row."""
+        return self.cases if self.sampling is None else self.cases / self.sampling
+
+    @property
+    def independent(self) -> Floats:
+        """How many independent repeats each row holds, for a sandwich variance."""
+        return self.repeats if self.sampling is None else self.repeats / self.sampling
 
     @property
     def prior(self) -> Floats:
@@ -93,11 +105,9 @@ class Batch:
 
     def take_outcomes(self, rows: Ints | Mask | slice) -> "Batch":
         """All but the design, which stays as it is."""
-        per_row = (self.precisions, self.frequencies, self.offset, self.trials)
-        precisions, frequencies, offset, trials = (
-            None if each is None else each[rows] for each in per_row
-        )
-        return Batch(self.design, self.y[rows], precisions, frequencies, offset, trials)
+        per_row = (self.precisions, self.frequencies, self.offset, self.trials, self.sampling)
+        taken = (None if each is None else each[rows] for each in per_row)
+        return Batch(self.design, self.y[rows], *taken)
 
     def _spans(self, cells: int) -> list[slice]:
         wanted = max(_FEWEST_SLICE_ROWS, cells // (len(self.design.spec.regressors) + 1))

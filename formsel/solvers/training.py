@@ -24,6 +24,8 @@ class Totals(NamedTuple):
     """With each row counted as often as its frequency says."""
     cases: float
     """The same, times any trials."""
+    heads: float
+    """The same, without sampling weights."""
     log_precisions: float
     response: Extent
 
@@ -31,7 +33,7 @@ class Totals(NamedTuple):
     def of(cls, batch: Batch) -> Self:
         repeats = batch.repeats
         logs = 0.0 if batch.precisions is None else float(repeats @ np.log(batch.precisions))
-        sums = float(repeats.sum()), float(batch.cases.sum())
+        sums = float(repeats.sum()), float(batch.cases.sum()), float(batch.heads.sum())
         return cls(len(batch), *sums, logs, Extent.of(batch.y))
 
 

@@ -20,7 +20,7 @@ def check(evidence: Evidence) -> Verdict:
     tests = zip(groups.actual * groups.cases, groups.cases, rates, strict=True)
     z = np.array([proportions_ztest(count, n, rate, prop_var=rate)[0] for count, n, rate in tests])
     errors = groups.actual - groups.predicted
-    is_off = (np.abs(z) > 3) & (np.abs(errors) > np.minimum(0.05, groups.predicted / 2))
+    is_off = (np.abs(z) > 3) & (np.abs(errors) > np.clip(groups.predicted / 2, 0.02, 0.05))
     worst = int(np.abs(z * is_off if is_off.any() else errors).argmax())
     pair = float(groups.actual[worst]), float(groups.predicted[worst])
     actual, predicted = (Response(rate, beside=pair) for rate in pair)

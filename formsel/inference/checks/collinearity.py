@@ -1,4 +1,6 @@
-"""Whether a kept variable has a high variance inflation factor."""
+"""Whether a high variance inflation factor leaves a leading variable unclear."""
+
+import numpy as np
 
 from formsel.inference.collinearity import inflation
 from formsel.inference.evidence import Evidence
@@ -14,5 +16,10 @@ def check(evidence: Evidence) -> Verdict:
     if run.kept.sum() < 2 or not run.model.estimates.has_intercept:
         return NOT_RUN
     inflated = (term for term, factor in inflation(run).items() if factor > _HIGH)
-    names = [run.study.terms[term].variables[0] for term in inflated]
+    # Near-copies are told as one factor, and a range that is clear has allowed for the rest.
+    low, high = evidence.coefficient_intervals
+    position, groups = np.cumsum(run.kept) - 1, run.near_copies.followers
+    unclear = (x for x in inflated if (low * high)[run.model.positions_of(position[x])][0] <= 0)
+    names = [run.study.terms[term].variables[0] for term in unclear]
+    names = [name for name in names if name in evidence.leading and name not in groups]
     return caution_if(names, names=Columns(names))

@@ -10,6 +10,7 @@ from formsel.results.messages import Columns, Joined, Message, Response
 from formsel.results.verdicts import Status, Verdict
 
 RANK = 30
+_MUCH = 0.1
 _KEY = "checks.extreme_rows"
 
 
@@ -27,8 +28,29 @@ def check(evidence: Evidence) -> Verdict:
     reran = resampler.each("Refitting", lambda count: run(resampler.study.on(rest, count)), left)
     key = f"{_KEY}.row" if whole.model.family.predicts_probability else f"{_KEY}.row_with_value"
     listed = [Message(key, name=names[x.position], value=Response(x.actual, 7)) for x in found]
-    refit = _refit(whole, next(iter(reran), None), "one" if len(found) == 1 else "several")
-    return Verdict(Status.CAUTION, extremes=Joined(listed), refit=refit)
+    without = next(iter(reran), None)
+    refit = _refit(whole, without, "one" if len(found) == 1 else "several")
+    if without is None or _differs(evidence, without):
+        return Verdict(Status.CAUTION, extremes=Joined(listed), refit=refit)
+    return Verdict(Status.PASS, "slight", extremes=Joined(listed), refit=refit)
+
+
+def _differs(evidence: Evidence, without: Run) -> bool:
+    """Tells whether a leading variable goes, or the fit or most predictions move much."""
+    whole, table = evidence.run, evidence.run.study.rows.drawn
+    if any(
+        set(whole.near_copies.group(x)).isdisjoint(without.model.spec.subjects)
+        for x in evidence.leading
+    ):
+        return True
+    before, after = (
+        each.mean(each.linear(each.cleaning.apply(table), allow_unseen=True))
+        for each in (whole.model, without.model)
+    )
+    moved = np.median(np.abs(after - before)) > _MUCH * 2 * np.median(
+        np.abs(before - np.median(before))
+    )
+    return bool(moved) or abs(whole.fitted.r2 - without.fitted.r2) > _MUCH / 2
 
 
 def _refit(whole: Run, without: Run | None, number: str) -> Message:

@@ -1,4 +1,4 @@
-"""Whether a column of numbers looks like a code."""
+"""Whether a kept column of numbers looks like a code."""
 
 from formsel.inference.evidence import Evidence
 from formsel.results.messages import Columns
@@ -8,5 +8,11 @@ RANK = 90
 
 
 def check(evidence: Evidence) -> Verdict:
-    names = [each.column for each in evidence.run.study.doubts if each.kind == "likely code"]
+    spec = evidence.run.model.spec
+    amounts = (each for key, each in spec.factors.items() if key not in spec.sparse_columns)
+    used = {
+        x for each in amounts if not spec.factor_levels[each.key].levels for x in each.variables
+    }
+    doubts = (each for each in evidence.run.study.doubts if each.kind == "likely code")
+    names = [each.column for each in doubts if each.column in used]
     return caution_if(names, names=Columns(names))

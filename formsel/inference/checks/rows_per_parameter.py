@@ -1,10 +1,10 @@
-"""Whether there are ten rows, or ten events, per coefficient (Peduzzi et al. 1996)."""
+"""Whether the model is overfitted for lack of ten rows, or events, per coefficient."""
 
 from formsel.inference.evidence import Evidence
 from formsel.results.verdicts import NOT_RUN, Verdict, caution_if
 
 RANK = 110
-_FEWEST = 10
+_FEWEST, _ENOUGH, _OPTIMISM = 3, 10, 0.1
 
 
 def check(evidence: Evidence) -> Verdict:
@@ -13,6 +13,7 @@ def check(evidence: Evidence) -> Verdict:
         return NOT_RUN
     cases, case = run.training.totals.repeats, ""
     if run.model.family.predicts_probability:
-        cases, case = float(min(batch.cases @ batch.y, batch.cases @ (1 - batch.y))), "yes_no"
+        cases, case = float(min(batch.heads @ batch.y, batch.heads @ (1 - batch.y))), "yes_no"
     each = cases / max(float(run.term_df.sum()), 1.0)
-    return caution_if(each < _FEWEST, case, each=each)
+    optimism = run.fitted.r2 - evidence.accuracy.get("model_scale_r2", -1.0)
+    return caution_if(each < _FEWEST or (each < _ENOUGH and optimism > _OPTIMISM), case, each=each)

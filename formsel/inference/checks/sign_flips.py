@@ -2,7 +2,7 @@
 
 from formsel.inference.evidence import Evidence
 from formsel.results.messages import Columns
-from formsel.results.verdicts import NOT_RUN, Verdict, caution_if
+from formsel.results.verdicts import NOT_RUN, Status, Verdict
 
 RANK = 130
 
@@ -10,4 +10,8 @@ RANK = 130
 def check(evidence: Evidence) -> Verdict:
     if evidence.run.kept.sum() < 2:
         return NOT_RUN
-    return caution_if(evidence.sign_flips, names=Columns(evidence.sign_flips))
+    if names := [name for name in evidence.sign_flips if name in evidence.leading]:
+        return Verdict(Status.CAUTION, names=Columns(names))
+    return Verdict(
+        Status.PASS, "minor" if evidence.sign_flips else "", names=Columns(evidence.sign_flips)
+    )

@@ -1,18 +1,18 @@
-"""Whether bootstrap resamples choose each kept variable again."""
+"""Whether bootstrap resamples choose each leading variable again."""
 
 from formsel.inference.evidence import Evidence
 from formsel.results.messages import Columns
 from formsel.results.verdicts import NOT_RUN, Verdict, caution_if
 
 RANK = 100
-_STABLE = 0.8
+_STABLE = 0.6
 
 
 def check(evidence: Evidence) -> Verdict:
     run = evidence.run
     if not run.kept.any() or not run.study.method.selects or not evidence.stability:
         return NOT_RUN
-    shares = {name: evidence.stability_of(name) or 0.0 for name in evidence.shares.of}
+    shares = {name: evidence.stability_of(name) or 0.0 for name in evidence.leading}
     names = sorted((name for name in shares if shares[name] < _STABLE), key=shares.__getitem__)
     count = len(evidence.stability.chosen)
     lowest = round(min(shares.values()) * count)

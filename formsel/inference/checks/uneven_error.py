@@ -10,15 +10,18 @@ from formsel.results.verdicts import NOT_RUN, Status, Verdict, caution_if
 from formsel.support.arrays import weighted_quantile
 
 RANK = 150
+_GROSS = 3.0  # from here, one typical miss misleads
 
 
 def check(evidence: Evidence) -> Verdict:
     applies = "uneven error" in evidence.run.model.family.checks and not evidence.is_perfect
     if not applies or (ratio := _ratio(evidence.influence.residuals)) is None:
         return NOT_RUN
-    if ratio <= 2 / 3:
+    if ratio <= 1 / _GROSS:
         return Verdict(Status.CAUTION, "falling", ratio=1 / ratio)
-    return caution_if(ratio >= 1.5, ratio=ratio)
+    if ratio < _GROSS and not 2 / 3 < ratio < 1.5:
+        return Verdict(Status.PASS, "allowed")
+    return caution_if(ratio >= _GROSS, ratio=ratio)
 
 
 def _ratio(residuals: Residuals) -> float | None:

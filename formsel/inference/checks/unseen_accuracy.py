@@ -1,7 +1,7 @@
 """Whether the model beats a plain guess on rows that it has not seen."""
 
 from formsel.inference.evidence import Evidence
-from formsel.results.accuracy import accuracy_message
+from formsel.results.accuracy import ranged_accuracy_message
 from formsel.results.verdicts import Status, Verdict, caution_if
 
 RANK = 10
@@ -13,7 +13,7 @@ def check(evidence: Evidence) -> Verdict:
         return Verdict(Status.STOP, "empty")
     if not (found := evidence.accuracy):
         return Verdict(Status.STOP, "untested")
-    accuracy = accuracy_message(found)
+    accuracy = ranged_accuracy_message(found)
     if evidence.beats_baseline and found.get("r2", 1) > 0:
         return caution_if(found["model_scale_r2"] < _SLIGHT, accuracy=accuracy)
     if evidence.beats_baseline and found["typical_miss"] < found["baseline_typical_miss"]:

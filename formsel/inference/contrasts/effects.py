@@ -52,6 +52,7 @@ def _effect(
         standardiser.run.model.spec.terms[index] for index in standardiser.terms_with(variable.name)
     ]
     shared = dict.fromkeys(name for term in terms for name in term.subjects)
+    shared = dict.fromkeys(map(standardiser.run.near_copies.leader, shared))
     partners = tuple(name for name in shared if name != variable.name)
     tied = tuple(
         name for name in standardiser.run.model.tied_to(variable.name) if name != variable.name
@@ -98,7 +99,7 @@ def _when_missing(
     filled, count = variable.column.filled, variable.filled_cases
     if filled is None or variable.column.levels or count < FEWEST_QUOTED:
         return None
-    median = float(variable.column.values[filled][0])
+    median = float(variable.quantiles([0.5])[0])
     with suppress(NotEstimable):
         return count, standardiser.differences(
             variable.name, median, np.array([np.nan]), jointly=True

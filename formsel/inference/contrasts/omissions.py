@@ -119,7 +119,7 @@ class _Judge:
         if len(term.subjects) == 1:
             name = term.subjects[0]
             variable = variable_of(
-                name, run.subsample.table[name], run.subsample.batch.cases, term.factors
+                name, run.subsample.table[name], run.subsample.batch, term.factors
             )
             unusual = _unusual_cases(variable)
             if unusual < min(_FEW_CASES, 0.1 * run.training.totals.repeats):
@@ -210,4 +210,4 @@ def _gains(fit: LinearFit) -> tuple[Floats, Floats]:
 def _unusual_cases(variable: Observed) -> float:
     values, weights = variable.column.values, variable.weights
     # A value that holds nine rows in ten is also the median.
-    return float(weights @ (values != variable.quantiles([0.5])[0]))
+    return float((variable.heads * (weights > 0)) @ (values != variable.quantiles([0.5])[0]))

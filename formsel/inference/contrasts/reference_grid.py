@@ -15,6 +15,7 @@ from formsel.errors import OptionError
 from formsel.formula.syntax import Call, Constant, Name, Node
 from formsel.results.labels import label_of, round_step
 from formsel.results.variables import Shape, Variable
+from formsel.solvers.batch import Batch
 from formsel.support.arrays import Floats, Ints, weighted_quantile
 from formsel.support.caching import cached_property
 
@@ -32,6 +33,8 @@ class Observed:
     column: Column
     weights: Floats
     """Cases per row; zero where the value was filled in."""
+    heads: Floats
+    """What was observed in each row, by which the size of a group is told."""
     filled_cases: float = 0.0
     knots: tuple[float, ...] = ()
     """Where its own step jumps, or its own curve bends."""
@@ -39,10 +42,11 @@ class Observed:
     """Whether its step is on a line."""
 
     @classmethod
-    def of(cls, name: str, shape: Shape, column: Column, cases: Floats) -> Self:
-        if column.filled is None:
-            return cls(name, shape, column, cases)
-        return cls(name, shape, column, cases * ~column.filled, float(cases @ column.filled))
+    def of(cls, name: str, shape: Shape, column: Column, batch: Batch) -> Self:
+        cases, heads, filled = batch.cases, batch.heads, column.filled
+        if filled is None:
+            return cls(name, shape, column, cases, heads)
+        return cls(name, shape, column, cases * ~filled, heads, float(heads @ filled))
 
     @cached_property
     def observed(self) -> Floats:
@@ -67,7 +71,7 @@ class Observed:
     @cached_property
     def tally(self) -> tuple[Floats, Floats]:
         values, codes = np.unique(self.observed, return_inverse=True)
-        return values, np.bincount(codes, self.weights[self.weights > 0]).astype(float)
+        return values, np.bincount(codes, self.heads[self.weights > 0]).astype(float)
 
     @cached_property
     def described(self) -> Variable:
@@ -92,16 +96,16 @@ class Observed:
 def variable_of(
     name: str,
     column: Column,
-    cases: Floats,
+    batch: Batch,
     factors: Sequence[Factor],
     spec: ModelSpec | None = None,
 ) -> Observed:
     """A `pair()` is centred, so it leaves a variable the shape of its own term."""
     factors = [each for each in factors if name in each.subjects]
     factors = [each for each in factors if not is_pair(each.node)] or factors
-    variable = Observed.of(name, Shape.LEVELS, column, cases)
+    variable = Observed.of(name, Shape.LEVELS, column, batch)
     if not variable.weights.any():
-        variable = replace(variable, weights=cases)
+        variable = replace(variable, weights=batch.cases)
     shapes = {_shape_of(factor.node) for factor in factors}
     values = variable.observed
     two_valued = ((values == values.min()) | (values == values.max())).all()

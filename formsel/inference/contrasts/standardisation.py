@@ -9,8 +9,8 @@ import numpy as np
 from formsel.data.table import Table
 from formsel.errors import DataError
 from formsel.inference.contrasts.discrepancy import Discrepancy
-from formsel.inference.influence import NORMAL_95
 from formsel.pipeline.model import Model
+from formsel.pipeline.near_copies import matched
 from formsel.pipeline.run import Run
 from formsel.pipeline.subsample import Subsample
 from formsel.results.effects import Difference, Unit
@@ -22,7 +22,8 @@ MOST_ROWS = 5_000
 
 _NEARLY_ALL = 0.98
 
-IntervalMaker = Callable[[Floats, Floats, Sequence[int]], tuple[Floats, Floats]]
+Misfit = tuple[Floats, Floats] | None
+IntervalMaker = Callable[[Floats, Floats, Sequence[int], Misfit], tuple[Floats, Floats]]
 """From estimates, their gradients and the model's terms that they rest on, to 95% ranges."""
 
 
@@ -87,9 +88,15 @@ class MarginalStandardiser:
     def unit(self) -> Unit:
         return unit_of(self.run.model)
 
-    def terms_with(self, name: str) -> list[int]:
+    def followers(self, name: str) -> list[str]:
+        """Gives the kept near-copies that move with this variable."""
+        return self.run.near_copies.followers.get(name, [])
+
+    def terms_with(self, *names: str) -> list[int]:
         terms = self.run.model.spec.terms
-        return [index for index, term in enumerate(terms) if name in term.subjects]
+        return [
+            index for index, term in enumerate(terms) if not set(names).isdisjoint(term.subjects)
+        ]
 
     def differences(
         self,
@@ -128,31 +135,29 @@ class MarginalStandardiser:
         if self.unit is Unit.PERCENT:
             scores, gradients = np.log(means), gradients / means[:, :, None]
         estimates = scores[:, 1] - scores[:, 0]
-        limits = self.intervals(estimates, gradients[:, 1] - gradients[:, 0], self.terms_with(name))
-        if (noise := self._level_noise(name, base, values, means)) is not None:
-            low, high = (np.hypot(each - estimates, noise) for each in limits)
-            limits = estimates - low, estimates + high
-        if name in self.discrepancies:
-            compared = np.column_stack([np.full(len(values), base), values])
-            limits = self._with_discrepancy(name, compared, estimates, gradients, limits)
+        misfit = self._misfit(name, base, values, gradients)
+        rising = gradients[:, 1] - gradients[:, 0]
+        limits = self.intervals(
+            estimates, rising, self.terms_with(name, *self.followers(name)), misfit
+        )
         figures = np.column_stack([self.shown(np.array([estimates, *limits])).T, means]).tolist()
         return [Difference(*(*each, *scope)) for each, scope in zip(figures, scopes, strict=True)]
 
-    def _with_discrepancy(
-        self,
-        name: str,
-        ends: Floats,
-        estimates: Floats,
-        gradients: Floats,
-        limits: tuple[Floats, Floats],
-    ) -> tuple[Floats, Floats]:
-        """Stretches each range to hold that of a shape which is free to stray as well."""
-        whitened = (gradients[:, 1] - gradients[:, 0]) @ self.run.model.estimates.root
-        found = self.discrepancies[name].of_contrasts(ends, gradients[:, :, 0], whitened)
-        shift, variance = np.nan_to_num(found)  # the gap's own flag has no shape
-        low, high = (np.sqrt((each - estimates) ** 2 + NORMAL_95**2 * variance) for each in limits)
-        centre = estimates + shift
-        return np.minimum(limits[0], centre - low), np.maximum(limits[1], centre + high)
+    def _misfit(
+        self, name: str, base: float, values: Floats, gradients: Floats
+    ) -> tuple[Floats, Floats] | None:
+        """Gives the mean and variance of the errors that the coefficients' covariance lacks."""
+        if name in self.discrepancies:
+            ends = np.column_stack([np.full(len(values), base), values])
+            whitened = (gradients[:, 1] - gradients[:, 0]) @ self.run.model.estimates.root
+            found = self.discrepancies[name].of_contrasts(ends, gradients[:, :, 0], whitened)
+            shift, variance = np.nan_to_num(found)  # the gap's own flag has no shape
+            return shift, variance
+        if (levels := self.sparse_levels(name, np.append(base, values))) is None:
+            return None
+        variances = np.column_stack([np.full(len(values), levels[1][0]), levels[1][1:]])
+        own = (variances * gradients[:, :, 0] ** 2).sum(axis=1)
+        return np.zeros(len(values)), own * (values != base)
 
     def averages(self, name: str, values: Floats) -> Floats:
         """Gives the average prediction at each value, against the first one."""
@@ -173,22 +178,6 @@ class MarginalStandardiser:
                 return levels.effects[codes], variances[codes]
         return None
 
-    def _level_noise(self, name: str, base: float, values: Floats, means: Floats) -> Floats | None:
-        """Gives the margin of error that two levels of a sparse factor have of their own."""
-        if (found := self.sparse_levels(name, np.append(base, values))) is None:
-            return None
-        variances = np.column_stack([np.full(len(values), found[1][0]), found[1][1:]])
-        slopes = self._slopes(means) / (means if self.unit is Unit.PERCENT else 1)
-        errors = np.sqrt((variances * slopes**2).sum(axis=1)) * (values != base)
-        return np.asarray(self.run.model.estimates.critical() * errors)
-
-    def _slopes(self, means: Floats) -> Floats:
-        """Gives how fast the average prediction moves with a shift, where it is at these means."""
-        shifts = np.linspace(-5, 5, 81) * (float(np.std(self.linear)) or 1.0)
-        reached = self.run.model.mean(self.linear + shifts[:, None]) @ self.shares
-        order = np.argsort(reached)
-        return np.abs(np.interp(means, reached[order], np.gradient(reached, shifts)[order]))
-
     def shown(self, scores: Floats) -> Floats:
         """From differences of averages, or of their logs, to the probe's unit."""
         if self.unit is Unit.POINTS:
@@ -207,7 +196,10 @@ class MarginalStandardiser:
 
     def _setting(self, values: Mapping[str, float]) -> _Setting:
         """A NaN stands for a gap, which the model fills and flags."""
-        model = self.run.model
+        model, values = self.run.model, dict(values)
+        for name, value in list(values.items()):
+            for other in () if np.isnan(value) else self.followers(name):
+                values[other] = matched(self.table[name].values, self.table[other].values, value)
         if any(map(model.tied_to, values)):
             return self._evaluated(set_values(self.table, values))
         terms = sorted({term for name in values for term in self.terms_with(name)})
@@ -215,7 +207,8 @@ class MarginalStandardiser:
         spec = model.spec.only(terms, columns)
         read = [*spec.subjects, *(variable for term in spec.terms for variable in term.variables)]
         # Where no other variable shares these terms, their columns are the same in every row.
-        table = self.table.only(read).take(slice(None if spec.subjects - values.keys() else 1))
+        is_varied = spec.subjects - values.keys() or np.isnan(list(values.values())).any()
+        table = self.table if is_varied else self.table.only(read).take(slice(1))
         table = model.cleaning.apply(set_values(table, values))
         varied = spec.design(table, allow_unseen=True).matrix()
         linear = self.linear + (varied - self.matrix[:, columns]) @ model.estimates.slopes[columns]

@@ -14,9 +14,11 @@ def kept_variables(run: Run) -> dict[str, Observed]:
     spec = run.model.spec
     factors = list(spec.factors.values())
 
-    table, cases = run.subsample.table, run.subsample.batch.cases
+    table, batch = run.subsample.table, run.subsample.batch
     variables = {
-        name: variable_of(name, table[name], cases, factors, spec) for name in spec.subjects
+        name: variable_of(name, table[name], batch, factors, spec)
+        for name in spec.subjects
+        if run.near_copies.leader(name) == name
     }
     return _recounted(run, variables) if run.study.rows.is_long else variables
 
@@ -32,12 +34,12 @@ def _recounted(run: Run, variables: dict[str, Observed]) -> dict[str, Observed]:
 
     def count(raw: Table) -> dict[str, tuple[float, dict[float, float]]]:
         table = spec.with_cycles(preprocessor.cleaning.apply(raw))
-        cases = preprocessor(raw.only(preprocessor.needs)).cases
+        batch = preprocessor(raw.only(preprocessor.needs))
         found = {}
         for name, has_levels in grouped.items():
-            each = Observed.of(name, Shape.LEVELS, table[name], cases)
+            each = Observed.of(name, Shape.LEVELS, table[name], batch)
             values, codes = np.unique(each.observed if has_levels else [], return_inverse=True)
-            sizes = np.bincount(codes, each.weights[each.weights > 0]) if len(values) else values
+            sizes = np.bincount(codes, each.heads[each.weights > 0]) if len(values) else values
             found[name] = each.filled_cases, dict(zip(values.tolist(), sizes.tolist(), strict=True))
         return found
 
@@ -48,6 +50,6 @@ def _recounted(run: Run, variables: dict[str, Observed]) -> dict[str, Observed]:
             values, _, drawn = each.levels()
             ratios = np.array([sizes[value] for value in values.tolist()]) / drawn
             at = np.searchsorted(values, each.column.values).clip(max=len(values) - 1)
-            each = replace(each, weights=each.weights * ratios[at])
+            each = replace(each, weights=each.weights * ratios[at], heads=each.heads * ratios[at])
         variables[name] = each
     return variables

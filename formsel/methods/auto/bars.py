@@ -10,7 +10,7 @@ from formsel.methods.auto.shapes import Key
 # Set by simulation; docs/benchmarks.md gives the false entries on other seeds.
 _BASE, _GROWTH, _LOWEST = 0.2, 0.85, 1.0
 _FIRST, _FALL = 0.7, 2.5
-_FEW = 3
+_FEW, _NARROW = 3, 40
 _PAIR_BASE = 1.0
 # The least that an entry must explain: of what is left, and of the whole.
 _OF_REST, _PAIR_OF_REST, _PAIR_OF_WHOLE = 0.0005, 0.002, 0.0005
@@ -41,6 +41,11 @@ class Bars:
     typed_margins: Mapping[Key, tuple[Key, ...]] = field(default_factory=dict)
     """The margins of the candidates that are interactions themselves."""
 
+    units: Key | None = None
+    """The factor that is always in the search, so that nothing else stands in for its levels."""
+    hides_units: bool = False
+    """Whether that factor is no term of the model."""
+
     def margins(self, key: Key) -> tuple[Key, ...]:
         return tuple((at,) for at in key) if len(key) > 1 else self.typed_margins.get(key, ())
 
@@ -49,12 +54,16 @@ class Bars:
 
     def holds(self, key: Key, inside: Collection[Key]) -> bool:
         """Tells whether a block must be in the model, whatever its evidence."""
-        return key in self.forced or any(key in self.margins(other) for other in inside)
+        return (
+            key in self.forced
+            or key == self.units
+            or any(key in self.margins(other) for other in inside)
+        )
 
     def has_room(self, key: Key, inside: Collection[Key]) -> bool:
-        if key in self.forced:
+        if key in self.forced or key == self.units:
             return True
-        taken = {*inside, *self.forced}
+        taken = {*inside, *self.forced} - ({self.units} if self.hides_units else set())
         if len(key) > 1 and sum(len(each) > 1 for each in taken) >= self.most_pairs:
             return False
         return len({*taken, key, *self.margins(key)}) <= self.most_terms
@@ -62,7 +71,9 @@ class Bars:
     def may_add_pairs(self, inside: Collection[Key]) -> bool:
         pairs = sum(len(key) > 1 for key in inside)
         is_owed = not self.forced.issubset(inside)
-        return is_owed or (pairs < self.most_pairs and len(inside) < self.most_terms)
+        return is_owed or (
+            pairs < self.most_pairs and len(inside) - self.hides_units < self.most_terms
+        )
 
     def of(
         self, key: Key, inside: Collection[Key], rest: float, whole: float, has_twin: bool
@@ -94,7 +105,9 @@ class Bars:
         kept = sum(len(each) == 1 and each != key for each in inside)
         missing = len(self.missing_margins(key, inside))
         if len(key) == 1:
-            rivals = max(self.candidates - kept, 1) / max(kept - _FEW + 1, 1) ** _FALL
+            # Among many rivals it falls slowly, or each false entry would let in the next.
+            fall = 1 + (_FALL - 1) * min(_NARROW / self.candidates, 1)
+            rivals = max(self.candidates - kept, 1) / max(kept - _FEW + 1, 1) ** fall
             return max((_BASE if kept else _FIRST) + _GROWTH * math.log(rivals), _LOWEST) + missing
         rivals = (kept * (kept - 1) / 2, kept * self.candidates, self.candidates**2 / 2)[missing]
         if key in self.offered:

@@ -134,6 +134,8 @@ class Factor(Candidate):
     """Three or more levels, which are shrunk towards their average."""
 
     codes: Ints
+    is_unit: bool = False
+    """The rows of one level are not independent, so it is always integrated out."""
 
     @cached_property
     def sizes(self) -> Floats:
@@ -144,7 +146,7 @@ class Factor(Candidate):
 
     @property
     def is_sparse(self) -> bool:
-        return len(self.sizes) > MOST_DENSE_LEVELS
+        return self.is_unit or len(self.sizes) > MOST_DENSE_LEVELS
 
     @cached_property
     def bases(self) -> Sequence[Basis]:

@@ -9,7 +9,7 @@ from scipy.linalg import lapack
 
 from formsel.methods.auto.candidates import Form
 from formsel.methods.auto.posterior import Conditional
-from formsel.support.arrays import Floats
+from formsel.support.arrays import Floats, Ints
 
 _EACH_ROW = 4.0  # chi-squared
 _SUSPECT, _GROSS = 4.0, 0.4  # an inflation, and a rank correlation
@@ -66,6 +66,7 @@ class Scale:
     """If it is None, the dispersion is integrated out."""
     weight: float
     """The rows' total information, which sets the unit of the prior variances."""
+    periods: Ints | None = None
 
     def dispersion_at(self, squares: float) -> float:
         return self.dispersion or squares / self.df
@@ -102,8 +103,21 @@ class Scale:
         sandwich = shares @ (noise / repeats) / self.dispersion_at(max(noise.sum(), 1e-300))
         found = max(float(sandwich), statistic * float(shares @ (shares / repeats)) / _EACH_ROW)
         if found > _SUSPECT and self.dispersion is None:
-            return min(found, statistic / _rank_statistic(before, before - after, repeats))
-        return found
+            found = min(found, statistic / _rank_statistic(before, before - after, repeats))
+        if self.periods is None:
+            return found
+        return max(found, 1.0) * _serial_inflation(self.periods, weights, before - after, after)
+
+
+def _serial_inflation(periods: Ints, weights: Floats, change: Floats, left: Floats) -> float:
+    """Gives long-run over plain variance, were both series autoregressive (Bartlett 1935)."""
+    sizes, ratio, memory = np.bincount(periods, weights), 1.0, 1.0
+    for values in (change, left):
+        sums = np.bincount(periods, weights * values)[sizes > 0] / np.sqrt(sizes[sizes > 0])
+        memory *= float(sums[1:] @ sums[:-1]) / max(float(sums @ sums), 1e-300)
+        ratio *= float(sums @ sums) / max(float(weights @ values**2), 1e-300)
+    shared = max(ratio * len(periods) / np.count_nonzero(sizes), 1.0)  # by the rows of one period
+    return shared * (1 + max(memory, 0)) / (1 - min(max(memory, 0), 0.99))
 
 
 def _rank_statistic(residuals: Floats, change: Floats, repeats: Floats) -> float:

@@ -19,7 +19,12 @@ class Distribution:
 
     @classmethod
     def of(cls, values: Floats, counts: Floats) -> Self:
-        distinct, codes = np.unique(values, return_inverse=True)
+        """A row that counts for nothing, such as a filled gap, joins the value below its own."""
+        if counts.all() or not counts.any():
+            distinct, codes = np.unique(values, return_inverse=True)
+        else:
+            distinct = np.unique(values[counts > 0])
+            codes = (np.searchsorted(distinct, values, "right") - 1).clip(0)
         return cls(distinct, np.bincount(codes, counts).astype(float), codes)
 
     def knots(self, segments: int, has_tails: bool = False) -> tuple[float, ...]:

@@ -25,6 +25,15 @@ class Target:
     repeats: Floats
     offset: Floats | float
     has_intercept: bool = True
+    is_sampled: bool = False
+    """Whether `repeats` are sampling weights, so that each row is one case all the same."""
+
+    periods: Ints | None = None
+    """Each row's place in time, if the errors of neighbouring ones are correlated."""
+
+    @property
+    def independent(self) -> Floats:
+        return np.ones(len(self.y)) if self.is_sampled else self.repeats
 
     @property
     def responses(self) -> Responses:
@@ -37,7 +46,9 @@ class Target:
     def take(self, rows: Ints | Mask) -> Self:
         offset = self.offset[rows] if isinstance(self.offset, np.ndarray) else self.offset
         weights, repeats = self.weights[rows], self.repeats[rows]
-        return replace(self, y=self.y[rows], weights=weights, repeats=repeats, offset=offset)
+        periods = None if self.periods is None else self.periods[rows]
+        taken = replace(self, y=self.y[rows], weights=weights, repeats=repeats)
+        return replace(taken, offset=offset, periods=periods)
 
     def repeated(self, times: Floats) -> Self:
         weights, repeats = self.weights * times, self.repeats * times

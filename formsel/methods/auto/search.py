@@ -4,7 +4,7 @@ import heapq
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from formsel.methods.auto.wiggles import without_wiggles
 from formsel.methods.auto.working import WorkingProblem
 from formsel.search.tails import log_chi_squared_tail
 from formsel.support.arrays import Floats
+from formsel.support.caching import cached_property
 
 _INTERCEPT: Key = ()
 _POOL, _PAIR_POOL = 40, 12
@@ -60,7 +61,7 @@ class _Move(NamedTuple):
 
 
 class ShapeFinder:
-    """It makes one round of moves at once, by which a family can be judged, and the rest later."""
+    """It fits lines at once. A family is judged after one round of shapes, and the rest follow."""
 
     posterior: Posterior
 
@@ -97,7 +98,22 @@ class ShapeFinder:
         self._sweep(self._pool())
         self._refit()
         self._is_first_round = False
-        self._is_moving = self.improve_mains()
+        self.line_residuals = self.posterior.residuals * np.sqrt(
+            self.problem.weights / target.repeats
+        )
+        """What lines and levels alone leave, in which no curve has yet hidden any dependence."""
+        self.line_keys, self.is_exact = (
+            self.inside,
+            self.posterior.squares < 1e-9 * self.null_squares,
+        )
+
+    @cached_property
+    def _is_moving(self) -> bool:
+        return self.improve_mains()
+
+    def after_one_round(self) -> Self:
+        _ = self._is_moving
+        return self
 
     @property
     def inside(self) -> list[Key]:
@@ -177,7 +193,10 @@ class ShapeFinder:
         fall = max(null - self.target.deviance(self.fitted()), 0.0) if inside else 0.0
         df = np.array([max(self.df - self.target.has_intercept, 1.0)])
         log_p = log_chi_squared_tail(np.array([fall / self.null_dispersion]), df)
-        return Found(choices, self.changes, thresholds, fall / max(null, 1e-300), -float(log_p[0]))
+        hidden = self.bars.units if self.bars.hides_units else None
+        choices = {key: each for key, each in choices.items() if key != hidden}
+        changes = [each for each in self.changes if each.key != hidden]
+        return Found(choices, changes, thresholds, fall / max(null, 1e-300), -float(log_p[0]))
 
     def _start_from(self, logs: Floats) -> None:
         """Makes a first round on the logs, as a step from the mean sees only the largest rows."""
@@ -206,7 +225,7 @@ class ShapeFinder:
         # Counts and shares that vary more than their family says must not be chased by curves.
         is_over = not target.is_yes_no and self.posterior.squares > df
         is_free = family.estimates_dispersion or is_over
-        self.scale = Scale(df, None if is_free else 1.0, self.weight)
+        self.scale = Scale(df, None if is_free else 1.0, self.weight, target.periods)
         self.deviance = None if is_free else target.deviance(self.linear)
 
     def fitted(self, residuals: Floats | None = None) -> Floats:
@@ -287,7 +306,9 @@ class ShapeFinder:
             *self.offers.get(key, ()),
             *([now.basis] if now else []),
         ]
-        return Contest(self.posterior, self.scale, self.target.repeats, key, dict.fromkeys(bases))
+        return Contest(
+            self.posterior, self.scale, self.target.independent, key, dict.fromkeys(bases)
+        )
 
     def _best_move(self, key: Key) -> _Move | None:
         inside, now = self.inside, self.posterior.blocks.get(key)
@@ -347,7 +368,7 @@ class ShapeFinder:
 
         def judge(key: Key) -> Judged:
             own = residuals + parts.get(self.sparse[key], 0)
-            return judged(self.sparse[key], self.scale, weights, self.target.repeats, own)
+            return judged(self.sparse[key], self.scale, weights, self.target.independent, own)
 
         for key in sorted(self.sparse, key=lambda key: -judge(key).evidence.log_factor):
             factor, (evidence, robust, part) = self.sparse[key], judge(key)

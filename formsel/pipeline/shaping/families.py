@@ -27,9 +27,9 @@ _FAR_WORSE = 1.25  # times the squared error of sums
 _GAMMA = 1.8  # the least variance power for it
 
 
-def with_best_family(offer: Offer) -> tuple[Found, Outcome]:
+def with_best_family(searches: "Searches") -> tuple[Found, Outcome]:
     """Also settles the parameters that a family's models share, at the means that are found."""
-    study, searches = offer.study, _Searches(offer)
+    study = searches.offer.study
     family = usual = study.outcome.family
     if study.may_choose_family and isinstance(study.response, Name) and family.is_least_squares:
         family = _suited(searches) or family
@@ -40,8 +40,8 @@ def with_best_family(offer: Offer) -> tuple[Found, Outcome]:
 
 
 @dataclass(eq=False)
-class _Searches:
-    """A search under each family that is tried, which has made its first round."""
+class Searches:
+    """A search under each family that is tried."""
 
     offer: Offer
     _started: dict[Family, ShapeFinder] = field(default_factory=dict)
@@ -55,7 +55,7 @@ class _Searches:
         return self._started[family]
 
     def means(self, family: Family) -> Floats:
-        return family.mean(self[family].fitted())
+        return family.mean(self[family].after_one_round().fitted())
 
     def first_fit(self, trial: Family) -> tuple[Responses, Floats]:
         return self.offer.target.responses, self.means(_named("quasipoisson"))
@@ -66,7 +66,7 @@ def _named(name: str, **parameters: Any) -> Family:
     return kind(kind.links[0], **parameters)
 
 
-def _suited(searches: _Searches) -> Family | None:
+def _suited(searches: Searches) -> Family | None:
     """Gives None where the linear model suits."""
     study, target = searches.offer.study, searches.offer.target
     y, weights, extent = target.y, target.weights, study.outcome.extent
@@ -101,7 +101,7 @@ def _floored(linear: Floats) -> Family | None:
     return _named("gaussian", floor=0.0) if linear.min() < np.ptp(linear) / 4 else None
 
 
-def _fits_about_as_well(searches: _Searches, family: Family) -> bool:
+def _fits_about_as_well(searches: Searches, family: Family) -> bool:
     """An outcome that is plainly a sum stays one, whatever its noise is like."""
     target = searches.offer.target
     own, sums = (np.abs(target.y - searches.means(each)) for each in (family, target.family))
@@ -114,7 +114,7 @@ def _is_exposure(offset: Any) -> bool:
     return isinstance(inner, Call) and inner.function == "log"
 
 
-def _is_multiplicative(searches: _Searches, linear: Floats) -> bool:
+def _is_multiplicative(searches: Searches, linear: Floats) -> bool:
     """Products get the benefit of the doubt if the noise is that of a count or a cost."""
     target, outcome = searches.offer.target, searches.offer.study.outcome
     y, repeats, rows = target.y, target.repeats, float(target.repeats.sum())
@@ -139,7 +139,7 @@ def _skew(centred: Floats, repeats: Floats) -> float:
     return float(np.average(centred**3, weights=repeats) / max(squares, 1e-200) ** 1.5)
 
 
-def _misfit(searches: _Searches, family: Family) -> float:
+def _misfit(searches: Searches, family: Family) -> float:
     """Gives a normal pseudo-likelihood score at the best variance power (Carroll 1982)."""
     target, means = searches.offer.target, searches.means(family)
     rows, squares = target.repeats.sum(), target.weights * (target.y - means.clip(0)) ** 2
@@ -157,7 +157,7 @@ def _may_be_count(outcome: Outcome) -> bool:
     return outcome.is_whole and outcome.extent.low <= _HIGHEST_LEAST_COUNT
 
 
-def _on_log_scale(searches: _Searches) -> Family:
+def _on_log_scale(searches: Searches) -> Family:
     target, outcome = searches.offer.target, searches.offer.study.outcome
     assert outcome.extent is not None
     quasi, low = _named("quasipoisson"), outcome.extent.low
@@ -181,7 +181,7 @@ class _Power(NamedTuple):
     error: float
 
 
-def _variance_power(searches: _Searches, means: Floats) -> _Power:
+def _variance_power(searches: Searches, means: Floats) -> _Power:
     """Regresses the log of the noise on the log of the mean, in groups of rows (Taylor 1961)."""
     target = searches.offer.target
     order = np.argsort(means, kind="stable")

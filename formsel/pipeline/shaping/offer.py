@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from formsel.chunks.passes import Held
 from formsel.data.column import Column, Kind
+from formsel.data.dependence import Dependence, unit_codes
 from formsel.data.table import Table
 from formsel.design.calendar import CYCLES
 from formsel.design.evaluation import Evaluator
@@ -34,8 +35,9 @@ _FEWEST_ROUNDS = 1.5  # of a cycle; in fewer, it cannot be told from the trend
 @dataclass(frozen=True, eq=False)
 class Offer:
     study: Study
+    sample: SearchSample
     table: Table
-    """The rows of the search, cleaned."""
+    """Its rows, cleaned."""
     frequencies: Floats
     target: Target
     terms: list[Term]
@@ -76,16 +78,53 @@ class Offer:
             terms += [each for each, _ in found]
             candidates += [each for _, each in found]
             is_typed += [at not in free] * len(found)
+        if study.serial is not None:
+            target = replace(target, periods=unit_codes(table[study.serial]))
+        units, hides_units = _with_units(study, table, counts, terms, candidates, is_typed)
         bars = Bars(
-            len(candidates),
+            len(terms),
             frozenset(keys[at] for at in np.flatnonzero(space.forced).tolist()),
             math.inf if method.max_terms is None else method.max_terms,
             math.inf if method.pairs is None else method.pairs,
             frozenset(keys[at] for at in paired),
             {keys[at]: tuple(map(keys.__getitem__, space.margins[at])) for at in typed},
+            units,
+            hides_units,
         )
         pairs = {keys[at]: study.terms[at] for at in sorted(paired)}
-        return cls(study, table, batch.repeats, target, terms, candidates, is_typed, pairs, bars)
+        return cls(
+            study,
+            sample,
+            table,
+            batch.independent,
+            target,
+            terms,
+            candidates,
+            is_typed,
+            pairs,
+            bars,
+        )
+
+
+def _with_units(
+    study: Study,
+    table: Table,
+    counts: Floats,
+    terms: list[Term],
+    candidates: list[Candidate],
+    is_typed: list[bool],
+) -> tuple[Key | None, bool]:
+    """Makes the repeated units a factor: in their column's place if it is free, or else hidden."""
+    found = study.dependence or Dependence()
+    if study.cluster is None or found.groups_copies:
+        return None, False
+    units = Factor(counts, unit_codes(table[study.cluster]), is_unit=True, may_pair=False)
+    for at, term in enumerate(terms):
+        if term.label == found.units and not is_typed[at] and study.method.max_terms is None:
+            candidates[at] = units
+            return (at,), False
+    candidates.append(units)
+    return (len(terms),), True
 
 
 def parsed_term(text: str, study: Study) -> Term:

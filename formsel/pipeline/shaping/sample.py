@@ -10,7 +10,7 @@ from formsel.data.table import Table
 from formsel.design.evaluation import Evaluator
 from formsel.families.base import Family
 from formsel.methods.auto.responses import Target
-from formsel.pipeline.study import Study
+from formsel.pipeline.study import UNIT, Study
 from formsel.solvers.batch import Batch
 from formsel.support.arrays import Floats
 
@@ -21,9 +21,19 @@ _CELLS, _FEWEST_ROWS, _MOST_ROWS = 2_000_000, 20_000, 40_000
 class SearchSample:
     table: Table
     chances: Floats
+    copies: float = 1.0
+    """How often a row occurs on average, where the search takes each only once."""
 
     @classmethod
     def of(cls, study: Study) -> Self:
+        sample = cls._thinned(study)
+        if not (study.dependence and study.dependence.groups_copies):
+            return sample
+        first = np.sort(np.unique(sample.table[UNIT].values, return_index=True)[1])
+        return cls(sample.table.take(first), sample.chances[first], len(sample.table) / len(first))
+
+    @classmethod
+    def _thinned(cls, study: Study) -> Self:
         """Thins a long table, and keeps as many rows of a rare class as it can."""
         (table,), (chances,) = study.rows.drawing.get()
         most = np.clip(_CELLS // max(len(study.variables), 1), _FEWEST_ROWS, _MOST_ROWS)
@@ -42,7 +52,15 @@ class SearchSample:
         offset = 0.0 if batch.offset is None else batch.offset
         repeats = batch.repeats * worth(batch, self.chances)
         has_intercept = batch.design.spec.intercept
-        return Target(family, batch.y, batch.prior * repeats, repeats, offset, has_intercept)
+        return Target(
+            family,
+            batch.y,
+            batch.prior * repeats,
+            repeats,
+            offset,
+            has_intercept,
+            batch.sampling is not None,
+        )
 
 
 def worth(batch: Batch, chances: Floats) -> Floats:

@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from formsel.data.naming import names_a_unit
 from formsel.design.terms import Expansion
 from formsel.errors import DataError
-from formsel.methods.auto.candidates import Number
+from formsel.methods.auto.candidates import Factor, Number
 from formsel.methods.auto.search import Found
 from formsel.methods.auto.shapes import Key
+from formsel.pipeline.dependence import with_dependence
 from formsel.pipeline.preprocessor import Preprocessor
-from formsel.pipeline.shaping.families import with_best_family
+from formsel.pipeline.shaping.families import Searches, with_best_family
 from formsel.pipeline.shaping.offer import Offer
 from formsel.pipeline.shaping.terms import terms_of
 from formsel.pipeline.study import Study
@@ -52,12 +54,16 @@ class Shaped(NamedTuple):
 
 
 def shaped(study: Study) -> Shaped:
-    try:
-        offer = Offer.of(study)
-    except DataError:  # the draw cannot name its rows, so the chunks are made to tell the fault
-        Preprocessor.learn(study).batches(study.rows.chunks).gather(len)
-        raise
-    found, outcome = with_best_family(offer)
+    searches = Searches(_offer(study))
+    if study.dependence is None:
+        study = _with_dependence(searches)
+        is_same = (study.cluster, study.serial) == (searches.offer.study.cluster, None)
+        searches = (
+            replace(searches, offer=replace(searches.offer, study=study))
+            if is_same
+            else Searches(_offer(study))
+        )
+    offer, (found, outcome) = searches.offer, with_best_family(searches)
     options = replace(study.options, family=outcome.family.name)
     study, terms = replace(study, outcome=outcome, options=options), terms_of(offer, found.choices)
     position = {key: at for at, key in enumerate(terms)}
@@ -71,7 +77,7 @@ def shaped(study: Study) -> Shaped:
         [":".join(offer.terms[at].label for at in each.key) for each in found.changes],
         frozenset(
             term.variables[0]
-            for term, candidate in zip(offer.terms, offer.candidates, strict=True)
+            for term, candidate in zip(offer.terms, offer.candidates, strict=False)
             if isinstance(candidate, Number)
         ),
         len(offer.table),
@@ -79,3 +85,25 @@ def shaped(study: Study) -> Shaped:
     )
     chosen = np.array([key in found.choices for key in terms], dtype=bool)
     return Shaped(replace(study, expansion=expansion, space=space), chosen, search)
+
+
+def _offer(study: Study) -> Offer:
+    try:
+        return Offer.of(study)
+    except DataError:  # the draw cannot name its rows, so the chunks are made to tell the fault
+        Preprocessor.learn(study).batches(study.rows.chunks).gather(len)
+        raise
+
+
+def _with_dependence(searches: Searches) -> Study:
+    """A factor that the search took in leaves no trace in the residuals, so its name decides."""
+    offer = searches.offer
+    lines = searches[offer.study.outcome.family]
+    kept = (
+        offer.terms[at]
+        for at, *_ in lines.line_keys
+        if at < len(offer.terms) and isinstance(offer.candidates[at], Factor)
+    )
+    known = [term.label for term in kept if names_a_unit(term.label)]
+    residuals = None if lines.is_exact else lines.line_residuals
+    return with_dependence(offer.study, offer.sample.table, offer.target.y, residuals, known)

@@ -30,7 +30,10 @@ def _term(offer: Offer, key: Key, choice: Choice | None) -> Term:
     if typed is not None and (choice is None or choice.shape == Plain()):
         return typed
     assert choice is not None
-    shape, penalty = choice.shape, f"penalty={float(f'{choice.penalty:.3g}'):g}"
+    shape, penalty = (
+        choice.shape,
+        f"penalty={float(f'{choice.penalty * offer.sample.copies:.3g}'):g}",
+    )
     if isinstance(shape, Pair):
         sides = shape.first, shape.second
         parts = [_shaped(offer, at, each) for at, each in zip(key, sides, strict=True)]

@@ -1,0 +1,194 @@
+"""Finds in a model's residuals the ways in which rows are not independent.
+
+Rows may be copies of each other, may belong to repeated units such as stores, or may follow one
+another in time.
+"""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from formsel.chunks.draws import uniform
+from formsel.data.column import Column, Kind
+from formsel.data.naming import names_a_key, names_a_sequence, names_a_time, names_a_unit
+from formsel.data.table import Table
+from formsel.support.arrays import Floats, Ints
+
+_FEWEST_NAMED_UNITS, _FEWEST_UNITS, _FEWEST_PERIODS, _FEWEST_PATTERNS = 8, 20, 20, 30
+_CLEAR_Z = 3.3
+_LEAST_DESIGN_EFFECT = 1.25
+_LEAST_SERIAL, _LEAST_IN_ROW_ORDER = 0.2, 0.6
+_LEAST_COPIES = 0.02
+
+
+@dataclass(frozen=True)
+class Dependence:
+    """What was found, or what the user named."""
+
+    units: str | None = None
+    """The column whose equal values mark one customer, store or the like."""
+    unit_count: int = 0
+    time: str | None = None
+    """The column along which the residuals are correlated, or `ROW_ORDER`."""
+    serial_correlation: float = 0.0
+    copies: int = 0
+    """How many rows repeat an earlier one exactly, if that is beyond chance."""
+    groups_copies: bool = False
+    """Whether they are so many that the copies of a row count as one unit."""
+
+
+ROW_ORDER = "(row order)"
+
+
+def repeated_units(
+    table: Table, names: Sequence[str], residuals: Floats, known: Collection[str] = ()
+) -> tuple[str, int] | None:
+    """Gives the ID-like column whose rows err most clearly in the same way, and its count of units.
+
+    The model has shown the units of the `known` columns to differ.
+    """
+    found = []
+    for name in names:
+        if (codes := _unit_codes(name, table[name])) is None:
+            continue
+        z = np.inf if name in known else _evidence(name, table[name], codes, residuals)
+        if z > _CLEAR_Z and (names_a_unit(name) or _has_panel_form(name, codes, table)):
+            found.append((z, int(codes.max()) + 1, name))
+    return (max(found)[2], max(found)[1]) if found else None
+
+
+def _unit_codes(name: str, column: Column) -> Ints | None:
+    values, is_named = column.values, names_a_unit(name)
+    if column.kind is Kind.BOOLEAN or column.kind is Kind.DATE or names_a_sequence(name):
+        return None
+    if column.gaps().mean() > 0.2 or (np.nan_to_num(values[:200]) % 1).any():
+        return None
+    codes = unit_codes(column)
+    count = int(codes.max()) + 1
+    return (
+        codes
+        if (_FEWEST_NAMED_UNITS if is_named else _FEWEST_UNITS) <= count <= 0.9 * len(codes)
+        else None
+    )
+
+
+def unit_codes(column: Column) -> Ints:
+    """Numbers the units. A row with a gap is a unit of its own."""
+    gaps = column.gaps()
+    codes = np.empty(len(column), dtype=np.intp)
+    distinct, codes[~gaps] = np.unique(column.values[~gaps], return_inverse=True)
+    codes[gaps] = len(distinct) + np.arange(gaps.sum())
+    return codes
+
+
+def _evidence(name: str, column: Column, codes: Ints, residuals: Floats) -> float:
+    """Gives the z of a robust analysis of variance, or 0 if the units matter little."""
+    sizes, sums, squares = (np.bincount(codes, each) for each in (None, residuals, residuals**2))
+    products, pairs = float(sums @ sums - squares.sum()), float(sizes @ (sizes - 1))
+    if products < (_LEAST_DESIGN_EFFECT - 1) * squares.sum():
+        return 0.0
+    if column.kind is Kind.NUMERIC and not names_a_key(name):
+        # Neighbouring values that err alike mark an amount with a curve, and not a code.
+        beside = float(sums[1:] @ sums[:-1]) / float(sizes[1:] @ sizes[:-1])
+        if beside > products / pairs / 2:
+            return 0.0
+    return products / math.sqrt(max(2 * float(squares @ squares - np.sum(residuals**4)), 1e-300))
+
+
+def _has_panel_form(name: str, codes: Ints, table: Table) -> bool:
+    """Tells whether each unit's rows stand together, or two other columns are fixed in it."""
+    in_order = codes[np.argsort(table.positions, kind="stable")]
+    if np.count_nonzero(np.diff(in_order)) == codes.max():
+        return True
+    first = np.empty(codes.max() + 1, dtype=np.intp)
+    first[codes] = np.arange(len(codes))
+    others = (each.values for other, each in table.columns.items() if other != name)
+    fixed = [
+        values[first]
+        for values in others
+        if np.array_equal(values, values[first[codes]], equal_nan=True) and np.ptp(values)
+    ]
+    # A band or a square of the column itself rises or falls with it.
+    return sum(np.ptp(np.sign(np.diff(each))) == 2 for each in fixed) >= 2
+
+
+def serial_correlation(times: Floats, residuals: Floats) -> float:
+    """Gives the lag-1 correlation of the periods' residuals, or 0 if it is slight or unclear."""
+    _, codes, sizes = np.unique(times, return_inverse=True, return_counts=True)
+    if len(sizes) < _FEWEST_PERIODS or np.isnan(times).any():
+        return 0.0
+    sums = np.bincount(codes, residuals - residuals.mean()) / np.sqrt(sizes)
+    products = sums[1:] * sums[:-1]
+    found = float(products.sum() / max(sums @ sums, 1e-300))
+    z = min(
+        found * math.sqrt(len(sizes)), 1.3 * products.sum() / max(np.linalg.norm(products), 1e-300)
+    )
+    return found if found > _LEAST_SERIAL and z > _CLEAR_Z else 0.0
+
+
+def time_order(table: Table, names: Sequence[str], residuals: Floats) -> tuple[str, float] | None:
+    """Gives the column along which the residuals are most correlated, and that correlation."""
+    clocks = [name for name in names if _tells_time(name, table[name])]
+    found = [(serial_correlation(table[name].values, residuals), name) for name in clocks]
+    if found and max(found)[0]:
+        return max(found)[1], max(found)[0]
+    if clocks or any(map(_is_sorted, table.columns.values())):
+        return None
+    along = serial_correlation(table.positions.astype(float), residuals)
+    return (ROW_ORDER, along) if along > _LEAST_IN_ROW_ORDER else None
+
+
+def _tells_time(name: str, column: Column) -> bool:
+    return column.kind is Kind.DATE or (column.kind is Kind.NUMERIC and names_a_time(name))
+
+
+def _is_sorted(column: Column) -> bool:
+    """A table that is sorted or grouped by a column has an order that is not that of time."""
+    steps = np.diff(column.values)
+    if column.kind.has_levels or np.count_nonzero(steps) < len(steps) / 10:
+        return (
+            0
+            < int(np.count_nonzero(steps))
+            < min(len(steps) / 10, 3 * len(np.unique(column.values)))
+        )
+    return not (steps < 0).any() or not (steps > 0).any()
+
+
+def row_keys(table: Table, names: Sequence[str]) -> Floats:
+    """Gives a number that two rows share if these columns are all equal."""
+    keys: Floats = np.zeros(len(table))
+    for name in names:
+        keys = uniform(keys + uniform(np.nan_to_num(table[name].values + 0.0, nan=-np.pi), 9), 9)
+    return np.asarray(np.floor(keys * 2.0**48))
+
+
+def copies(table: Table, predictors: Sequence[str], y: Floats) -> tuple[int, bool]:
+    """Counts the rows that repeat an earlier one, and tells whether they are many.
+
+    Rows of a few coarse columns match by chance. But then their responses often differ.
+    """
+    if not predictors or any(_is_all_distinct(table[name].values) for name in predictors[:5]):
+        return 0, False
+    keys = row_keys(table, predictors)
+    alike, same, outcomes = (_tally(each) for each in (keys, keys + 1j * y, y))
+    pairs, agreeing, by_chance = (float(each @ (each - 1)) for each in (alike, same, outcomes))
+    expected = pairs / 2 * (1 - by_chance / (len(y) * (len(y) - 1)))
+    if expected < 0.9 * max(pairs / 2, 1) and expected < 5:
+        return 0, False
+    if (pairs - agreeing) / 2 > expected / 10 or len(alike) < min(_FEWEST_PATTERNS, len(y) / 4):
+        return 0, False
+    count = len(y) - len(same)
+    return count, count >= _LEAST_COPIES * len(y) and len(same) >= len(y) / 25
+
+
+def _is_all_distinct(values: Floats) -> bool:
+    return len(pd.unique(values)) == len(values)
+
+
+def _tally(keys: NDArray[Any]) -> Floats:
+    return np.unique(keys, return_counts=True)[1].astype(float)

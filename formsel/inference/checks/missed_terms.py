@@ -1,0 +1,53 @@
+"""Whether a classic search has missed a dropped column's shape, or an untried interaction."""
+
+import math
+
+import numpy as np
+
+from formsel.data.column import Kind
+from formsel.inference.evidence import Evidence
+from formsel.inference.misfit import misshapes
+from formsel.methods.base import SubsetMethod
+from formsel.pipeline.run import Run
+from formsel.results.messages import Columns, Joined
+from formsel.results.verdicts import NOT_RUN, Status, Verdict, caution_if
+from formsel.search.significance import likelihood_ratio
+
+RANK = 65
+_LEAST_GAIN = 0.02  # of what the model leaves unexplained
+_LEVEL, _MOST_TRIED = 0.002, 200
+
+
+def check(evidence: Evidence) -> Verdict:
+    run, method = evidence.run, evidence.run.study.method
+    if not isinstance(method, SubsetMethod) or not method.selects or evidence.is_perfect:
+        return NOT_RUN
+    if terms := _unreached(run):
+        return Verdict(Status.CAUTION, "interaction", terms=Joined(terms))
+    names = [name for name in run.study.variables if name not in run.model.kinds]
+    names = [name for name in names if run.subsample.table[name].kind in (Kind.NUMERIC, Kind.DATE)]
+    found = misshapes(run, evidence.influence.residuals, names[:500], _LEAST_GAIN)
+    return caution_if(found, names=Columns([each.variable for each in found]))
+
+
+def _unreached(run: Run) -> list[str]:
+    """Gives the interactions that would clearly help, but whose parts were too weak to enter."""
+    space, fit = run.study.space, run.quadratic.empty().with_terms(run.kept)
+    blocked = [
+        at
+        for at in np.flatnonzero(~run.kept).tolist()
+        if not run.kept[list(space.margins[at])].all()
+    ]
+    if not blocked or run.kept.sum() >= space.max_terms:
+        return []
+    alone = fit.deviance - fit.add1_drop1(np.array(blocked)).deviance
+    found = []
+    for at in np.array(blocked)[np.argsort(-alone, kind="stable")[:_MOST_TRIED]].tolist():
+        larger = fit.with_terms(space.including(run.kept, at))
+        is_large = fit.deviance - larger.deviance > _LEAST_GAIN * fit.deviance
+        if is_large and fit.rank < larger.rank < fit.likelihood.rows:
+            after = np.array([larger.deviance]), np.array([larger.rank])
+            log_p = likelihood_ratio(fit.likelihood, (fit.deviance, fit.rank), after).log_p[0]
+            if log_p < math.log(_LEVEL / len(blocked)):
+                found.append(run.study.terms[at].label)
+    return found

@@ -1,0 +1,90 @@
+"""Finds the numeric variables in some range of which the residuals stray from the model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from formsel.inference.residuals import Residuals
+from formsel.pipeline.run import Run
+from formsel.pipeline.subsample import Subsample
+from formsel.support.arrays import Floats, weighted_quantile
+from formsel.support.linalg import orthonormal
+
+_SHAPE_GROUPS = 10
+
+
+@dataclass(frozen=True)
+class Misshape:
+    """The group of a variable's values that strays furthest from the model."""
+
+    variable: str
+    gain: float
+    """The share of the remaining variation that the groups would explain."""
+    low: float
+    high: float
+    actual: float
+    predicted: float
+
+
+def misshapes(whole: Run, residuals: Residuals, names: list[str], least: float) -> list[Misshape]:
+    """Gives those that would explain at least this share of what is left, the worst first."""
+    basis, errors = residuals.basis, residuals.standard
+    if whole.study.rows.is_long and names and not whole.model.spec.penalised:
+        # These are orthogonal over all the rows, but not over those drawn.
+        basis = basis @ orthonormal(basis * np.sqrt(residuals.repeats)[:, None])[1]
+        errors = errors - basis @ ((residuals.repeats * errors) @ basis)
+    least *= max(1, 0.2 / (1.001 - whole.fitted.r2))  # what a close fit leaves matters less
+    level = 0.002 / max(len(names), 1)
+    found = [
+        _misshape(whole.subsample, residuals, basis, errors, name, level, least) for name in names
+    ]
+    return sorted(filter(None, found), key=lambda each: -each.gain)
+
+
+def _misshape(
+    subsample: Subsample,
+    residuals: Residuals,
+    basis: Floats,
+    errors: Floats,
+    name: str,
+    level: float,
+    least: float,
+) -> Misshape | None:
+    """A score test for giving each group of values its own level."""
+    repeats, values = residuals.repeats, subsample.table[name].values
+    count = int(min(_SHAPE_GROUPS, repeats.sum() // 10))
+    edges = np.unique(values)
+    if len(edges) > _SHAPE_GROUPS + 2 or len(edges) > repeats.sum() / 5:
+        edges = np.unique(
+            weighted_quantile(values, repeats, np.arange(1, count + 1) / max(count, 1))
+        )
+    if len(edges) < 3:
+        return None
+    groups = np.searchsorted(edges[:-1], values)
+    pull = repeats * residuals.root_weights
+    overlaps = np.array([np.bincount(groups, pull * column) for column in basis.T])
+    information = np.diag(np.bincount(groups, pull * residuals.root_weights))
+    lengths = np.sqrt(information.diagonal())
+    spectrum, axes = np.linalg.eigh(
+        (information - overlaps.T @ overlaps) / np.outer(lengths, lengths)
+    )
+    scores, free = np.bincount(groups, pull * errors) / lengths, spectrum > 1e-6
+    total = max(float(repeats @ errors**2), 1e-300)
+    gain = float(np.sum((scores @ axes)[free] ** 2 / spectrum[free]))
+    statistic = gain / max(total / repeats.sum(), 1)
+    if not free.any() or special.chdtrc(free.sum(), statistic) > level or gain < least * total:
+        return None
+    worst = groups == np.abs(scores).argmax()
+    actual, predicted = (
+        float(np.average(each[worst], weights=subsample.batch.cases[worst]))
+        for each in (subsample.actual, residuals.model.mean(subsample.linear))
+    )
+    return Misshape(
+        name,
+        gain / total,
+        float(values[worst].min()),
+        float(values[worst].max()),
+        actual,
+        predicted,
+    )

@@ -1,0 +1,79 @@
+"""Columns that are so nearly one another that the data cannot tell which of them matters."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from formsel.data.column import Kind
+from formsel.data.copies import correlations
+from formsel.data.table import Table, spaced
+from formsel.support.arrays import Floats
+
+# Correlations, of the values or of their ranks.
+_STANDS_IN, _INSEPARABLE = 0.85, 0.95
+_MOST_ROWS, _MOST_STOOD_FOR, _NEIGHBOURS = 2_000, 10, 0.02
+
+
+class NearCopies(NamedTuple):
+    followers: dict[str, list[str]]
+    """For a kept column, the kept ones that are told with it as one factor."""
+    dropped: dict[str, list[str]]
+    """For a kept column, the dropped ones that it stands for, the closest first."""
+
+    @classmethod
+    def of(
+        cls, table: Table, kept: Sequence[str], others: Sequence[str], alone: Collection[str]
+    ) -> "NearCopies":
+        """`kept` has the leaders first. Those that must stand `alone` join no group."""
+        kept, others = (
+            [x for x in each if table[x].kind is Kind.NUMERIC] for each in (kept, others)
+        )
+        if not kept:
+            return cls({}, {})
+        names, rows = [*kept, *others], spaced(np.arange(len(table)), _MOST_ROWS)
+        frame = pd.DataFrame({name: _unfilled(table, name)[rows] for name in names})
+        both = (each.fillna(each.mean()).to_numpy().T for each in (frame, frame.rank()))
+        closeness = np.max([np.abs(correlations(x[: len(kept)], x)) for x in both], axis=0)
+        closeness *= len(rows) >= 10
+        followers, free = {}, [at for at, name in enumerate(kept) if name not in alone]
+        while free:
+            leader, *rest = free
+            if near := [kept[at] for at in rest if closeness[leader, at] >= _INSEPARABLE]:
+                followers[kept[leader]] = near
+            free = [at for at in rest if kept[at] not in near]
+        dropped = {}
+        for name, own in zip(kept, closeness[:, len(kept) :], strict=True):
+            closest = np.argsort(-own, kind="stable")[:_MOST_STOOD_FOR]
+            if near := [others[at] for at in closest if own[at] >= _STANDS_IN]:
+                dropped[name] = near
+        return cls(followers, dropped)
+
+    def group(self, name: str) -> list[str]:
+        """Gives the columns, this one first, for which its finding stands."""
+        kept = [name, *self.followers.get(name, ())]
+        return list(
+            dict.fromkeys([*kept, *(x for each in kept for x in self.dropped.get(each, ()))])
+        )
+
+    def leader(self, name: str) -> str:
+        return next((each for each, rest in self.followers.items() if name in rest), name)
+
+
+def _unfilled(table: Table, name: str) -> Floats:
+    column = table[name]
+    return (
+        column.values if column.filled is None else np.where(column.filled, np.nan, column.values)
+    )
+
+
+def matched(leader: Floats, follower: Floats, value: float) -> float:
+    """Gives the follower's usual value in the rows whose leader is near this one."""
+    order = np.argsort(leader, kind="stable")
+    count = int(np.clip(len(order) // 5, 2, 1 / _NEIGHBOURS))
+    parts = np.array_split(order, count)
+    knots, heights = (
+        np.array([each[part].mean() for part in parts]) for each in (leader, follower)
+    )
+    return float(np.interp(value, knots, heights))
