@@ -64,6 +64,7 @@ class _FormulaEstimator(BaseEstimator):  # type: ignore[misc]
         screen: bool = True,
         categorical: Sequence[str] = (),
         min_level: int = 1,
+        dependence: bool = False,
         unseen: str = "average",
         seed: int = 0,
     ) -> None:
@@ -74,6 +75,7 @@ class _FormulaEstimator(BaseEstimator):  # type: ignore[misc]
         self.screen = screen
         self.categorical = categorical
         self.min_level = min_level
+        self.dependence = dependence
         self.unseen = unseen
         self.seed = seed
 
@@ -190,8 +192,8 @@ class FormulaRegressor(RegressorMixin, _FormulaEstimator):  # type: ignore[misc]
     ----------
     formula : str, default "."
         The candidates and any method. The left side may be absent.
-    family, link, missing, screen, categorical, min_level, seed
-        The options of `formsel.select`. Missing values are filled by default.
+    family, link, missing, screen, categorical, min_level, dependence, seed
+        The options of `formsel.select`. By default, gaps are filled and rows are independent.
     unseen : {"average", "error"}, default "average"
         What a level that the model has not seen gets.
 
@@ -239,8 +241,8 @@ class FormulaClassifier(ClassifierMixin, _FormulaEstimator):  # type: ignore[mis
     ----------
     formula : str, default "."
         The candidates and any method. The left side may be absent.
-    family, link, missing, screen, categorical, min_level, seed
-        The options of `formsel.select`. Missing values are filled by default.
+    family, link, missing, screen, categorical, min_level, dependence, seed
+        The options of `formsel.select`. By default, gaps are filled and rows are independent.
     unseen : {"average", "error"}, default "average"
         What a level that the model has not seen gets.
 
@@ -301,8 +303,8 @@ class TermSelector(SelectorMixin, _FormulaEstimator):  # type: ignore[misc]
     ----------
     formula : str, default "."
         The candidates and any method. The left side may be absent.
-    family, link, missing, screen, categorical, min_level, seed
-        The options of `formsel.select`. Missing values are filled by default.
+    family, link, missing, screen, categorical, min_level, dependence, seed
+        The options of `formsel.select`. By default, gaps are filled and rows are independent.
     unseen : {"average", "error"}, default "average"
         What a level that the model has not seen gets.
 

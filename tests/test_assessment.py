@@ -326,7 +326,7 @@ YES_NO = with_outcome(CLEAN, "binomial")
         ("rows lost", CLEAN, CLEAN.assign(x3=CLEAN.x3.where(CLEAN.y < 3.3)), {}),
         ("extreme rows", CLEAN, CLEAN.assign(y=CLEAN.y.where(CLEAN.index != 7, 60)), {}),
         ("rows per parameter", CLEAN, CLEAN[:20], {}),
-        ("collinearity", CLEAN, CLEAN.assign(x3=CLEAN.x1 + 0.1 * CLEAN.x3), {}),
+        ("collinearity", CLEAN, CLEAN.assign(x3=CLEAN.x1 + CLEAN.x2 + 0.01 * CLEAN.x3), {}),
         (
             "sign flips",
             CLEAN,

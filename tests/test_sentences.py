@@ -205,7 +205,7 @@ def test_a_column_typed_in_percent_is_spoken_of_in_points():
 
 def test_a_narrow_range_gets_enough_figures_to_differ():
     frame = noise(500, 1).assign(y=lambda f: 3 * f.x1 + f.y / 50)
-    (sentence,) = formsel.select("y ~ x1", frame).effects.sentence
+    (sentence,) = formsel.select("y ~ x1 | forward()", frame).effects.sentence
     estimate, low, high = map(
         float, re.search(r"about (\S+) .*\((\S+) to (\S+)\)", sentence).groups()
     )

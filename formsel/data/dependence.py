@@ -69,12 +69,12 @@ def _unit_codes(name: str, column: Column) -> Ints | None:
     if column.gaps().mean() > 0.2 or (np.nan_to_num(values[:200]) % 1).any():
         return None
     codes = unit_codes(column)
-    count = int(codes.max()) + 1
-    return (
-        codes
-        if (_FEWEST_NAMED_UNITS if is_named else _FEWEST_UNITS) <= count <= 0.9 * len(codes)
-        else None
-    )
+    sizes = np.bincount(codes)
+    effective = len(codes) ** 2 / float(
+        sizes @ sizes
+    )  # one value such as "none" may hold most rows
+    is_enough = effective >= (_FEWEST_NAMED_UNITS if is_named else _FEWEST_UNITS) - 1
+    return codes if is_enough and len(sizes) <= 0.9 * len(codes) else None
 
 
 def unit_codes(column: Column) -> Ints:
@@ -176,11 +176,14 @@ def copies(table: Table, predictors: Sequence[str], y: Floats) -> tuple[int, boo
         return 0, False
     keys = row_keys(table, predictors)
     alike, same, outcomes = (_tally(each) for each in (keys, keys + 1j * y, y))
-    pairs, agreeing, by_chance = (float(each @ (each - 1)) for each in (alike, same, outcomes))
-    expected = pairs / 2 * (1 - by_chance / (len(y) * (len(y) - 1)))
-    if expected < 0.9 * max(pairs / 2, 1) and expected < 5:
-        return 0, False
-    if (pairs - agreeing) / 2 > expected / 10 or len(alike) < min(_FEWEST_PATTERNS, len(y) / 4):
+    differing = 1 - float(outcomes @ (outcomes - 1)) / (len(y) * (len(y) - 1))
+    # Of the rows whose predictors repeat, how many should and do have a response of their own.
+    repeated = float(alike[alike > 1].sum())
+    expected = float(alike @ (differing ** (alike - 1) * (alike > 1)))
+    matched = float(same[same > 1].sum())
+    is_nearly_all = expected >= 10 and repeated - matched < expected / 10
+    is_unlikely = matched > 20 * (repeated - expected)
+    if not (is_nearly_all or is_unlikely) or len(alike) < min(_FEWEST_PATTERNS, len(y) / 4):
         return 0, False
     count = len(y) - len(same)
     return count, count >= _LEAST_COPIES * len(y) and len(same) >= len(y) / 25

@@ -28,6 +28,7 @@ _MOST_NEIGHBOURS = 20
 _DOUBT = 5.0  # chi-squared above its threshold at which a kept term is as likely false as real
 _PRICE = 3.0  # chi-squared per column at which a dropped term is as likely real as false
 _STRETCH = 4.0
+_SURE = 0.2  # of the nearer end of a simultaneous interval
 _STRONG, _STRONG_STRETCH = 5.0, 0.06
 
 
@@ -136,22 +137,20 @@ class PostSelectionIntervals:
             most = NORMAL_95 * (_STRONG_STRETCH + weakness)
             low = np.maximum(-np.sqrt(low**2 + down), low - most)
             high = np.minimum(np.sqrt(high**2 + up), high + most)
-        if run.study.method.selects and forced[list(terms)].any():
-            low, high = _holding(low, high, self._double_selection, directions, widening)
-        elif wider is None:
-            # What is clear among all the candidates at once needs no more allowance for the search.
-            sure = self._simultaneous * widening
-            low = np.where(values > sure * errors, np.maximum(low, -sure), low)
-            high = np.where(-values > sure * errors, np.minimum(high, sure), high)
+        is_forced = run.study.method.selects and forced[list(terms)].any()
+        wider = self._double_selection if is_forced else wider
         if wider is not None:
             low, high = _holding(low, high, wider, directions, widening)
         low, high = low * errors, high * errors
         if misfit is not None:
             low, high = _straying(low, high, *misfit)
-            sure = self._simultaneous * widening * errors
-            low = np.where(values > sure, np.maximum(low, -(values + sure) / 2), low)
-            high = np.where(-values > sure, np.minimum(high, (sure - values) / 2), high)
-        return values + low, values + high
+        low, high = values + low, values + high
+        if wider is None:
+            # What is clear among all the candidates at once cannot be an artefact of the search.
+            sure = _SURE * (np.abs(values) - self._simultaneous * widening * errors)
+            low = np.where((sure > 0) & (values > 0), np.maximum(low, sure), low)
+            high = np.where((sure > 0) & (values < 0), np.minimum(high, -sure), high)
+        return low, high
 
     def of_coefficients(self) -> tuple[Floats, Floats]:
         model = self.resampler.run.model

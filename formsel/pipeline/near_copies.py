@@ -13,7 +13,7 @@ from formsel.support.arrays import Floats
 
 # Correlations, of the values or of their ranks.
 _STANDS_IN, _INSEPARABLE = 0.85, 0.95
-_MOST_ROWS, _MOST_STOOD_FOR, _NEIGHBOURS = 2_000, 10, 0.02
+_MOST_ROWS, _MOST_STOOD_FOR = 2_000, 10
 
 
 class NearCopies(NamedTuple):
@@ -70,10 +70,13 @@ def _unfilled(table: Table, name: str) -> Floats:
 
 def matched(leader: Floats, follower: Floats, value: float) -> float:
     """Gives the follower's usual value in the rows whose leader is near this one."""
-    order = np.argsort(leader, kind="stable")
-    count = int(np.clip(len(order) // 5, 2, 1 / _NEIGHBOURS))
-    parts = np.array_split(order, count)
-    knots, heights = (
-        np.array([each[part].mean() for part in parts]) for each in (leader, follower)
-    )
-    return float(np.interp(value, knots, heights))
+    own, other = np.sort(leader), np.sort(follower)
+    if np.cov(np.argsort(np.argsort(leader)), follower)[0, 1] < 0:
+        other = other[::-1]
+    # Matching quantiles follows any bend, and the line follows a straight relation with less noise.
+    values = np.append(leader, value)
+    lower, upper = (np.searchsorted(own, values, side) for side in ("left", "right"))
+    design = np.column_stack([values, other[((lower + upper) // 2).clip(max=len(own) - 1)]])
+    design = (design - design[:-1].mean(axis=0)) / design[:-1].std(axis=0).clip(1e-300)
+    found = follower.mean() + design[-1] @ np.linalg.lstsq(design[:-1], follower, rcond=1e-6)[0]
+    return float(np.clip(found, follower.min(), follower.max()))

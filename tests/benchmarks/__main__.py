@@ -30,7 +30,15 @@ DEFAULT_GROUPS = (
     "commands",
     "growth",
 )
-GROUPS_ON_REQUEST = ("scale", "hard_subsets", "coverage", "shapes", "real_tables", "public_tables")
+GROUPS_ON_REQUEST = (
+    "scale",
+    "hard_subsets",
+    "coverage",
+    "shapes",
+    "real_tables",
+    "real_rows",
+    "public_tables",
+)
 GROUPS = {
     name: import_module(f"tests.benchmarks.{name}") for name in DEFAULT_GROUPS + GROUPS_ON_REQUEST
 }

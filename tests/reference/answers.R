@@ -163,7 +163,7 @@ answers <- list(
       whole_model("datasets/swiss", "Fertility ~ Agriculture + Catholic", weights = "Education"),
       whole_model(cars, "mpg ~ hp + offset(-3 * wt)", weights = "gear"),
       whole_model(births, birth_terms, family = "binomial"),
-      whole_model(births, birth_terms, family = "binomial", link = "probit", weights = "race"),
+      whole_model(births, sub("low", "cbind(low, 1 - low)", birth_terms), family = "binomial", link = "probit", weights = "race"),
       whole_model(births, "low ~ age + smoke + offset(-lwt / 100)", family = "binomial", link = "cloglog"),
       whole_model(births, "low ~ 0 + factor(race) + lwt", family = "binomial"),
       whole_model("datasets/esoph", "cbind(ncases, ncontrols) ~ alcgp + tobgp", family = "binomial"),

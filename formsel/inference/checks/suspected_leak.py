@@ -59,11 +59,8 @@ def _factors_of_response(run: Run) -> list[str]:
         return []
     # Most rows must agree closely, beside the smallest of the parts. A few may have a discount.
     miss = np.quantile(np.abs(left - np.median(left)), 0.75)
-    return (
-        list(compress(names, powers))
-        if miss < _ROUNDING * parts.std(axis=0)[powers != 0].min()
-        else []
-    )
+    least = min(parts.std(axis=0)[powers != 0].min(), logs[:, -1].std())
+    return list(compress(names, powers)) if miss < _ROUNDING * least else []
 
 
 def _blanks_tell(run: Run, name: str) -> bool:
