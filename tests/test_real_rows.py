@@ -196,7 +196,7 @@ def test_kept_near_copies_are_told_as_one_factor():
     frame["y"] += 3 * frame.x1 - 2 * frame.x2 + frame.x3
     effects = formsel.select("y ~ . | all_in()", frame, **QUICK).effects.set_index("variable")
     assert sorted(effects.index) == ["x1", "x3"] and effects.together["x1"] == ["x2"]
-    assert effects.low["x1"] < effects.end["x1"] - effects.start["x1"] < effects.high["x1"] < 1.2
+    assert effects.estimate["x1"] == pytest.approx(effects.end["x1"] - effects.start["x1"], abs=0.1)
     assert "stands for x2 too" in effects.sentence["x1"]
 
 

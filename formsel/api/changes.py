@@ -276,7 +276,7 @@ def _shared_values(
             shared = [x for x in old if x in new and x not in (MISSING_LEVEL, POOLED_LEVEL)]
             points[name] = shared[: _PAIRED_LEVELS if term.subjects[1:] else None]
         else:
-            row = before.effects.set_index("variable").loc[name].to_dict()
+            row = before.effects.set_index("variable").reindex([name]).iloc[0].to_dict()
             points[name] = [row[end] for end in ("start", "end") if not pd.isna(row[end])]
     return points if all(values[1:] for values in points.values()) else {}
 

@@ -144,7 +144,11 @@ def time_order(table: Table, names: Sequence[str], residuals: Floats) -> tuple[s
 
 
 def _tells_time(name: str, column: Column) -> bool:
-    return column.kind is Kind.DATE or (column.kind is Kind.NUMERIC and names_a_time(name))
+    """A number must step evenly, since 'time' may also be how long something took."""
+    if column.kind is not Kind.NUMERIC or not names_a_time(name):
+        return column.kind is Kind.DATE
+    steps = np.diff(np.unique(column.present()))
+    return bool(len(steps)) and bool(np.isclose(steps, np.median(steps), rtol=0.1).mean() > 0.75)
 
 
 def _is_sorted(column: Column) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from formsel.methods.auto.candidates import Form
+from formsel.methods.auto.knots import Distribution
 from formsel.methods.auto.posterior import Conditional
 from formsel.support.arrays import Floats, Ints
 
@@ -123,13 +124,18 @@ def _serial_inflation(periods: Ints, weights: Floats, change: Floats, left: Floa
 def _rank_statistic(residuals: Floats, change: Floats, repeats: Floats) -> float:
     """Lets the other rows vouch for a gross relation, if a few huge ones hold most of its fit."""
     step = len(change) // _RANKED_ROWS + 1
-    ranks = np.array([_ranks(each[::step]) for each in (residuals, change)])
+    counts = repeats[::step]
+    ranks = np.array(
+        [_ranks(each[::step], counts) * np.sqrt(counts) for each in (residuals, change)]
+    )
     agreement = float(ranks[0] @ ranks[1] / max(np.linalg.norm(ranks, axis=1).prod(), 1e-300))
-    rows = min(len(change), float(repeats.sum()))
+    rows = float(repeats.sum())
     return -rows * math.log1p(-(min(agreement, 0.999) ** 2)) / 2 if agreement > _GROSS else 1e-100
 
 
-def _ranks(values: Floats) -> Floats:
-    """They are centred, and ties share theirs."""
-    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return np.asarray((np.cumsum(counts) - counts / 2)[codes] - len(values) / 2)
+def _ranks(values: Floats, counts: Floats) -> Floats:
+    """They are centred, and values that differ only by rounding share theirs."""
+    column = Distribution.of((values / (float(np.abs(values).max()) or 1)).round(12), counts)
+    return np.asarray(
+        (np.cumsum(column.counts) - column.counts / 2)[column.codes] - counts.sum() / 2
+    )
