@@ -13,7 +13,8 @@ from formsel.formula.plan import parse
 from formsel.formula.syntax import quote
 from formsel.options.analysis import Options
 from formsel.pipeline.audit import audit
-from formsel.pipeline.study import Study, prepare
+from formsel.pipeline.preparation import prepare
+from formsel.pipeline.study import Study
 from formsel.support.layout import grid, paragraph
 
 

@@ -14,8 +14,8 @@ from formsel.methods.base import SubsetMethod
 from formsel.methods.bidirectional import Bidirectional
 from formsel.options.analysis import Options
 from formsel.pipeline.encoded import EncodedData
+from formsel.pipeline.preparation import prepare, require_candidates
 from formsel.pipeline.run import run, run_encoded
-from formsel.pipeline.study import prepare, require_candidates
 from formsel.support.cores import one_blas_thread
 from formsel.support.layout import figure, grid, paragraph
 

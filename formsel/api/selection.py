@@ -27,10 +27,10 @@ from formsel.pipeline import handoff, tidy
 from formsel.pipeline.audit import audit
 from formsel.pipeline.model import Model
 from formsel.pipeline.prediction import predict
+from formsel.pipeline.preparation import prepare, require_candidates
 from formsel.pipeline.run import Run, allowing_for_dependence, run
 from formsel.pipeline.shapes import outgrown, shapes
 from formsel.pipeline.spread import Spread
-from formsel.pipeline.study import prepare, require_candidates
 from formsel.report import grids
 from formsel.report.checks import checks
 from formsel.report.composing import compose

@@ -8,7 +8,7 @@ import numpy as np
 from formsel.data.dependence import ROW_ORDER, Dependence
 from formsel.data.reading import read
 from formsel.inference import naive
-from formsel.pipeline.prediction import later_rows
+from formsel.pipeline.later import later_rows
 from formsel.pipeline.run import Run, run
 from formsel.pipeline.study import TIME
 from formsel.resampling.base import Resampler

@@ -16,11 +16,9 @@ from formsel.data.missing import complete_cases, incomplete_rows, refuse_missing
 from formsel.data.no_answers import without_codes
 from formsel.data.table import Names, Table
 from formsel.data.value_counts import too_many_labels
-from formsel.errors import DataError, OptionError, listing, printable
+from formsel.errors import OptionError, listing, printable
 from formsel.options.analysis import PredictOptions
 from formsel.pipeline.model import Model
-from formsel.pipeline.rows import Rows
-from formsel.pipeline.run import Run
 from formsel.support.arrays import Floats
 from formsel.support.cores import in_parallel
 
@@ -31,7 +29,7 @@ def predict(
     model: Model, source: Dataset, options: PredictOptions
 ) -> "pd.Series[float] | pd.DataFrame":
     results = np.empty((0, 3 if options.interval else 1))
-    found = source.rows(_inputs(model, source)).gather(partial(_of_chunk, model, options))
+    found = source.rows(typed_inputs(model, source)).gather(partial(_of_chunk, model, options))
     if found is not None:
         results = np.concatenate(found[0])
         for warning in found[1].values():
@@ -45,7 +43,7 @@ def predict(
     return pd.Series(results[:, 0], source.index, name=name)
 
 
-def _inputs(model: Model, source: Dataset) -> dict[str, Column]:
+def typed_inputs(model: Model, source: Dataset) -> dict[str, Column]:
     names = Names(source.names)
     found = {name: names.require(name, "The model needs a column") for name in model.kinds}
     source.infer_schema(found.values())
@@ -67,7 +65,7 @@ def _of_chunk(
     """Also gives the warnings. A row predicts NaN if it is not estimable, or has an open gap."""
     interval, scale = options.interval, options.scale
     results, start = np.full((len(table), 3 if interval else 1), np.nan), table.positions[0]
-    table = _as_fitted(model, table)
+    table = as_fitted(model, table)
     cautions = dict(_extrapolations(model, table))
     tied = [name for name in model.kinds if model.tied_to(name)]
     # A filled gap may make a combination that never occurs, which is no fault of the row.
@@ -162,29 +160,7 @@ def _outcome_quantiles(
     return quantiles
 
 
-def later_rows(fitted: Run, source: Dataset) -> Table:
-    """Gives another table's cleaned rows that have a response. Of a long one, it draws some."""
-    study, model = fitted.study, fitted.model
-    needs = fitted.encoded.preprocessor.needs
-    whole = replace(
-        model, kinds={name: study.rows.pilot[name].kind for name in needs} | dict(model.kinds)
-    )
-    columns = _inputs(whole, source)
-    chunks = source.rows(columns).map(partial(_answered, whole, needs))
-    drawn = (
-        Rows(chunks, max(len(source), 1), study.options.seed).drawn if chunks.gather(len) else None
-    )
-    if drawn is None or len(drawn) < 2:
-        raise DataError("The table of validate_on= has too few complete rows. Check its response.")
-    return drawn
-
-
-def _answered(model: Model, needs: list[str], table: Table) -> Table:
-    table = complete_cases(_as_fitted(model, table), needs)
-    return complete_cases(model.cleaning.apply(table), table.columns)
-
-
-def _as_fitted(model: Model, table: Table) -> Table:
+def as_fitted(model: Model, table: Table) -> Table:
     """Gives the columns under the model's names, with its codes for no answer as gaps."""
     names = Names(table.columns)
     table = replace(table, columns={name: table[str(names.find(name))] for name in model.kinds})

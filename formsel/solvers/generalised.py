@@ -14,6 +14,7 @@ from formsel.errors import FitError, listing
 from formsel.families.base import Family, Responses
 from formsel.solvers.batch import Batch
 from formsel.solvers.irls import EarlyStopping, Point, Solution, irls, newton_step, point_of
+from formsel.solvers.likelihood import SharedLikelihood
 from formsel.solvers.linear import LeastSquares
 from formsel.solvers.parts import Objective, Part, Rowwise
 from formsel.solvers.training import TrainingSample
@@ -40,30 +41,7 @@ class Optimum:
 
 
 @dataclass(frozen=True, eq=False)
-class Generalised:
-    training: TrainingSample
-    family: Family
-
-    @property
-    def rows(self) -> float:
-        return self.training.totals.repeats
-
-    @property
-    def null_rank(self) -> int:
-        return self.training.least_squares.null_rank
-
-    @property
-    def estimates_dispersion(self) -> bool:
-        return self.family.estimates_dispersion
-
-    @property
-    def extra_parameters(self) -> int:
-        return self.family.extra_parameters
-
-    @property
-    def weight(self) -> float:
-        return self.training.least_squares.summary.weight
-
+class Generalised(SharedLikelihood):
     @cached_property
     def scales(self) -> Floats:
         summary = self.training.least_squares.summary

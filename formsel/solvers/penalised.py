@@ -19,6 +19,7 @@ from formsel.solvers.batch import Batch
 from formsel.solvers.estimates import Estimates
 from formsel.solvers.fitting import Fitted, LevelEffects
 from formsel.solvers.irls import Point, irls
+from formsel.solvers.likelihood import SharedLikelihood
 from formsel.solvers.training import TrainingSample
 from formsel.support.arrays import Floats, Ints
 from formsel.support.caching import cached_property
@@ -261,33 +262,11 @@ def _fitted(
 
 
 @dataclass(frozen=True, eq=False)
-class _Likelihood:
+class _Likelihood(SharedLikelihood):
     """That of a single model, which is its own full model."""
 
-    training: TrainingSample
-    family: Family
     null_deviance: float
     full_dispersion: float
-
-    @property
-    def rows(self) -> float:
-        return self.training.totals.repeats
-
-    @property
-    def null_rank(self) -> int:
-        return self.training.least_squares.null_rank
-
-    @property
-    def estimates_dispersion(self) -> bool:
-        return self.family.estimates_dispersion
-
-    @property
-    def extra_parameters(self) -> int:
-        return self.family.extra_parameters
-
-    @property
-    def weight(self) -> float:
-        return self.training.least_squares.summary.weight
 
     @cached_property
     def saturated(self) -> float:

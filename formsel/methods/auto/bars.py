@@ -14,6 +14,7 @@ _FEW, _NARROW = 3, 40
 _PAIR_BASE = 1.0
 # The least that an entry must explain: of what is left, and of the whole.
 _OF_REST, _PAIR_OF_REST, _PAIR_OF_WHOLE = 0.0005, 0.002, 0.0005
+_LEAST = 1e-6  # of the whole, for any entry
 _BESIDE_TWIN = 0.02
 _DOZEN, _OF_WHOLE = 12, 0.0001  # for each entry past a dozen
 
@@ -84,7 +85,7 @@ class Bars:
         """
         size = len({*inside, key, *self.margins(key)})
         of_rest = _BESIDE_TWIN if has_twin else _PAIR_OF_REST if key[1:] else _OF_REST
-        of_whole = _OF_WHOLE * max(size - _DOZEN, 0) + _PAIR_OF_WHOLE * len(key[1:])
+        of_whole = _LEAST + _OF_WHOLE * max(size - _DOZEN, 0) + _PAIR_OF_WHOLE * len(key[1:])
         return Bar(self._against_chance(key, inside), max(of_rest * rest, of_whole * whole) / 2)
 
     def likeliest_pairs(

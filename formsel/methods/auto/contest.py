@@ -45,7 +45,7 @@ class Contest:
     def winner(self, bar: Bar) -> Option | None:
         """Gives the best option that clears the bar, if there is one.
 
-        A richer form must also beat the simplest by robust evidence.
+        A richer form must also beat the simplest by robust evidence, and by more than a trifle.
         """
         options = list(self.options)
         while options:
@@ -77,8 +77,10 @@ class Contest:
 
     def _is_sound(self, option: Option, bar: Bar) -> bool:
         simplest = self.options[0]
-        if option.basis is not simplest.basis and self._robust(option, simplest) < simplest.worth:
-            return False
+        if option.basis is not simplest.basis:
+            gain = (option.evidence.statistic - simplest.evidence.statistic) / 2
+            if gain < bar.useful / 2 or self._robust(option, simplest) < simplest.worth:
+                return False
         return self._robust(option, None) > bar.chance
 
     def _robust(self, option: Option, rival: Option | None) -> float:

@@ -71,14 +71,19 @@ class Posterior:
         inside = cross[:, self._columns]
         through = inside @ self.covariance
         information = gram - through @ inside.T
-        score, squares = cross[:, 0] - inside @ self.coefficients, self.squares
+        score = cross[:, 0] - inside @ self.coefficients
         if (span := self._spans.get(key)) is not None:
             precision, own = self._own_precision(key), self.coefficients[span]
             regained = through[:, span] @ precision
             information += regained @ through[:, span].T
             score += regained @ own
-            squares += float(own @ precision @ own)
-        return Conditional(information, score, squares)
+        return Conditional(information, score, self.squares_without(key))
+
+    def squares_without(self, key: Key) -> float:
+        if (span := self._spans.get(key)) is None:
+            return self.squares
+        own = self.coefficients[span]
+        return self.squares + float(own @ self._own_precision(key) @ own)
 
     def df(self, key: Key) -> float:
         """Gives a block's effective degrees of freedom."""

@@ -286,7 +286,7 @@ class ShapeFinder:
 
     def _bar(self, key: Key) -> Bar:
         size = self.scale.df if self.deviance is None else self.deviance
-        whole = self.null_squares / self.dispersion
+        whole = self.null_squares / self.scale.dispersion_at(self.posterior.squares_without(key))
         inside = self.inside
         new = [each for each in (key, *self.bars.missing_margins(key, inside)) if len(each) == 1]
         has_twin = any(

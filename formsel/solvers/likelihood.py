@@ -1,0 +1,32 @@
+"""What the likelihoods of all the models of one family on the same rows share."""
+
+from dataclasses import dataclass
+
+from formsel.families.base import Family
+from formsel.solvers.training import TrainingSample
+
+
+@dataclass(frozen=True, eq=False)
+class SharedLikelihood:
+    training: TrainingSample
+    family: Family
+
+    @property
+    def rows(self) -> float:
+        return self.training.totals.repeats
+
+    @property
+    def null_rank(self) -> int:
+        return self.training.least_squares.null_rank
+
+    @property
+    def estimates_dispersion(self) -> bool:
+        return self.family.estimates_dispersion
+
+    @property
+    def extra_parameters(self) -> int:
+        return self.family.extra_parameters
+
+    @property
+    def weight(self) -> float:
+        return self.training.least_squares.summary.weight
