@@ -11,7 +11,7 @@ import formsel
 from formsel.data import streamed
 from formsel.pipeline import rows
 from tests.chunked import saved
-from tests.real_rows import BIC, QUICK, SIMULATIONS, panel, series
+from tests.real_rows import BIC, QUICK, SIMULATIONS, holds, panel, series
 from tests.samples import noise, public, with_outcome
 
 
@@ -209,6 +209,7 @@ def test_what_is_clear_among_all_candidates_has_a_direction():
 
 LEAKS = {
     "product": lambda f: f.assign(y=(f.a * f.b).round(1)),
+    "discounted": lambda f: f.assign(c=f.x1.abs() / 10, y=f.a * f.b * (1 - f.x1.abs() / 10)),
     "ratio": lambda f: f.assign(y=(100 * f.a / f.b).round(2)),
     "blank number": lambda f: f.assign(y=f.y > 1, a=f.a.where((f.y > 1) & (f.x1 < 1))),
     "blank label": lambda f: f.assign(
@@ -265,3 +266,70 @@ def test_accuracy_has_a_range_and_can_be_that_on_a_later_table(tmp_path):
         np.sqrt(((later.y - fit.predict(later)) ** 2).mean())
     )
     assert "later table" in fit.report(tmp_path / "r.html").read_text(encoding="utf-8")
+
+
+def test_a_shuffle_of_units_also_breaks_what_all_of_them_share():
+    fit = formsel.select("Reaction ~ Days | all_in()", public("lme4/sleepstudy"), **QUICK)
+    assert fit.dependence["units"] == "Subject" and fit.chance["p_value"] <= 0.05
+
+
+@pytest.mark.parametrize("layout", ["a blank date", "year and month"])
+def test_time_is_found_however_it_is_laid_out(layout):
+    frame = series(3, 1.0)
+    if layout == "a blank date":
+        frame.loc[50, "week_ending"] = None
+    else:
+        frame = frame.drop(columns="week_ending").assign(
+            year=2000 + frame.index // 12, month=frame.index % 12 + 1
+        )
+    assert formsel.select("y ~ x1 | all_in()", frame, **QUICK).verdict == "stop"
+
+
+@pytest.mark.parametrize("memory", [0.0, 0.7])
+def test_a_shock_that_the_rows_of_a_date_share_is_allowed_for(memory):
+    def is_covered(seed):
+        days = series(seed, memory, 60)
+        frame = days.loc[days.index.repeat(12)].assign(store=np.resize(np.arange(12), 720))
+        frame["y"] += noise(720, 0, [seed, 1]).y.to_numpy() + np.resize(
+            noise(12, 0, [seed, 2]).y, 720
+        )
+        return holds(formsel.select("y ~ x1 | all_in()", frame), "x1", 0)
+
+    assert sum(map(is_covered, range(20))) >= 16
+
+
+def test_units_are_not_taken_for_a_missed_shape():
+    fits = (formsel.select(f"y ~ . | {BIC}", panel(seed, slope=0.5), **QUICK) for seed in range(6))
+    assert not any("caution" in set(check(fit, ["shape", "missed terms"]).status) for fit in fits)
+
+
+def test_a_logged_column_is_filled_on_its_own_scale():
+    frame = noise(4_000, 2).assign(
+        x2=lambda f: np.exp(f.x1 + f.x2), y=lambda f: f.y + 2 * np.log(f.x2)
+    )
+    assert holds(
+        formsel.select("y ~ x1 + log(x2) | all_in()", frame.assign(x2=frame.x2[800:])), "x1", 0
+    )
+
+
+def test_noise_may_follow_a_column_that_was_dropped():
+    frame = noise(4_000, 1).assign(g=np.resize(list("aaaab"), 4_000))
+    frame["y"] = frame.x1 + frame.y * np.where(frame.g == "b", 4, 1)
+    fit, new = formsel.select("y ~ .", frame[:2_000]), frame[2_000:]
+    band = fit.predict(new, "prediction")
+    assert fit.kept == ["x1"]
+    assert_allclose(new.y.between(band.low, band.high).groupby(new.g).mean(), 0.95, atol=0.03)
+    assert fit.predict(new[["x1"]], "prediction").notna().all(axis=None)
+
+
+def test_blanks_that_hold_a_rare_outcome_are_not_dropped():
+    frame = noise(2_000, 2).assign(y=lambda f: f.y > 1.9, x2=lambda f: f.x2.mask(f.y & (f.x1 < 1)))
+    fit = formsel.select("y ~ .", frame, **QUICK)
+    assert fit.metrics["rows"] == 2_000 and "blank" in check(fit, "suspected leak").message
+
+
+def test_near_copies_stay_apart_where_their_gap_is_the_finding():
+    frame = noise(1_000, 2).assign(
+        x2=lambda f: f.x1 + f.x2 / 10, y=lambda f: f.y / 3 + 5 * (f.x1 - f.x2)
+    )
+    assert len(formsel.select("y ~ . | all_in()", frame, **QUICK).effects) == 2

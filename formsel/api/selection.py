@@ -327,7 +327,7 @@ class Selection(Predictor):
 
     @cached_property
     def _spread(self) -> Spread | None:
-        return spread_of(self._evidence.influence.residuals, self._run.columns)
+        return spread_of(self._run, self._evidence.influence.residuals)
 
     @cached_property
     def audit(self) -> pd.DataFrame:

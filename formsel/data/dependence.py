@@ -56,9 +56,10 @@ def repeated_units(
     for name in names:
         if (codes := _unit_codes(name, table[name])) is None:
             continue
-        z = np.inf if name in known else _evidence(name, table[name], codes, residuals)
+        may_be_amount = table[name].kind is Kind.NUMERIC and not names_a_key(name)
+        z = np.inf if name in known else _evidence(codes, residuals, may_be_amount)
         if z > _CLEAR_Z and (names_a_unit(name) or _has_panel_form(name, codes, table)):
-            found.append((z, int(codes.max()) + 1, name))
+            found.append((z, len(np.unique(table[name].present())), name))
     return (max(found)[2], max(found)[1]) if found else None
 
 
@@ -66,7 +67,7 @@ def _unit_codes(name: str, column: Column) -> Ints | None:
     values, is_named = column.values, names_a_unit(name)
     if column.kind is Kind.BOOLEAN or column.kind is Kind.DATE or names_a_sequence(name):
         return None
-    if column.gaps().mean() > 0.2 or (np.nan_to_num(values[:200]) % 1).any():
+    if column.gaps().mean() > 0.5 or (np.nan_to_num(values[:200]) % 1).any():
         return None
     codes = unit_codes(column)
     sizes = np.bincount(codes)
@@ -86,13 +87,13 @@ def unit_codes(column: Column) -> Ints:
     return codes
 
 
-def _evidence(name: str, column: Column, codes: Ints, residuals: Floats) -> float:
+def _evidence(codes: Ints, residuals: Floats, may_be_amount: bool = False) -> float:
     """Gives the z of a robust analysis of variance, or 0 if the units matter little."""
     sizes, sums, squares = (np.bincount(codes, each) for each in (None, residuals, residuals**2))
     products, pairs = float(sums @ sums - squares.sum()), float(sizes @ (sizes - 1))
     if products < (_LEAST_DESIGN_EFFECT - 1) * squares.sum():
         return 0.0
-    if column.kind is Kind.NUMERIC and not names_a_key(name):
+    if may_be_amount:
         # Neighbouring values that err alike mark an amount with a curve, and not a code.
         beside = float(sums[1:] @ sums[:-1]) / float(sizes[1:] @ sizes[:-1])
         if beside > products / pairs / 2:
@@ -101,9 +102,9 @@ def _evidence(name: str, column: Column, codes: Ints, residuals: Floats) -> floa
 
 
 def _has_panel_form(name: str, codes: Ints, table: Table) -> bool:
-    """Tells whether each unit's rows stand together, or two other columns are fixed in it."""
+    """Tells whether the units are of one size, stand together, or fix two other columns."""
     in_order = codes[np.argsort(table.positions, kind="stable")]
-    if np.count_nonzero(np.diff(in_order)) == codes.max():
+    if np.count_nonzero(np.diff(in_order)) == codes.max() or not np.ptp(np.bincount(codes)):
         return True
     first = np.empty(codes.max() + 1, dtype=np.intp)
     first[codes] = np.arange(len(codes))
@@ -117,30 +118,46 @@ def _has_panel_form(name: str, codes: Ints, table: Table) -> bool:
     return sum(np.ptp(np.sign(np.diff(each))) == 2 for each in fixed) >= 2
 
 
-def serial_correlation(times: Floats, residuals: Floats) -> float:
-    """Gives the lag-1 correlation of the periods' residuals, or 0 if it is slight or unclear."""
-    _, codes, sizes = np.unique(times, return_inverse=True, return_counts=True)
-    if len(sizes) < _FEWEST_PERIODS or np.isnan(times).any():
-        return 0.0
-    sums = np.bincount(codes, residuals - residuals.mean()) / np.sqrt(sizes)
+def serial_correlation(times: Floats, residuals: Floats) -> float | None:
+    """Gives the lag-1 correlation of the periods' residuals, or None if time does not matter.
+
+    It may be 0, where the rows of one period err alike but the next period starts afresh.
+    """
+    is_known = ~np.isnan(times)
+    _, codes, sizes = np.unique(times[is_known], return_inverse=True, return_counts=True)
+    if len(sizes) < _FEWEST_PERIODS or is_known.mean() < 0.8:
+        return None
+    residuals = residuals[is_known] - residuals[is_known].mean()
+    sums = np.bincount(codes, residuals) / np.sqrt(sizes)
     products = sums[1:] * sums[:-1]
-    found = float(products.sum() / max(sums @ sums, 1e-300))
-    z = min(
-        found * math.sqrt(len(sizes)), 1.3 * products.sum() / max(np.linalg.norm(products), 1e-300)
-    )
-    return found if found > _LEAST_SERIAL and z > _CLEAR_Z else 0.0
+    found = float(products.sum()) / max(float(sums @ sums), 1e-300)
+    robust = 1.3 * float(products.sum()) / max(float(np.linalg.norm(products)), 1e-300)
+    if found > _LEAST_SERIAL and min(found * math.sqrt(len(sizes)), robust) > _CLEAR_Z:
+        return found
+    return max(found, 0.0) if _evidence(codes, residuals) > _CLEAR_Z else None
 
 
-def time_order(table: Table, names: Sequence[str], residuals: Floats) -> tuple[str, float] | None:
+def time_order(
+    table: Table, names: Sequence[str], residuals: Floats, may_use_rows: bool
+) -> tuple[str, float] | None:
     """Gives the column along which the residuals are most correlated, and that correlation."""
     clocks = [name for name in names if _tells_time(name, table[name])]
-    found = [(serial_correlation(table[name].values, residuals), name) for name in clocks]
-    if found and max(found)[0]:
+    tried = ((serial_correlation(table[name].values, residuals), name) for name in clocks)
+    if found := [(serial, name) for serial, name in tried if serial is not None]:
         return max(found)[1], max(found)[0]
-    if clocks or any(map(_is_sorted, table.columns.values())):
+    if not may_use_rows:
         return None
-    along = serial_correlation(table.positions.astype(float), residuals)
-    return (ROW_ORDER, along) if along > _LEAST_IN_ROW_ORDER else None
+    # Rows that are sorted by year alone are likely to be in order within each year too.
+    is_by_clock = any(_is_monotone(table[name].present()) for name in clocks)
+    others = (column for name, column in table.columns.items() if name not in clocks)
+    if not is_by_clock and (clocks or any(map(_is_sorted, others))):
+        return None
+    along = serial_correlation(table.positions.astype(float), residuals) or 0.0
+    return (ROW_ORDER, along) if along > _LEAST_IN_ROW_ORDER / (1 + is_by_clock) else None
+
+
+def _is_monotone(values: Floats) -> bool:
+    return not (np.diff(values) < 0).any()
 
 
 def _tells_time(name: str, column: Column) -> bool:
@@ -160,7 +177,7 @@ def _is_sorted(column: Column) -> bool:
             < int(np.count_nonzero(steps))
             < min(len(steps) / 10, 3 * len(np.unique(column.values)))
         )
-    return not (steps < 0).any() or not (steps > 0).any()
+    return _is_monotone(column.values) or _is_monotone(-column.values)
 
 
 def row_keys(table: Table, names: Sequence[str]) -> Floats:

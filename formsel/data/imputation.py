@@ -31,6 +31,8 @@ class Imputation:
     correlations: Sequence[Sequence[float]]
     """In all three, the filled column follows its donors."""
     bounds: Sequence[float]
+    is_logged: bool
+    """Whether all these are of the column's log."""
 
     @classmethod
     def of_record(cls, record: Mapping[str, Any]) -> Self:
@@ -38,7 +40,7 @@ class Imputation:
 
     def values(self, table: Table) -> Floats:
         """Gives each row its expected value, given those of the donors that it has."""
-        standard = (_matrix(table, self.donors) - self.centres[:-1]) / self.scales[:-1]
+        standard = (donor_matrix(table, self.donors) - self.centres[:-1]) / self.scales[:-1]
         is_present, found = np.isfinite(standard), np.zeros(len(table))
         patterns, matrix = (
             is_present @ 2 ** np.arange(len(self.donors)),
@@ -50,20 +52,23 @@ class Imputation:
             slopes = np.linalg.lstsq(matrix[np.ix_(at, at)], matrix[at, -1], rcond=1e-12)[0]
             found[rows] = standard[np.ix_(rows, at)] @ slopes
         low, high = self.bounds
-        return np.clip(self.centres[-1] + self.scales[-1] * found, low, high)
+        values = np.clip(self.centres[-1] + self.scales[-1] * found, low, high)
+        return np.exp(values) if self.is_logged else values
 
 
 def imputations(
-    table: Table, names: Collection[str], others: Collection[str]
+    table: Table, names: Collection[str], others: Collection[str], logged: Collection[str]
 ) -> dict[str, Imputation]:
     """Leaves out each of these columns that none of the others tells anything about."""
     if not names:
         return {}
     table = table.only({*names, *others}).take(spaced(np.arange(len(table)), _MOST_ROWS))
-    donors = [donor for name in sorted(others) for donor in _donors(name, table[name])]
-    matrix, found = _matrix(table, donors), {}
+    donors = [donor for name in sorted(others) for donor in donors_of(name, table[name])]
+    matrix, found = donor_matrix(table, donors), {}
     for name in names:
-        own = _matrix(table, [(name, None)])[:, 0]
+        own = donor_matrix(table, [(name, None)])[:, 0]
+        if is_logged := name in logged and not (own <= 0).any():
+            own = np.log(own)
         able = np.flatnonzero([each != name for each, _ in donors])
         is_known = np.isfinite(own)
         known, own = matrix[np.ix_(is_known, able)], own[is_known]
@@ -76,11 +81,12 @@ def imputations(
                 rows.std(axis=0).tolist(),
                 np.corrcoef(rows.T).tolist(),
                 np.quantile(own, [_TAIL, 1 - _TAIL]).tolist(),
+                is_logged,
             )
     return found
 
 
-def _donors(name: str, column: Column) -> list[Donor]:
+def donors_of(name: str, column: Column) -> list[Donor]:
     if not column.kind.has_levels:
         return [(name, None)]
     counts = column.counts()
@@ -88,7 +94,7 @@ def _donors(name: str, column: Column) -> list[Donor]:
     return [(name, column.levels[at]) for at in common if counts[at] >= _FEWEST_IN_LEVEL]
 
 
-def _matrix(table: Table, donors: Sequence[Donor]) -> Floats:
+def donor_matrix(table: Table, donors: Sequence[Donor]) -> Floats:
     """Gives NaN for a gap, and for a column that the table lacks."""
     matrix = np.full((len(table), len(donors)), np.nan, order="F")
     for values, (name, level) in zip(matrix.T, donors, strict=True):

@@ -29,6 +29,7 @@ _CODED = re.compile(
 _UNIT = re.compile(
     r"\b(nr|no|code|customer|client|account|member|user|subject|patient|person|participant"
     r"|respondent|student|employee|individual|household|family|store|shop|branch|outlet|firm|company"
+    r"|acct|email|teacher|doctor|vendor|supplier|driver|agent"
     r"|school|hospital|clinic|site|plant|cluster|unit|team)( (number|num|name))?$|#$"
 )
 _COUNTED = re.compile(r"^(n|num|number|no|count|total)\b.")

@@ -135,6 +135,16 @@ def is_shape(node: Node) -> TypeGuard[Call]:
     return isinstance(node, Call) and _SHAPE_KEYWORDS.get(node.function, "") in node.keywords
 
 
+def is_log(node: Node) -> bool:
+    """Tells whether a call is a line in the log of one column."""
+    match node:
+        case Call(function="line", arguments=(Name(), *rest)):
+            return any(isinstance(each, Constant) and each.value is True for each in rest)
+        case Call(function="log" | "log2" | "log10", arguments=(Name(),) | (Name(), Constant())):
+            return True
+    return False
+
+
 def is_pair(node: Node) -> bool:
     return isinstance(node, Call) and node.function == "pair"
 

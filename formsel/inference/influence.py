@@ -84,6 +84,12 @@ def _swaying(residuals: Residuals, rows: int) -> Ints:
     return np.asarray(found[np.argsort(-cooks[found], kind="stable")[:MOST_NAMED]])
 
 
+def _of_scores(directions: Floats, scores: Floats) -> Floats:
+    """Gives the widening for independent sums of scores, a row for each."""
+    critical = special.stdtrit(max(len(scores) - 1, 1), 0.975) / NORMAL_95
+    return np.asarray(np.linalg.norm(directions @ scores.T, axis=1) * critical)
+
+
 @dataclass(frozen=True, eq=False)
 class Influence:
     run: Run
@@ -128,14 +134,10 @@ class Influence:
 
         Each row of `directions` is a unit vector: an estimate's gradient in the basis.
         """
-        usual, scores = self.run.model.estimates.critical() / NORMAL_95, self._cluster_scores
-        if scores is None and self.run.study.serial is not None:
-            scores = self._cosine_scores
-        if scores is not None:
-            critical = special.stdtrit(max(len(scores) - 1, 1), 0.975) / NORMAL_95
-            return np.asarray(
-                np.maximum(np.linalg.norm(directions @ scores.T, axis=1) * critical, usual)
-            )
+        study, usual = self.run.study, self.run.model.estimates.critical() / NORMAL_95
+        kinds = [self._cluster_scores, None if study.serial is None else self._cosine_scores]
+        if found := [_of_scores(directions, each) for each in kinds if each is not None]:
+            return np.asarray(np.max(found, axis=0).clip(usual))
         if self.run.study.sampling_unit is not None:  # a design-based error (Binder 1983)
             ratio = np.einsum("ij,ij->i", directions @ self.sums.noise, directions)
             return np.asarray(usual * np.sqrt(np.maximum(ratio, _LEAST_RATIO)))
@@ -179,9 +181,11 @@ class Influence:
         study, residuals = self.run.study, self.residuals
         assert study.serial is not None and study.dependence is not None
         codes = unit_codes(self.run.subsample.table[study.serial])
-        pulls = residuals.basis * (residuals.repeats * residuals.standard)[:, None]
+        # Rows that were drawn stand for others, but tell only of their own noise.
+        share = residuals.repeats * np.sqrt(self.run.subsample.chances)
+        pulls = residuals.basis * (share * residuals.standard)[:, None]
         scores: Floats = np.array([np.bincount(codes, each) for each in pulls.T], dtype=float).T
-        if self.sums.cluster_scores is not None:  # of all the rows of a long table
+        if study.cluster is None and self.sums.cluster_scores is not None:  # a long table's
             scores = self.sums.cluster_scores
         periods, serial = codes.max() + 1, study.dependence.serial_correlation
         count = min(0.4 * periods ** (2 / 3), periods * (1 - serial) / 4, len(scores) / 4)

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from formsel.data.dependence import Dependence
 from formsel.inference.residuals import Residuals
 from formsel.pipeline.run import Run
 from formsel.pipeline.subsample import Subsample
-from formsel.support.arrays import Floats, weighted_quantile
+from formsel.support.arrays import Floats, Ints, weighted_quantile
 from formsel.support.linalg import orthonormal
 
 _SHAPE_GROUPS = 10
@@ -35,9 +36,13 @@ def misshapes(whole: Run, residuals: Residuals, names: list[str], least: float) 
         basis = basis @ orthonormal(basis * np.sqrt(residuals.repeats)[:, None])[1]
         errors = errors - basis @ ((residuals.repeats * errors) @ basis)
     least *= max(1, 0.2 / (1.001 - whole.fitted.r2))  # what a close fit leaves matters less
+    study = whole.study
+    names = [name for name in names if name != (study.dependence or Dependence()).units]
+    units = study.groups_in(whole.subsample.table)
     level = 0.002 / max(len(names), 1)
     found = [
-        _misshape(whole.subsample, residuals, basis, errors, name, level, least) for name in names
+        _misshape(whole.subsample, residuals, basis, errors, name, level, least, units)
+        for name in names
     ]
     return sorted(filter(None, found), key=lambda each: -each.gain)
 
@@ -50,6 +55,7 @@ def _misshape(
     name: str,
     level: float,
     least: float,
+    units: Ints | None,
 ) -> Misshape | None:
     """A score test for giving each group of values its own level."""
     repeats, values = residuals.repeats, subsample.table[name].values
@@ -73,6 +79,9 @@ def _misshape(
     total = max(float(repeats @ errors**2), 1e-300)
     gain = float(np.sum((scores @ axes)[free] ** 2 / spectrum[free]))
     statistic = gain / max(total / repeats.sum(), 1)
+    if units is not None:  # rows that err alike would else be taken for a pattern
+        pulls = (scores / lengths)[groups] * pull * errors
+        statistic /= max(np.square(np.bincount(units, pulls)).sum() / max(pulls @ pulls, 1e-300), 1)
     if not free.any() or special.chdtrc(free.sum(), statistic) > level or gain < least * total:
         return None
     worst = groups == np.abs(scores).argmax()

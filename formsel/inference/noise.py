@@ -5,24 +5,31 @@ import math
 import numpy as np
 from scipy import special
 
+from formsel.data.imputation import donor_matrix, donors_of
 from formsel.data.table import spaced
 from formsel.inference.residuals import Residuals
+from formsel.pipeline.run import Run
 from formsel.pipeline.spread import SCORES, Spread
-from formsel.support.arrays import Floats, Ints, weighted_quantile
+from formsel.support.arrays import Floats, weighted_quantile
 
 _FEWEST_ROWS, _FEWEST_FOR_QUANTILES, _MOST_ROWS = 50, 200, 20_000
-_MOST_COLUMNS, _BAR = 8, 6.0
+_MOST_COLUMNS, _MOST_DROPPED, _BAR = 8, 100, 6.0
 _NOT_NORMAL = 20.0  # Jarque and Bera's statistic
 
 
-def spread_of(residuals: Residuals, columns: Ints) -> Spread | None:
+def spread_of(run: Run, residuals: Residuals) -> Spread | None:
     """Gives None where even, normal noise fits, so that the intervals are then R's."""
     model, rows = residuals.model, spaced(np.arange(len(residuals.standard)), _MOST_ROWS)
     if not model.family.estimates_dispersion or len(rows) < _FEWEST_ROWS:
         return None
     errors = (np.sign(residuals.standard) * np.sqrt(residuals.variances))[rows]
     weights = residuals.repeats[rows] / residuals.repeats[rows].mean()
-    x = np.column_stack([residuals.batch.design.take(rows).matrix(columns), residuals.linear[rows]])
+    table = run.subsample.table.take(rows)
+    dropped = [name for name in run.study.variables if name not in model.kinds][:_MOST_DROPPED]
+    donors = [each for name in dropped for each in donors_of(name, table[name])]
+    others = np.nan_to_num(donor_matrix(table, donors))
+    design = residuals.batch.design.take(rows).matrix(run.columns)
+    x, own = np.column_stack([design, residuals.linear[rows], others]), len(run.columns) + 1
     chosen, scaled = list[int](), errors
     slopes: Floats = np.zeros(1)
     logs: Floats = np.zeros(len(rows))
@@ -45,7 +52,13 @@ def spread_of(residuals: Residuals, columns: Ints) -> Spread | None:
         return None
     slopes[0] += math.log(size)
     bounds = np.quantile(logs, [0.001, 0.999]) + math.log(size)
-    return Spread(chosen, slopes.tolist(), bounds.tolist(), quantiles)
+    used = [at for at in chosen if at >= own]
+    described = [
+        (*donors[at - own], table[donors[at - own][0]].kind.value, float(x[:, at].mean()))
+        for at in used
+    ]
+    places = [at if at < own else own + used.index(at) for at in chosen]
+    return Spread(places, described, slopes.tolist(), bounds.tolist(), quantiles)
 
 
 def _next_column(x: Floats, chosen: list[int], scaled: Floats, weights: Floats) -> int | None:

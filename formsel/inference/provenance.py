@@ -18,6 +18,7 @@ from formsel.pipeline import tidy
 from formsel.pipeline.dependence import remarks
 from formsel.pipeline.run import Run
 from formsel.pipeline.shaping.search import ShapeSearch
+from formsel.pipeline.study import TIME, UNIT
 from formsel.results.messages import Columns, Joined, Message, Number
 from formsel.results.results import SearchPath
 from formsel.search.ranking import Ranking
@@ -119,10 +120,17 @@ def facts(evidence: Evidence) -> dict[str, Any]:
     if approximations := list(_approximations(evidence)):
         found["sampled"] = Joined(approximations, " ")
     return found | {
-        "data_hash": f"SHA-256 {fingerprint(study.rows.drawn, run.subsample.checksums)}",
+        "data_hash": f"SHA-256 {_fingerprint(run)}",
         "seed": str(study.options.seed),
         "versions": ", ".join(f"{name} {version(name)}" for name in _PACKAGES),
     }
+
+
+def _fingerprint(run: Run) -> str:
+    """Covers the columns in use, and not those that were only looked at."""
+    table, others = run.study.rows.drawn, {*run.study.witnesses, UNIT, TIME}
+    sums = {name: each for name, each in run.subsample.checksums.items() if name not in others}
+    return fingerprint(table.only(table.columns.keys() - others), sums)
 
 
 def _metrics(run: Run) -> Iterator[Message]:

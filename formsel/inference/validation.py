@@ -7,6 +7,7 @@ import numpy as np
 
 from formsel.data.dependence import ROW_ORDER, Dependence
 from formsel.data.reading import read
+from formsel.errors import DataError
 from formsel.inference import naive
 from formsel.pipeline.later import later_rows
 from formsel.pipeline.run import Run, run
@@ -43,6 +44,8 @@ def cross_validate(resampler: Resampler) -> OutOfFold | None:
     if folds.scheme == "time" and not study.expansion.offsets:
         along = study.roles.get("time") or (study.dependence or Dependence()).time
         clock = study.rows.drawn[along if along and along != ROW_ORDER else TIME]
+        if study.serial is not None:
+            clock = replace(clock, values=study.rows.drawn[TIME].values)
 
     def judge(split: tuple[Mask, Mask]) -> Floats:
         train, test = map(folds.rows, split)
@@ -94,23 +97,30 @@ def cross_validate(resampler: Resampler) -> OutOfFold | None:
 
 def on_later_table(whole: Run, data: Any) -> OutOfFold:
     """Predicts another table's rows by the model as it stands."""
-    study, model, drawn = whole.study, whole.model, whole.drawn
+    study, model = whole.study, whole.model
     table = later_rows(whole, read(data, study.options))
     plain = run(study.with_only(())).model
     linear, plain_linear = (each.linear(table, allow_unseen=True) for each in (model, plain))
     batch = replace(whole.encoded.preprocessor, spec=plain.spec)(table)
-    baseline = guess = plain.mean(plain_linear)
-    if not study.expansion.offsets:
-        baseline = guess = np.full(len(table), np.average(drawn.actual, weights=drawn.batch.cases))
+    if not np.ptp(batch.y):
+        raise DataError(
+            "The response does not vary in the table of validate_on=. Give it more rows."
+        )
+    baseline, actual = plain.mean(plain_linear), model.scale.restore(batch.y)
+    guess = baseline
+    if not study.expansion.offsets:  # its own average, so that a model that has drifted loses
+        baseline = guess = np.full(len(table), np.average(actual, weights=batch.cases))
+        level = np.full(len(table), np.average(batch.y, weights=batch.cases))
+        plain_linear = model.family.link_function.linear(level)
         if model.family.is_least_squares:
-            guess = np.full(len(table), weighted_quantile(drawn.actual, drawn.batch.cases, 0.5))
+            guess = np.full(len(table), weighted_quantile(actual, batch.cases, 0.5))
     precisions = 1.0 if batch.precisions is None else batch.precisions
     loss, plain_loss = (_loss(whole, batch.y, each) * precisions for each in (linear, plain_linear))
     predicted = model.mean(linear)
     valid = np.isfinite(predicted) & np.isfinite(loss)
     return OutOfFold(
         np.arange(len(table)),
-        model.scale.restore(batch.y),
+        actual,
         np.where(valid, predicted, baseline),
         baseline,
         guess,

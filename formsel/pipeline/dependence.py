@@ -43,36 +43,39 @@ def with_dependence(
         found = Dependence(
             name, size, copies=count, groups_copies=is_many and is_free and not units
         )
-        if "time" in roles:
-            serial = serial_correlation(table[roles["time"]].values, residuals)
-            found = replace(
-                found, time=roles["time"] if serial else None, serial_correlation=serial
-            )
-        elif (
-            is_free and not units and not is_many and (order := time_order(table, names, residuals))
-        ):
+        order: tuple[str, float] | None = None
+        if "time" not in roles:
+            order = time_order(table, names, residuals, is_free and not units and not count)
+        elif (serial := serial_correlation(table[roles["time"]].values, residuals)) is not None:
+            order = roles["time"], serial
+        if order is not None:
             found = replace(found, time=order[0], serial_correlation=order[1])
     compared = [*study.variables, *names_in(study.response)] if found.groups_copies else []
     needs = [*compared, *filter(None, [found.units, found.time])]
     if not needs:
         return replace(study, dependence=found)
+    start = (
+        float(np.nanmin(table[found.time].values))
+        if found.time and found.time in table.columns
+        else 0.0
+    )
     rows = study.rows.mapped(
-        partial(_marked, found, compared), [x for x in needs if x != ROW_ORDER]
+        partial(_marked, found, compared, start), [x for x in needs if x != ROW_ORDER]
     )
     return replace(study, dependence=found, rows=rows)
 
 
-def _marked(found: Dependence, compared: Sequence[str], table: Table) -> Table:
+def _marked(found: Dependence, compared: Sequence[str], start: float, table: Table) -> Table:
     columns = {}
     if found.units is not None:  # a row that lacks its unit is one of its own
         own = table[found.units]
         columns[UNIT] = np.where(own.gaps(), -0.5 - table.positions, own.values)
     elif compared:
         columns[UNIT] = row_keys(table, compared)
-    if found.time is not None:
-        columns[TIME] = (
-            table.positions * 1.0 if found.time == ROW_ORDER else table[found.time].values
-        )
+    if found.time == ROW_ORDER:
+        columns[TIME] = table.positions * 1.0
+    elif found.time is not None:  # a row that lacks its time is never held out
+        columns[TIME] = np.nan_to_num(table[found.time].values, nan=start)
     return table.with_columns({name: Column(Kind.NUMERIC, each) for name, each in columns.items()})
 
 
@@ -85,7 +88,10 @@ def remarks(found: Dependence | None, name: Callable[[str], Any]) -> Iterator[Me
     if found.time == ROW_ORDER:
         yield Message("dependence.row_order")
     elif found.time is not None:
-        yield Message("dependence.time", name=name(found.time))
+        is_grouped = found.units is not None or found.groups_copies
+        yield Message(
+            "dependence.time_too" if is_grouped else "dependence.time", name=name(found.time)
+        )
     if found.copies:
         key = "many_copies" if found.groups_copies else "copies"
         yield Message(f"dependence.{key}", count=f"{found.copies:,}")

@@ -1,6 +1,6 @@
 """Columns that are so nearly one another that the data cannot tell which of them matters."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from formsel.support.arrays import Floats
 
 # Correlations, of the values or of their ranks.
 _STANDS_IN, _INSEPARABLE = 0.85, 0.95
+_MOST_APART = 0.4  # of the variance of a group's part of the fit
 _MOST_ROWS, _MOST_STOOD_FOR = 2_000, 10
 
 
@@ -24,9 +25,9 @@ class NearCopies(NamedTuple):
 
     @classmethod
     def of(
-        cls, table: Table, kept: Sequence[str], others: Sequence[str], alone: Collection[str]
+        cls, table: Table, kept: Sequence[str], others: Sequence[str], parts: Mapping[str, Floats]
     ) -> "NearCopies":
-        """`kept` has the leaders first. Those that must stand `alone` join no group."""
+        """`kept` has the leaders first. Those that may join a group have `parts` of the fit."""
         kept, others = (
             [x for x in each if table[x].kind is Kind.NUMERIC] for each in (kept, others)
         )
@@ -37,10 +38,13 @@ class NearCopies(NamedTuple):
         both = (each.fillna(each.mean()).to_numpy().T for each in (frame, frame.rank()))
         closeness = np.max([np.abs(correlations(x[: len(kept)], x)) for x in both], axis=0)
         closeness *= len(rows) >= 10
-        followers, free = {}, [at for at, name in enumerate(kept) if name not in alone]
+        followers, free = {}, [at for at, name in enumerate(kept) if name in parts]
         while free:
             leader, *rest = free
             if near := [kept[at] for at in rest if closeness[leader, at] >= _INSEPARABLE]:
+                together = sum(parts[name] for name in (kept[leader], *near))
+                near = near if _follows(table[kept[leader]].values, np.asarray(together)) else []
+            if near:
                 followers[kept[leader]] = near
             free = [at for at in rest if kept[at] not in near]
         dropped = {}
@@ -59,6 +63,14 @@ class NearCopies(NamedTuple):
 
     def leader(self, name: str) -> str:
         return next((each for each, rest in self.followers.items() if name in rest), name)
+
+
+def _follows(leader: Floats, part: Floats) -> bool:
+    """Where a price and a cost matter by the gap between them, neither can speak for both."""
+    ranks = np.argsort(np.argsort(leader, kind="stable")) / len(leader)
+    design = np.column_stack([np.vander(ranks, 4), (leader - leader.mean()) / leader.std()])
+    left = part - design @ np.linalg.lstsq(design, part, rcond=1e-9)[0]
+    return bool(left.var() <= _MOST_APART * part.var())
 
 
 def _unfilled(table: Table, name: str) -> Floats:

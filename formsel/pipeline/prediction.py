@@ -29,7 +29,11 @@ def predict(
     model: Model, source: Dataset, options: PredictOptions
 ) -> "pd.Series[float] | pd.DataFrame":
     results = np.empty((0, 3 if options.interval else 1))
-    found = source.rows(typed_inputs(model, source)).gather(partial(_of_chunk, model, options))
+    columns, names = typed_inputs(model, source), Names(source.names)
+    if options.interval == "prediction" and model.spread is not None:
+        given = {name: kind for name, kind in model.spread.kinds.items() if names.find(name)}
+        columns |= typed_inputs(replace(model, kinds=given), source)
+    found = source.rows(columns).gather(partial(_of_chunk, model, options))
     if found is not None:
         results = np.concatenate(found[0])
         for warning in found[1].values():
@@ -65,6 +69,8 @@ def _of_chunk(
     """Also gives the warnings. A row predicts NaN if it is not estimable, or has an open gap."""
     interval, scale = options.interval, options.scale
     results, start = np.full((len(table), 3 if interval else 1), np.nan), table.positions[0]
+    names, kinds = Names(table.columns), model.spread.kinds if model.spread else {}
+    others = {name: table[own] for name in kinds if (own := names.find(name))}
     table = as_fitted(model, table)
     cautions = dict(_extrapolations(model, table))
     tied = [name for name in model.kinds if model.tied_to(name)]
@@ -75,7 +81,7 @@ def _of_chunk(
     every = table
     if model.missing_rule == "error":
         refuse_missing(table, table.columns)
-    table = complete_cases(model.cleaning.apply(table), table.columns)
+    table = complete_cases(model.cleaning.apply(table).with_columns(others), table.columns)
     size = _BLOCK_CELLS // (len(model.spec.regressors) + 1) + 1
 
     def fill(first: int) -> None:
@@ -102,7 +108,8 @@ def _of_chunk(
 def _extrapolations(model: Model, table: Table) -> Iterator[tuple[str, First[str]]]:
     for name, (low, high) in model.extents.items():
         values, room = table[name].values, high - low
-        if (far := (values < low - room) | (values > high + room)).any():
+        far = (values < low - room) | (values > high + room)
+        if far.any() and not model.levels_of(name):
             warning = (
                 f"'{name}' lies far outside the values that the model was fitted to in "
                 f"{table.name_rows(far)}, so it cannot be trusted there. Check the units."
@@ -126,7 +133,7 @@ def _interval(
     if interval == "prediction":
         noise = np.full(len(linear), estimates.dispersion)
         if model.spread is not None:
-            noise *= model.spread.multiples(matrix, linear) ** 2
+            noise *= model.spread.multiples(matrix, linear, table) ** 2
             scores = model.spread.at(scores)
         if not model.family.is_least_squares:
             return _outcome_quantiles(model, linear, errors, noise, level, scale)

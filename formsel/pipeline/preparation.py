@@ -6,13 +6,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
+from formsel.chunks.passes import Chunks
 from formsel.data.column import Column, Kind
 from formsel.data.dataset import Dataset
-from formsel.data.missing import fix_rows
+from formsel.data.missing import MissingValues, fix_rows, incomplete_rows
 from formsel.data.naming import names_a_key, names_a_record, names_a_time, names_a_unit
 from formsel.data.no_answers import Codes, no_answer_codes, stated, without_codes
 from formsel.data.screen import Screened, Unusable, screen
-from formsel.data.table import Names
+from formsel.data.table import Names, Table
 from formsel.data.value_counts import too_many_labels
 from formsel.design.terms import MAX_COLUMNS, Expansion, Term, bind, expand, is_offset, margins
 from formsel.errors import DataError, FormulaError, OptionError, counted, listing, suggestion
@@ -29,7 +32,8 @@ from formsel.pipeline.weights import role_columns, role_names, sampling_unit, wi
 from formsel.results.labels import label_of
 from formsel.search.space import Space
 
-_MOST_WITNESSES = 8
+_MOST_WITNESSES, _WITNESS_CELLS = 8, 500_000
+_MOST_OF_CLASS, _FEWEST_LOST = 0.25, 10
 
 
 def prepare(plan: Plan, source: Dataset, options: Options) -> Study:
@@ -94,6 +98,12 @@ def prepare(plan: Plan, source: Dataset, options: Options) -> Study:
     ]
     missing = _rule_for_gaps(options.missing, no_answers, targets, columns)
     fixed = fix_rows(rows_read, len(source) - zero_weight_rows, stages, missing)
+    if (
+        missing == "auto"
+        and fixed.rule == "drop"
+        and _loses_a_class(rows_read, targets, fixed.gaps)
+    ):
+        fixed = fix_rows(rows_read, len(source) - zero_weight_rows, stages, "fill")
     event = _labelled_event(source, response, options.event)
     outcome, rows = read_outcome(response, fixed.rows, fixed.kept, replace(options, event=event))
     roles = _with_sampling(roles, outcome)
@@ -121,10 +131,12 @@ def prepare(plan: Plan, source: Dataset, options: Options) -> Study:
 def _witnesses(
     source: Dataset, unused: Iterable[str], held_out: Mapping[str, Unusable]
 ) -> dict[str, Column]:
-    """Only names can tell which of the other columns are worth the cost of reading."""
-    names = [name for name in unused if names_a_unit(name) or names_a_time(name)]
-    names = [name for name in names if held_out.get(name) in (None, Unusable.IDENTIFIER)]
-    source.infer_schema(names := names[:_MOST_WITNESSES])
+    """In a large table, only names can tell which columns are worth the cost of reading."""
+    names = [name for name in unused if held_out.get(name) in (None, Unusable.IDENTIFIER)]
+    if not source.chunks.is_held or len(source) * len(names) > _WITNESS_CELLS:
+        names = [name for name in names if names_a_unit(name) or names_a_time(name)]
+        names = names[:_MOST_WITNESSES]
+    source.infer_schema(names)
     found = {}
     for name in names:
         with suppress(DataError):
@@ -172,6 +184,28 @@ def _rule_for_gaps(
         if missing == "auto" and name not in targets:
             return "fill"
     return missing
+
+
+def _loses_a_class(
+    rows: Chunks[Table], targets: Sequence[str], gaps: Sequence[MissingValues]
+) -> bool:
+    """A few incomplete rows may be most of a rare outcome, and then they must stay."""
+    names = [gap.column for gap in gaps if gap.column not in targets]
+    if not names or targets[1:]:
+        return False
+
+    def tally(table: Table) -> dict[float, tuple[int, int]]:
+        column, is_lost = table[targets[0]], incomplete_rows(table, names)
+        values = np.unique(column.present())[:3].tolist()
+        return {
+            x: (int((is_lost & (column.values == x)).sum()), int((column.values == x).sum()))
+            for x in values
+        }
+
+    classes = rows.only([*targets, *names]).gather(tally).values()
+    return len(classes) == 2 and any(
+        lost >= max(_MOST_OF_CLASS * n, _FEWEST_LOST) for lost, n in classes
+    )
 
 
 def _labelled_event(source: Dataset, response: Node, given: Any) -> Any:

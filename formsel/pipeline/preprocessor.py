@@ -13,7 +13,7 @@ from formsel.design.categories import FACTOR_MAKERS
 from formsel.design.evaluation import Evaluator
 from formsel.design.learning import learn_spec
 from formsel.design.spec import ModelSpec
-from formsel.design.terms import Factor, Term, is_pair
+from formsel.design.terms import Factor, Term, is_log, is_pair
 from formsel.formula.syntax import Call, names_in, walk
 from formsel.pipeline.model import total_offset
 from formsel.pipeline.outcome import Outcome
@@ -50,7 +50,8 @@ class Preprocessor:
         ]
         cleaning = Cleaning.learn(rows.chunks, kinds, filled, options.min_level)
         if amounts := [name for name in cleaning.fills if _is_amount(name, study)]:
-            found = imputations(rows.drawn, amounts, study.variables if donors is None else donors)
+            others = study.variables if donors is None else donors
+            found = imputations(rows.drawn, amounts, others, _logged(study.terms))
             cleaning = replace(cleaning, imputations=found)
         chunks, pilot = rows.chunks.map(cleaning.apply, cleaning.needs), cleaning.apply(rows.pilot)
         evaluator = Evaluator(options.functions)
@@ -102,3 +103,14 @@ def _is_amount(name: str, study: Study) -> bool:
         *(each for each in calls if isinstance(each, Call) and each.function in makers)
     )
     return study.rows.pilot[name].kind is Kind.NUMERIC and name not in coded
+
+
+def _logged(terms: Sequence[Term]) -> set[str]:
+    """Gives the columns that enter as their logs, and so must be filled on that scale."""
+    return {
+        name
+        for term in terms
+        for each in term.factors
+        if is_log(each.node)
+        for name in each.variables
+    }

@@ -6,6 +6,8 @@ from itertools import compress
 
 import numpy as np
 
+from formsel.data.doubts import MOST_DOUBTED_ROWS
+from formsel.data.table import spaced
 from formsel.design.response import ResponseResiduals, ResponseScale
 from formsel.design.spec import ModelSpec
 from formsel.design.terms import is_pair
@@ -96,22 +98,19 @@ class Run:
     @cached_property
     def near_copies(self) -> NearCopies:
         """Of several kept ones, that whose own terms move the prediction most leads."""
-        spec, study, subsample = self.model.spec, self.study, self.subsample
-        spreads = self.training.least_squares.summary.scales[self.columns]
-        sizes = np.bincount(
-            spec.owners, (spreads * self.model.estimates.slopes) ** 2, len(spec.terms)
-        )
-        ranked = (spec.terms[at] for at in np.argsort(-sizes.round(12), kind="stable"))
-        kept = list(dict.fromkeys(name for term in ranked for name in term.variables))
-        others = [name for name in study.variables if name not in kept]
+        spec, study, table = self.model.spec, self.study, self.subsample.table
+        table = table.take(spaced(np.arange(len(table)), MOST_DOUBTED_ROWS))
+        each = spec.design(table).matrix() * self.model.estimates.slopes
+        parts = {name: np.zeros(len(table)) for term in spec.terms for name in term.variables}
+        for at, term in enumerate(spec.terms):
+            for name in term.variables:
+                parts[name] += each[:, spec.owners == at].sum(axis=1) / len(term.variables)
+        kept = sorted(parts, key=lambda name: -float(f"{parts[name].var():.9g}"))
         # A variable that was forced, or that one call computes with another, is meant as it stands.
-        joined = (
-            each.variables
-            for each in spec.factors.values()
-            if each.variables[1:] and not is_pair(each.node)
-        )
-        alone = _variables(study, study.space.forced).union(*joined)
-        return NearCopies.of(subsample.table, kept, others, alone)
+        calls = (x for x in spec.factors.values() if x.variables[1:] and not is_pair(x.node))
+        for name in _variables(study, study.space.forced).union(*(x.variables for x in calls)):
+            parts.pop(name, None)
+        return NearCopies.of(table, kept, [x for x in study.variables if x not in kept], parts)
 
     @cached_property
     def term_df(self) -> Floats:

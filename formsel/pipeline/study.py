@@ -165,7 +165,7 @@ class Study:
     @property
     def splitter(self) -> Splitter:
         options, is_stratified = self.options, self.outcome.family.predicts_probability
-        time = self.roles.get("time", self.serial)
+        time = self.roles.get("time", self.serial if self.group is None else None)
         return Splitter(options.folds, options.seed, is_stratified, self.group, time)
 
     @cached_property

@@ -142,11 +142,11 @@ def bootstrap_counts(rng: np.random.Generator, repeats: Floats, groups: Ints | N
 def shuffled_order(rng: np.random.Generator, study: Study, table: Table) -> Ints:
     """Gives each row the row whose response it takes, so that dependent ones stay together.
 
-    Whole groups change places, and a series is turned round a circle.
+    Whole groups change places, each in a new order, and a series is turned round a circle.
     """
     if study.group is not None:
         groups = unit_codes(table[study.group])
-        given = np.argsort(rng.permutation(groups.max() + 1)[groups], kind="stable")
+        given = np.lexsort([rng.random(len(groups)), rng.permutation(groups.max() + 1)[groups]])
         places = np.argsort(groups, kind="stable")
     elif study.serial is not None:
         places = np.argsort(table[study.serial].values, kind="stable")

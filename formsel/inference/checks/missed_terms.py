@@ -41,13 +41,14 @@ def _unreached(run: Run) -> list[str]:
     if not blocked or run.kept.sum() >= space.max_terms:
         return []
     alone = fit.deviance - fit.add1_drop1(np.array(blocked)).deviance
-    found = []
+    groups, found = run.study.groups, []
+    rows_each = 1 if groups is None else len(groups) / (groups.max() + 1)  # at the worst
     for at in np.array(blocked)[np.argsort(-alone, kind="stable")[:_MOST_TRIED]].tolist():
         larger = fit.with_terms(space.including(run.kept, at))
         is_large = fit.deviance - larger.deviance > _LEAST_GAIN * fit.deviance
         if is_large and fit.rank < larger.rank < fit.likelihood.rows:
             after = np.array([larger.deviance]), np.array([larger.rank])
             log_p = likelihood_ratio(fit.likelihood, (fit.deviance, fit.rank), after).log_p[0]
-            if log_p < math.log(_LEVEL / len(blocked)):
+            if log_p / rows_each < math.log(_LEVEL / len(blocked)):
                 found.append(run.study.terms[at].label)
     return found

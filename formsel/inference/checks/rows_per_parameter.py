@@ -4,6 +4,7 @@ from formsel.inference.evidence import Evidence
 from formsel.results.verdicts import NOT_RUN, Verdict, caution_if
 
 RANK = 110
+_MOST_IF_SHRUNK = 3  # a penalty already guards against the rest
 _FEWEST, _ENOUGH, _OPTIMISM = 3, 10, 0.1
 
 
@@ -14,6 +15,9 @@ def check(evidence: Evidence) -> Verdict:
     cases, case = run.training.totals.repeats, ""
     if run.model.family.predicts_probability:
         cases, case = float(min(batch.heads @ batch.y, batch.heads @ (1 - batch.y))), "yes_no"
-    each = cases / max(float(run.term_df.sum()), 1.0)
+    df = run.term_df.copy()
+    shrunk = run.model.spec.penalised_terms
+    df[shrunk] = df[shrunk].clip(max=_MOST_IF_SHRUNK)
+    each = cases / max(float(df.sum()), 1.0)
     optimism = run.fitted.r2 - evidence.accuracy.get("model_scale_r2", -1.0)
     return caution_if(each < _FEWEST or (each < _ENOUGH and optimism > _OPTIMISM), case, each=each)

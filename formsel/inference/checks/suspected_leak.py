@@ -48,7 +48,8 @@ def _factors_of_response(run: Run) -> list[str]:
     )
     values = np.column_stack([*(numbers[name].values for name in names), actual])
     is_filled = [each for name in names if (each := numbers[name].filled) is not None]
-    logs = np.log(values[(values > 0).all(axis=1) & ~np.any([actual < 0, *is_filled], axis=0)])
+    rows = (values > 0).all(axis=1) & ~np.any([actual < 0, *is_filled], axis=0)
+    logs = np.log(values[rows])
     if len(names) < 2 or len(logs) < _FEWEST_ROWS + 2 * len(names):
         return []
     logs -= logs.mean(axis=0)
@@ -57,6 +58,16 @@ def _factors_of_response(run: Run) -> list[str]:
     left = logs[:, -1] - parts.sum(axis=1)
     if np.count_nonzero(powers) < 2:
         return []
+    # A further factor such as 1 - discount is about a parabola in its own column.
+    rest = (
+        each.values[rows] for name, each in numbers.items() if name not in compress(names, powers)
+    )
+    others = np.column_stack(
+        [np.ones(len(left)), *((x - x.mean()) ** k for x in rest for k in (1, 2))]
+    )
+    if 4 * others.shape[1] < len(left):
+        others /= np.linalg.norm(others, axis=0).clip(1e-300)
+        left = left - others @ np.linalg.lstsq(others, left, rcond=1e-9)[0]
     # Most rows must agree closely, beside the smallest of the parts. A few may have a discount.
     miss = np.quantile(np.abs(left - np.median(left)), 0.75)
     least = min(parts.std(axis=0)[powers != 0].min(), logs[:, -1].std())

@@ -33,11 +33,11 @@ def check(evidence: Evidence) -> Verdict:
         )
         # A large miss in a small total changes nothing.
         is_material = abs(errors.sum()) > _FAR / 5 * (held.weights @ held.actual)
-        if is_clear and is_material and abs(off) > max(_FAR, worst[0]):
+        if total and is_clear and is_material and abs(off) > max(_FAR, worst[0]):
             worst = abs(off), where, off
     size, where, off = worst
     case = "" if not size else "high" if off > 0 else "low"
-    return caution_if(size, case, where=where, percent=Number(min(100 * size, 1e6), 2))
+    return caution_if(size, case, where=where, percent=Number(100 * size, 2))
 
 
 def _groups(run: Run, held: OutOfFold) -> Iterator[tuple[Message, Mask]]:

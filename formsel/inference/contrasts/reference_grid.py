@@ -10,9 +10,9 @@ from formsel.data.column import Column, Kind
 from formsel.data.identifiers import are_years
 from formsel.design.categories import FACTOR_MAKERS
 from formsel.design.spec import ModelSpec
-from formsel.design.terms import Factor, is_pair, is_shape
+from formsel.design.terms import Factor, is_log, is_pair, is_shape
 from formsel.errors import OptionError
-from formsel.formula.syntax import Call, Constant, Name, Node
+from formsel.formula.syntax import Call, Name, Node
 from formsel.results.labels import label_of, round_step
 from formsel.results.variables import Shape, Variable
 from formsel.solvers.batch import Batch
@@ -134,11 +134,10 @@ def _shape_of(node: Node) -> Shape:
             return Shape.STRAIGHT
         case Call(function="scale" | "I" | "as.numeric" | "as.character", arguments=(inner, *_)):
             return _shape_of(inner)
-        case Call(function="line", arguments=(Name(), *rest)):
-            is_logged = any(isinstance(each, Constant) and each.value is True for each in rest)
-            return Shape.LOGGED if is_logged else Shape.STRAIGHT
-        case Call(function="log" | "log2" | "log10", arguments=(Name(),) | (Name(), Constant())):
+        case Call() if is_log(node):
             return Shape.LOGGED
+        case Call(function="line", arguments=(Name(), *_)):
+            return Shape.STRAIGHT
         case Call(function=name, arguments=(inner, *_)) if name in (
             *FACTOR_MAKERS,
             "relevel",
