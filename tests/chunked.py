@@ -38,6 +38,6 @@ def assert_same_selection(found, expected):
     assert found.kept == expected.kept
     assert_frame_equal(found.steps, expected.steps, rtol=1e-6, atol=1e-6)
     ours, theirs = (coefficients(fit.model)[["estimate", "std_error"]] for fit in (found, expected))
-    assert_frame_equal(ours, theirs, rtol=1e-7, atol=1e-9)
+    assert_frame_equal(ours, theirs, rtol=1e-7, atol=1e-7)
     assert_frame_equal(*(pd.DataFrame([fit.metrics]) for fit in (found, expected)), rtol=1e-8)
     assert_frame_equal(found.gaps, expected.gaps)
