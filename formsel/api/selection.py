@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from formsel.api.predictor import Predictor
 from formsel.api.printout import row_lines, selection_text
-from formsel.api.saved import Predictor, SavedModel, load, record_of, saved_options
+from formsel.api.saved import SavedModel, load, record_of, saved_options
 from formsel.data.dataset import Dataset
 from formsel.data.dependence import Dependence
 from formsel.data.reading import read

@@ -95,6 +95,8 @@ class SelectOptions(ReadOptions):
     frequencies: Any = option(
         None, "A column that says how many cases each row stands for.", free_form=True
     )
+    where: str = option("", "Use only the rows that meet this condition, such as year >= 2020.")
+    focus: str | None = option(None, "The column in question, whose gap the report is then about.")
     missing: str = option(
         "auto",
         "What to do with gaps. auto drops rows if that loses at most 5%, and otherwise fills.",
