@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from formsel.api.saved import Predictor
+from formsel.api.predictor import Predictor
 from formsel.api.selection import select
 from formsel.data.reading.frames import read_frame
 from formsel.errors import FormselError, counted
