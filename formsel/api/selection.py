@@ -36,7 +36,8 @@ from formsel.report import grids
 from formsel.report.checks import checks
 from formsel.report.composing import compose
 from formsel.report.document import Check
-from formsel.report.summary import headline
+from formsel.report.findings import findings
+from formsel.report.headline import headline
 from formsel.report.tidy_tables import dropped_table, effects_table
 from formsel.report.vocabulary import Vocabulary
 from formsel.report.writers import REPORT_SUFFIXES, writer_for
@@ -214,13 +215,12 @@ class Selection(Predictor):
 
     @cached_property
     def _analysis(self) -> Analysis:
-        return Analysis(self._evidence, self._run.study.options.columns)
+        return Analysis(self._evidence)
 
     @cached_property
     def _words(self) -> Vocabulary:
-        return Vocabulary.of(
-            self._analysis.overview, self._analysis.styles, self._run.study.options
-        )
+        options = self._run.study.options
+        return Vocabulary.of(self._analysis.overview, self._evidence.styles, options)
 
     @cached_property
     def steps(self) -> pd.DataFrame:
@@ -370,7 +370,7 @@ class Selection(Predictor):
         >>> fit.effects["unit"][0]
         'percent'
         """
-        return effects_table(self._analysis.effects, self._analysis.overview, self._words)
+        return effects_table(self._evidence.effects, self._analysis.overview, self._words)
 
     @cached_property
     @one_blas_thread()
@@ -474,8 +474,9 @@ class Selection(Predictor):
     @property
     @one_blas_thread()
     def accuracy_check(self) -> Check:
-        """The one check that can say stop, without the cost of the others."""
-        return checks(verdicts(self._evidence, ["unseen_accuracy"]), self._words)[0]
+        """The check of accuracy, or the other that can say stop, without the cost of the rest."""
+        found = checks(verdicts(self._evidence, ["enough_rows", "unseen_accuracy"]), self._words)
+        return next(x for x in found if x.status == "stop" or x.check == "unseen accuracy")
 
     @property
     @one_blas_thread()
@@ -486,10 +487,12 @@ class Selection(Predictor):
         --------
         >>> import formsel
         >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
-        >>> "sale price" in fit.headline
+        >>> fit.headline.startswith("Sale price averages 181,000")
         True
         """
-        return headline(self._analysis.summary, self._words, self._run.study.options.headline)
+        results, words = self._analysis.brief, self._words
+        found = findings(results.effects, results.overview, words)
+        return headline(results, found, words, self._run.study.options.headline)
 
     def to_statsmodels(self) -> Any:
         """Hands the model to statsmodels.
@@ -516,7 +519,7 @@ class Selection(Predictor):
         Parameters
         ----------
         path : path
-            Its ending chooses the format: .pdf, .html, .md or .xlsx.
+            Its ending chooses the format: .pdf, .html, .pptx, .docx, .md or .xlsx.
         **options
             The options of docs/reports.md, which override those given to `select`.
 
@@ -537,8 +540,8 @@ class Selection(Predictor):
         writer = writer_for(target)
         writer.require()
         if "columns" in options:
-            analysis = Analysis(self._evidence, style.columns)
-        words = Vocabulary.of(analysis.overview, analysis.styles, style)
+            analysis = Analysis(self._evidence.restyled(style.columns))
+        words = Vocabulary.of(analysis.overview, analysis.evidence.styles, style)
         has_body = writer.needs == "body" and not style.summary
         document = compose(analysis.full if has_body else analysis.summary, words, style)
         if writer.needs == "tables":
@@ -550,7 +553,7 @@ class Selection(Predictor):
         figures = {"formula": self.formula, "as typed": self._run.study.plan.text, **self.metrics}
         figures |= {f"unseen {k}": v for k, v in self.validation.items() if k != "calibration"}
         tables = {
-            "effects": effects_table(analysis.effects, analysis.overview, words),
+            "effects": effects_table(analysis.evidence.effects, analysis.overview, words),
             "shapes": self.shapes,
             "checks": pd.DataFrame(checks(analysis.verdicts, words)),
             "dropped": dropped_table(analysis.omissions, words),

@@ -40,9 +40,9 @@ def _flag(name: str, spec: Spec, default: Any) -> Callable[[Command], Command]:
         return click.option(
             flag,
             multiple=True,
-            metavar="COLUMN",
+            metavar="NAME" if spec.choices else "COLUMN",
             callback=lambda context, parameter, values: values or None,
-            help=f"{spec.help} Repeatable.",
+            help=f"{spec.described}{'.' if spec.choices else ''} Repeatable.",
         )
     text = spec.described
     text += "" if default in (None, "") else f" [default: {default}]"
@@ -89,6 +89,6 @@ outputs_flag = click.option(
     "outputs",
     type=click.Path(),
     multiple=True,
-    help="A report (.pdf, .html), the summary (.md), the tables (.xlsx) or the saved model "
-    "(.json). Repeatable.",
+    help="A report (.pdf, .html, .docx), slides (.pptx), the summary (.md), the tables (.xlsx) or "
+    "the saved model (.json). Repeatable.",
 )

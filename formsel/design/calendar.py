@@ -8,6 +8,7 @@ import pandas as pd
 
 from formsel.data.column import Column, Kind
 from formsel.design.values import Context, Misuse, Value, column
+from formsel.results.labels import MONTHS, WEEKDAYS
 from formsel.support.arrays import Floats, Ints
 
 _HALF_SECOND = 0.5 / 86_400  # 13:00 as a fraction of a day may fall just short of the hour
@@ -48,10 +49,8 @@ def _hours(days: Floats) -> Ints:
     return np.floor(24 * days).astype(np.int64)
 
 
-_MONTHS = "January February March April May June July August September October November December"
-_WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 CYCLES: Mapping[str, Cycle] = {
-    "month": Cycle(tuple(_MONTHS.split()), _months, 365.25),
-    "weekday": Cycle(tuple(_WEEKDAYS.split()), _weekdays, 7),
+    "month": Cycle(MONTHS, _months, 365.25),
+    "weekday": Cycle(WEEKDAYS, _weekdays, 7),
     "hour": Cycle(tuple(f"{hour:02}:00" for hour in range(24)), _hours, 1),
 }

@@ -161,6 +161,8 @@ def _of_rates(out_of_fold: OutOfFold) -> dict[str, Any]:
         "accuracy": accuracy(out_of_fold.predicted),
         "baseline_accuracy": accuracy(out_of_fold.baseline),
         "event_rate": mean(actual),
+        "top_fifth_share": _top_share(events[::-1], (events + others)[::-1]),
+        "bottom_fifth_share": _top_share(others, events + others),
         "lift": float(groups.actual[-1]) / max(mean(actual), 1e-300),
         "calibration_error": float(
             np.average(np.abs(groups.actual - groups.predicted), weights=groups.cases)
@@ -172,6 +174,12 @@ def _of_rates(out_of_fold: OutOfFold) -> dict[str, Any]:
             ).T.tolist()
         ],
     }
+
+
+def _top_share(events: Floats, cases: Floats) -> float:
+    """Gives the share of the events that the first fifth holds. Ties share theirs evenly."""
+    reached, found = (np.append(0, np.cumsum(x)) / max(x.sum(), 1e-300) for x in (cases, events))
+    return float(np.interp(1 / GROUPS, reached, found))
 
 
 def binned(by: Floats, values: Floats, weights: Floats, most: int = 15) -> Binned:

@@ -1,6 +1,5 @@
 """Turns one run into plain `Results`. Each part is computed on first use, once."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,29 +7,23 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from formsel.data.table import Names
-from formsel.errors import DataError, FormselError
+from formsel.errors import DataError
 from formsel.formula.syntax import names_in, spell
 from formsel.inference import provenance
 from formsel.inference.accuracy import GROUPS, binned
 from formsel.inference.checks import verdicts
-from formsel.inference.contrasts.discrepancy import Discrepancy
-from formsel.inference.contrasts.effects import effects
+from formsel.inference.contrasts.actuals import counted
 from formsel.inference.contrasts.omissions import omissions
-from formsel.inference.contrasts.profiles import profile
-from formsel.inference.contrasts.reference_grid import Observed
-from formsel.inference.contrasts.standardisation import MarginalStandardiser, unit_of
-from formsel.inference.contrasts.variables import kept_variables
+from formsel.inference.contrasts.profiles import profile, surface
+from formsel.inference.contrasts.standardisation import unit_of
 from formsel.inference.evidence import Evidence
 from formsel.inference.residuals import Residuals
-from formsel.options.style import ColumnStyle
+from formsel.inference.timeline import period, timeline
 from formsel.pipeline import tidy
-from formsel.pipeline.run import Run, run
-from formsel.pipeline.shaping.search import ShapeSearch
-from formsel.results.effects import Effect, Unit
+from formsel.pipeline.run import Run
+from formsel.results.effects import Unit
 from formsel.results.omissions import Omission
-from formsel.results.results import MOST_CARDS, Detail, Details, Overview, Results
-from formsel.results.variables import Shape
+from formsel.results.results import MOST_CARDS, Details, Overview, Results
 from formsel.results.verdicts import Verdict
 from formsel.support.arrays import Floats, weighted_quantile
 from formsel.support.caching import cached_property
@@ -39,19 +32,10 @@ from formsel.support.caching import cached_property
 @dataclass(frozen=True, eq=False)
 class Analysis:
     evidence: Evidence
-    given_styles: Mapping[str, ColumnStyle]
-    """The author's steps and reference levels decide which contrasts are taken."""
 
     @property
     def run(self) -> Run:
         return self.evidence.run
-
-    @cached_property
-    def styles(self) -> dict[str, ColumnStyle]:
-        names = Names(
-            [*self.run.study.source.names, self.run.model.scale.label, *self.overview.cycles]
-        )
-        return {names.require(name, "columns="): each for name, each in self.given_styles.items()}
 
     @cached_property
     def overview(self) -> Overview:
@@ -82,25 +66,8 @@ class Analysis:
             has_fills=any(each.action == "filled" for each in study.gaps),
             has_offset=bool(model.offsets),
             is_selected=study.method.selects,
+            names=source.names,
         )
-
-    @cached_property
-    def effects(self) -> list[Effect]:
-        evidence, study = self.evidence, self.run.study
-        forced = {n for at in np.flatnonzero(study.space.forced) for n in study.terms[at].subjects}
-        found = [
-            replace(
-                effect,
-                share=evidence.shares.of[name],
-                stability=evidence.stability_of(name),
-                is_forced=name in forced,
-                together=tuple(self.run.near_copies.group(name)[1:]),
-                reverses=name in evidence.sign_flips,
-            )
-            for effect in effects(self._standardiser, self._variables, self.styles)
-            for name in [effect.variable.name]
-        ]
-        return sorted(found, key=lambda effect: -round(effect.share, 12))
 
     @cached_property
     def verdicts(self) -> dict[str, Verdict]:
@@ -108,24 +75,46 @@ class Analysis:
 
     @cached_property
     def omissions(self) -> list[Omission]:
-        return omissions(self._standardiser, self.styles)
+        return omissions(self.evidence.standardiser, self.evidence.styles)
+
+    @cached_property
+    def brief(self) -> Results:
+        """The results that the first page's text needs."""
+        evidence, mean = self.evidence, counted(self.run, [()])[()].mean
+        return Results(
+            self.overview,
+            evidence.effects,
+            self.verdicts,
+            evidence.accuracy,
+            mean,
+            period(self.run),
+        )
 
     @cached_property
     def summary(self) -> Results:
-        """The results that the first page needs."""
-        return Results(self.overview, self.effects, self.verdicts, self.evidence.accuracy)
+        """The same, with what its charts need."""
+        standardiser, variables = self.evidence.standardiser, self.evidence.variables
+        profiles, surfaces = {}, {}
+        for effect in self.evidence.effects[:MOST_CARDS]:
+            name = effect.variable.name
+            with suppress(DataError):  # some value on the curve is outside a transform's range
+                if effect.main is not None and not effect.levels:
+                    profiles[name] = profile(standardiser, variables[name], effect)
+                if effect.moderator is not None:
+                    two = variables[name], variables[effect.moderator.name]
+                    surfaces[name] = surface(standardiser, effect, *two)
+        return replace(self.brief, profiles=profiles, surfaces=surfaces)
 
     @cached_property
     def full(self) -> Results:
-        evidence, subsample, held = self.evidence, self.run.subsample, self.evidence.out_of_fold
+        evidence, held = self.evidence, self.evidence.out_of_fold
         residuals, out_of_fold = evidence.influence.residuals, None
         if held is not None and evidence.fifths is not None:
             most = GROUPS if self.overview.unit is Unit.POINTS else 3 * GROUPS
             bins = binned(held.predicted, held.actual, held.weights, most)
             out_of_fold = evidence.fifths, bins
         details = Details(
-            cards=[self._detail(effect) for effect in self.effects[:MOST_CARDS]],
-            median_response=float(weighted_quantile(subsample.actual, subsample.batch.cases, 0.5)),
+            timeline=timeline(self.run, held),
             resamples=len(evidence.stability.chosen) if evidence.stability else 0,
             omissions=self.omissions,
             out_of_fold=out_of_fold,
@@ -137,49 +126,6 @@ class Analysis:
             normal_quantiles=_normal_quantiles(residuals),
         )
         return replace(self.summary, details=details)
-
-    @cached_property
-    def _standardiser(self) -> MarginalStandardiser:
-        run, residuals = self.run, self.evidence.influence.residuals
-        free = run.search.numbers if isinstance(run.search, ShapeSearch) else ()
-        found = {
-            name: Discrepancy.of(
-                residuals, each.column.values, run.subsample.chances, each.shape is Shape.CURVE
-            )
-            for name, each in self._variables.items()
-            if name in free and not self.evidence.is_perfect
-        }
-        discrepancies = {name: each for name, each in found.items() if each is not None}
-        return MarginalStandardiser(run, run.subsample, self.evidence.intervals, discrepancies)
-
-    @cached_property
-    def _variables(self) -> dict[str, Observed]:
-        return kept_variables(self.run)
-
-    def _detail(self, effect: Effect) -> Detail:
-        name, main, curve, unadjusted = effect.variable.name, effect.main, None, None
-        if main is None:
-            return Detail(None, None)
-        alone = self._alone(name)
-        with suppress(DataError):  # some value on the curve is outside a transform's range
-            if not effect.levels:
-                curve = profile(self._standardiser, self._variables[name], effect, alone)
-        with suppress(DataError):
-            if alone is not None:
-                unadjusted = alone.differences(name, main.start, np.array([main.end]))[0].estimate
-        return Detail(curve, unadjusted)
-
-    def _alone(self, name: str) -> MarginalStandardiser | None:
-        """Fits one kept variable without the others, if that is a different model."""
-        terms = [term for term in self.run.model.spec.terms if term.subjects == (name,)]
-        if not terms or len(self.effects) < 2:
-            return None
-        with suppress(FormselError):
-            if (single := run(self.run.study.with_only(terms))).kept.any():
-                return MarginalStandardiser(
-                    single, self.run.subsample, lambda values, *_: (values, values)
-                )
-        return None
 
 
 def _normal_quantiles(residuals: Residuals) -> tuple[Floats, Floats] | None:

@@ -1,9 +1,8 @@
-"""Variance inflation, and the signs that it reverses."""
+"""Variance inflation."""
 
 import numpy as np
 
 from formsel.pipeline.run import Run
-from formsel.support.arrays import Mask
 
 
 def inflation(whole: Run) -> dict[int, float]:
@@ -20,19 +19,3 @@ def inflation(whole: Run) -> dict[int, float]:
         if is_alone and is_single and not others and fit.basis[first]:
             found[term] = float(fit.vectors[:, first] @ fit.vectors[:, first])
     return found
-
-
-def sign_flips(whole: Run, is_clear: Mask) -> list[str]:
-    """Variables whose link with the response, taken alone, clearly runs the other way."""
-    problem, estimates = whole.marginal, whole.model.estimates
-    correlations = problem.summary.factor[:, -1] @ problem.x[:, whole.columns]
-    raw_z = correlations * np.sqrt(problem.rows / np.maximum(1 - correlations**2, 1e-12))
-    plain = {whole.study.terms[term].variables[0] for term in inflation(whole)}
-    is_clear = is_clear & ~whole.model.aliases.confounded
-    flips = []
-    for at in np.flatnonzero((estimates.slopes * raw_z < 0) & is_clear & (np.abs(raw_z) > 2)):
-        regressor = whole.model.spec.regressors[at]
-        name = whole.model.spec.terms[regressor.term].variables[0]
-        if regressor.flag is None and name in plain and estimates.has_intercept:
-            flips.append(name)
-    return flips

@@ -1,21 +1,39 @@
 """All the assessments of one run, each computed on first use, once."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
+from formsel.data.table import Names
+from formsel.formula.syntax import spell
 from formsel.inference.accuracy import fifths, measures
-from formsel.inference.collinearity import sign_flips
+from formsel.inference.contrasts.actuals import with_actuals
+from formsel.inference.contrasts.confounders import confounder
+from formsel.inference.contrasts.discrepancy import Discrepancy
+from formsel.inference.contrasts.effects import effects
+from formsel.inference.contrasts.reference_grid import Observed
+from formsel.inference.contrasts.standardisation import MarginalStandardiser
+from formsel.inference.contrasts.support import Support
+from formsel.inference.contrasts.variables import kept_variables
 from formsel.inference.importance import ShapleyImportance, shares
 from formsel.inference.influence import Influence
 from formsel.inference.intervals import PostSelectionIntervals
+from formsel.inference.misfit import misfits_of_kept
 from formsel.inference.permutation import PermutationTest, permutation_test
 from formsel.inference.stability import Stability, stability
 from formsel.inference.ties import Tie, near_ties
 from formsel.inference.validation import OutOfFold, cross_validate, on_later_table
+from formsel.options.style import ColumnStyle
 from formsel.pipeline.run import Run
+from formsel.pipeline.shaping.search import ShapeSearch
 from formsel.resampling import resampler_for
 from formsel.resampling.base import Resampler
 from formsel.results.accuracy import Fifths
+from formsel.results.actuals import Misfit
+from formsel.results.effects import Effect
+from formsel.results.variables import Shape
 from formsel.support.arrays import Floats
 from formsel.support.caching import cached_property
 
@@ -26,6 +44,8 @@ _LEADING = 0.15  # of what the model explains
 @dataclass(frozen=True, eq=False)
 class Evidence:
     run: Run
+    given_styles: Mapping[str, ColumnStyle] | None = None
+    """They replace those of the run's options."""
 
     @cached_property
     def resampler(self) -> Resampler:
@@ -79,12 +99,65 @@ class Evidence:
         return shares(self.run)
 
     @cached_property
-    def sign_flips(self) -> list[str]:
-        """Those that stay clear once the search is allowed for."""
-        model, (low, high) = self.run.model, self.coefficient_intervals
-        found = sign_flips(self.run, (low * high > 0)[model.spec.intercept :])
-        groups = self.run.near_copies  # within one, the signs say nothing
-        return [x for x in found if x not in groups.followers and groups.leader(x) == x]
+    def misfits(self) -> list[Misfit] | None:
+        return None if self.is_perfect else misfits_of_kept(self.run, self.influence.residuals)
+
+    @cached_property
+    def variables(self) -> dict[str, Observed]:
+        return kept_variables(self.run)
+
+    @cached_property
+    def standardiser(self) -> MarginalStandardiser:
+        run, residuals = self.run, self.influence.residuals
+        free = run.search.numbers if isinstance(run.search, ShapeSearch) else ()
+        found = {
+            name: Discrepancy.of(
+                residuals, each.column.values, run.subsample.chances, each.shape is Shape.CURVE
+            )
+            for name, each in self.variables.items()
+            if name in free and not self.is_perfect
+        }
+        discrepancies = {name: each for name, each in found.items() if each is not None}
+        support = Support.of(self.variables)
+        return MarginalStandardiser(run, run.subsample, self.intervals, discrepancies, support)
+
+    @cached_property
+    def styles(self) -> dict[str, ColumnStyle]:
+        """The author's, under the table's own names."""
+        run = self.run
+        cycles = map(spell, run.training.spec.cycles)
+        names = Names([*run.study.source.names, run.model.scale.label, *cycles])
+        given = run.study.options.columns if self.given_styles is None else self.given_styles
+        return {names.require(name, "columns="): each for name, each in given.items()}
+
+    @cached_property
+    def effects(self) -> list[Effect]:
+        """The largest share comes first. Checks and sentences alike read these."""
+        run, study = self.run, self.run.study
+        forced = {n for at in np.flatnonzero(study.space.forced) for n in study.terms[at].subjects}
+        misfits = {each.variable: each for each in self.misfits or ()}
+        adjusted = effects(self.standardiser, self.variables, self.styles)
+        found = [
+            replace(
+                effect,
+                share=self.shares.of[name],
+                stability=self.stability_of(name),
+                is_forced=name in forced,
+                together=tuple(run.near_copies.group(name)[1:]),
+                confounder=confounder(self.standardiser, effect),
+                misfit=misfits.get(name),
+            )
+            for effect in with_actuals(run, adjusted, self.variables)
+            for name in [effect.variable.name]
+        ]
+        return sorted(found, key=lambda effect: -round(effect.share, 12))
+
+    def restyled(self, styles: Mapping[str, ColumnStyle]) -> "Evidence":
+        """Shares all the work that an author's steps and reference levels do not change."""
+        other = Evidence(self.run, styles)
+        own = ("given_styles", "styles", "effects")
+        vars(other).update({name: each for name, each in vars(self).items() if name not in own})
+        return other
 
     @cached_property
     def beats_baseline(self) -> bool:

@@ -1,34 +1,34 @@
 """Finds the numeric variables in some range of which the residuals stray from the model."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import special
 
+from formsel.data.column import Kind
 from formsel.data.dependence import Dependence
+from formsel.formula.syntax import names_in
 from formsel.inference.residuals import Residuals
+from formsel.methods.base import SubsetMethod
 from formsel.pipeline.run import Run
 from formsel.pipeline.subsample import Subsample
+from formsel.results.actuals import Band, Misfit
 from formsel.support.arrays import Floats, Ints, weighted_quantile
 from formsel.support.linalg import orthonormal
 
 _SHAPE_GROUPS = 10
 
 
-@dataclass(frozen=True)
-class Misshape:
-    """The group of a variable's values that strays furthest from the model."""
-
-    variable: str
-    gain: float
-    """The share of the remaining variation that the groups would explain."""
-    low: float
-    high: float
-    actual: float
-    predicted: float
+def misfits_of_kept(run: Run, residuals: Residuals) -> list[Misfit] | None:
+    """It is None if the model has no number whose shape could be wrong."""
+    spec, table = run.model.spec, run.subsample.table
+    amounts = (each for key, each in spec.factors.items() if key not in spec.sparse_columns)
+    names = names_in(*(each.node for each in amounts if not spec.factor_levels[each.key].levels))
+    numbers = [name for name in names if table[name].kind in (Kind.NUMERIC, Kind.DATE)]
+    # What auto() has seen and passed over must be larger to matter.
+    least = 0.01 if isinstance(run.study.method, SubsetMethod) else 0.05
+    return misshapes(run, residuals, numbers, least) if numbers else None
 
 
-def misshapes(whole: Run, residuals: Residuals, names: list[str], least: float) -> list[Misshape]:
+def misshapes(whole: Run, residuals: Residuals, names: list[str], least: float) -> list[Misfit]:
     """Gives those that would explain at least this share of what is left, the worst first."""
     basis, errors = residuals.basis, residuals.standard
     if whole.study.rows.is_long and names and not whole.model.spec.penalised:
@@ -56,7 +56,7 @@ def _misshape(
     level: float,
     least: float,
     units: Ints | None,
-) -> Misshape | None:
+) -> Misfit | None:
     """A score test for giving each group of values its own level."""
     repeats, values = residuals.repeats, subsample.table[name].values
     count = int(min(_SHAPE_GROUPS, repeats.sum() // 10))
@@ -89,11 +89,10 @@ def _misshape(
         float(np.average(each[worst], weights=subsample.batch.cases[worst]))
         for each in (subsample.actual, residuals.model.mean(subsample.linear))
     )
-    return Misshape(
+    return Misfit(
         name,
         gain / total,
-        float(values[worst].min()),
-        float(values[worst].max()),
+        Band(float(values[worst].min()), float(values[worst].max())),
         actual,
         predicted,
     )

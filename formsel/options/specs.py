@@ -4,7 +4,7 @@ import math
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from numbers import Integral, Real
 from pathlib import Path
@@ -39,8 +39,13 @@ class Spec:
         return self.help + (f" One of: {' | '.join(self.choices)}" if self.choices else "")
 
     def checked(self, name: str, value: Any) -> Any:
+        if self.kind is list:
+            is_many = hasattr(value, "__iter__") and not isinstance(value, str)
+            item = replace(self, kind=str)
+            return tuple(item.checked(name, str(each)) for each in (value if is_many else [value]))
         if self.choices:
             choice = str(value).lower()
+            choice = next((x for x in self.choices if x == re.sub("[- ]", "_", choice)), choice)
             choice = _SPELLINGS.get(re.sub(r"[-_. ]", "", choice), choice)
             if choice not in self.choices:
                 raise OptionError(
@@ -53,9 +58,7 @@ class Spec:
             return user_path(value).absolute()
         if self.free_form:
             return value
-        if self.kind is list:
-            is_many = hasattr(value, "__iter__") and not isinstance(value, str)
-            return tuple(map(str, value if is_many else [value]))
+
         if self.kind is int:
             if (
                 isinstance(value, bool)

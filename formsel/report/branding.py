@@ -18,7 +18,7 @@ _MOST_TEXT_LUMINANCE = 0.16  # WCAG's contrast of 4.5 against the lightest backg
 
 def look(style: ReportOptions) -> dict[str, Any]:
     """The part of every page's context that the style sheet needs."""
-    accent, accent_text = _colours(style.accent)
+    accent, accent_text = colours(style.accent)
     return {
         "accent": accent,
         "accent_text": accent_text,
@@ -28,7 +28,7 @@ def look(style: ReportOptions) -> dict[str, Any]:
     }
 
 
-def _colours(accent: str) -> tuple[str, str]:
+def colours(accent: str) -> tuple[str, str]:
     """The accent, and a shade of it that is dark enough for text and thin lines."""
     if not re.fullmatch(r"#([0-9a-fA-F]{3}){1,2}", accent):
         raise OptionError(f'accent={accent!r} must be a hex colour, such as "#0b5c8e".')
@@ -47,12 +47,18 @@ def _luminance(rgb: list[int]) -> float:
 def _logo(path: Path | None) -> str | None:
     if path is None:
         return None
+    kind, content = logo_content(path)
+    return _embedded(f"image/{kind}", content)
+
+
+def logo_content(path: Path) -> tuple[str, bytes]:
+    """Gives the image's kind, and its bytes."""
     if path.suffix.lower() not in _IMAGE_TYPES:
         raise OptionError(f"The logo '{path}' must end in one of {listing(_IMAGE_TYPES)}.")
     try:
         if path.stat().st_size > _LARGEST_LOGO:
             raise OptionError(f"The logo '{path}' is over 5 MB. Use a smaller image.")
-        return _embedded(f"image/{_IMAGE_TYPES[path.suffix.lower()]}", path.read_bytes())
+        return _IMAGE_TYPES[path.suffix.lower()], path.read_bytes()
     except OSError as error:
         raise OptionError(
             f"Cannot read the logo '{path}': {error.strerror}. Check the path."

@@ -1,69 +1,133 @@
-"""The notes beside a variable's chart."""
+"""A card for each leading variable and pair: its finding, chart, figures and notes."""
 
 import math
+from collections.abc import Sequence
 
-from formsel.report.document import (
-    Remark,
-)
-from formsel.report.vocabulary import Vocabulary, capitalised
-from formsel.results.effects import Contrast, Difference, Effect, Unit
-from formsel.results.messages import Cases, Columns, Message, Number, Response, Value
-from formsel.results.results import Detail, Details, Results
+from formsel.report import pairs
+from formsel.report.charts.effects import effect_chart
+from formsel.report.charts.kinds import Chart
+from formsel.report.charts.pairs import pair_chart
+from formsel.report.comparisons import Comparison, place_of, signed_gap
+from formsel.report.document import Card, Finding, Grid, Remark
+from formsel.report.english import capitalised
+from formsel.report.findings import among_whom
+from formsel.report.vocabulary import Vocabulary
+from formsel.results.effects import Effect, sure_gap
+from formsel.results.messages import Columns, Message, Number
+from formsel.results.results import MOST_CARDS, Details, Results
 from formsel.results.variables import FEWEST_QUOTED
 
+_MOST_PAIRS = 2
 
-def remarks(
-    results: Results, effect: Effect, form: str, detail: Detail, words: Vocabulary
-) -> list[Remark]:
-    assert results.details is not None
-    main, found = effect.main, list[tuple[str, Message]]()
-    if main is not None and form not in ("sparse", "unclear"):
-        found.append(("example", _example(results, results.details, effect, main, words)))
-    found.append(("why", _why_kept(results, results.details, effect, words)))
-    if main is not None and detail.unadjusted is not None and form != "sparse":
-        found.append(_unadjusted(main.difference, detail.unadjusted, words))
+
+def chart_of(
+    results: Results, effect: Effect, finding: Finding, words: Vocabulary, is_small: bool = False
+) -> Chart | None:
+    name = effect.variable.name
+    if finding.form == "pair" and name in results.surfaces:
+        return pair_chart(effect, results.surfaces[name], words)
+    names = series_names(results, words)
+    return effect_chart(effect, finding, results.profiles.get(name), names, words, is_small)
+
+
+def series_names(results: Results, words: Vocabulary) -> tuple[str, str]:
+    """Gives the name of the adjusted figures, and that of the actual ones."""
+    return capitalised(among_whom(results.effects, results.overview, words)), words.say(
+        "charts.actual"
+    )
+
+
+def cards(
+    results: Results, details: Details, found: Sequence[Finding], words: Vocabulary
+) -> list[Card]:
+    made, count = [], str(len(results.effects))
+    for number, (effect, finding) in enumerate(
+        zip(results.effects[:MOST_CARDS], found, strict=False), 1
+    ):
+        label = capitalised(words.label(effect.variable.name))
+        chart, notes = (
+            chart_of(results, effect, finding, words),
+            _notes(results, details, effect, words),
+        )
+        eyebrow = words.say("page.card", number=str(number), count=count, name=label)
+        grid = (
+            None if finding.form == "pair" else _grid(effect, series_names(results, words), words)
+        )
+        made.append(Card(label, finding, chart, notes, grid, eyebrow))
+    return made + [_pair_card(results, effect, words) for effect in _pairs(results)]
+
+
+def _pairs(results: Results) -> list[Effect]:
+    """Each pair is told once, from the side that shows it most clearly, unless a card leads with it."""
+    chosen: dict[frozenset[str], Effect] = {}
+    for effect in results.effects:
+        if effect.moderator and effect.variable.name in results.surfaces and not effect.is_sparse:
+            key = frozenset((effect.variable.name, effect.moderator.name))
+            chosen[key] = max(chosen.get(key, effect), effect, key=_clarity)
+    is_told = (each for each in chosen.values() if not pairs.leads(each))
+    return [x for x in is_told if any(c.difference.is_clear for _, c in x.moderated)][:_MOST_PAIRS]
+
+
+def _clarity(effect: Effect) -> tuple[bool, float]:
+    first, second = (contrast.difference for _, contrast in effect.moderated)
+    return pairs.leads(effect), sure_gap(first, second) / abs(first.estimate - second.estimate)
+
+
+def _pair_card(results: Results, effect: Effect, words: Vocabulary) -> Card:
+    assert effect.moderator is not None
+    finding = pairs.finding(effect, words, among_whom(results.effects, results.overview, words))
+    label = capitalised(words.labels([effect.variable.name, effect.moderator.name]))
+    chart = chart_of(results, effect, finding, words)
+    return Card(label, finding, chart, eyebrow=words.say("page.pair", names=label))
+
+
+def _grid(effect: Effect, names: tuple[str, str], words: Vocabulary) -> Grid | None:
+    if effect.main is None or effect.is_sparse or not (groups := effect.main.quotable):
+        return None
+    main, comparison = effect.main, Comparison(effect.variable, effect.main, words)
+    if effect.levels and any(effect.level(at).is_private for at in (main.start, main.end)):
+        return None
+    difference, raw = main.difference, main.raw(words.unit)
+    place = place_of(difference, words)
+    rows: list[Sequence[str]] = [
+        [
+            names[1],
+            comparison.text(0, True),
+            comparison.text(1, True),
+            words.signed(raw, place) if math.isfinite(raw) else "–",
+        ],
+        [
+            words.say("cards.adjusted"),
+            comparison.text(0, False),
+            comparison.text(1, False),
+            signed_gap(difference, words)[0],
+        ],
+        [capitalised(words.rows), *(words.whole(each.cases) for each in groups), ""],
+    ]
+    header = ["", *(capitalised(comparison.rows(at)) for at in (0, 1)), words.gap_heading]
+    return Grid(words.say("cards.figures"), header, rows, [0])
+
+
+def _notes(results: Results, details: Details, effect: Effect, words: Vocabulary) -> list[Remark]:
+    found = {"why": _why_kept(results, details, effect, words)}
     if covered := [
         name
-        for omission in results.details.omissions
+        for omission in details.omissions
         if omission.detail == "closely" and omission.related == ((effect.variable.name,),)
         for name in omission.variables
+        if name not in effect.together
     ]:
-        found.append(("stands_in", Message("cards.stands_in", names=Columns(covered))))
-    found.append(("scope", _scope(effect, words)))
+        found["stands_in"] = Message("cards.stands_in", names=Columns(covered))
+    if scope := _scope(effect, words):
+        found["scope"] = scope
     return [
         Remark(words.say(f"cards.headings.{key}"), capitalised(words.written(message)))
-        for key, message in found
+        for key, message in found.items()
     ]
 
 
-def _example(
-    results: Results, details: Details, effect: Effect, main: Contrast, words: Vocabulary
-) -> Message:
-    variable, difference = effect.variable, main.difference
-    start, end = (Value(variable, value) for value in (main.start, main.end))
-    slots = {"name": words.label(variable.name), "start": start, "end": end}
-    if words.unit is Unit.POINTS:
-        before, after = (words.whole(1000 * rate) for rate in (difference.before, difference.after))
-        return Message(
-            "cards.example.rates", cases=Cases(1000), before=before, after=after, **slots
-        )
-    if words.unit is Unit.PERCENT and results.overview.scale != "deviance":
-        median = details.median_response
-        worth = words.amount(words.response, abs(median * difference.estimate / 100))
-        size = words.size(difference.estimate)
-        return Message("cards.example.percent", median=Response(median, 3), size=size, worth=worth)
-    figures = next(
-        (n for n in range(3, 9) if f"{difference.before:.{n}g}" != f"{difference.after:.{n}g}"), 3
-    )
-    means = {
-        "before": Response(difference.before, figures),
-        "after": Response(difference.after, figures),
-    }
-    return Message("cards.example.amounts", **slots, **means)
-
-
 def _why_kept(results: Results, details: Details, effect: Effect, words: Vocabulary) -> Message:
-    key = "cards.share" if results.effects[1:] else "cards.only_factor"
+    key = f"cards.share.{results.overview.scale}" if results.effects[1:] else "cards.only_factor"
     share = Message(key, share=words.percent(effect.share * results.overview.r2))
     if not results.overview.is_selected:
         return Message("cards.all_kept", share=share)
@@ -71,32 +135,23 @@ def _why_kept(results: Results, details: Details, effect: Effect, words: Vocabul
         return Message("cards.required", share=share)
     if effect.stability is None:
         return share
-    chosen = str(round(effect.stability * details.resamples))
-    return Message("cards.chosen_again", share=share, chosen=chosen, reruns=str(details.resamples))
+    chosen = round(effect.stability * details.resamples)
+    key = "cards.always_chosen" if chosen == details.resamples else "cards.chosen_again"
+    return Message(key, share=share, chosen=str(chosen), reruns=str(details.resamples))
 
 
-def _unadjusted(difference: Difference, alone: float, words: Vocabulary) -> tuple[str, Message]:
-    ratio, change = (
-        alone / difference.estimate if difference.estimate else math.inf,
-        words.change(alone),
-    )
-    if not difference.is_clear:
-        return "alone", Message("cards.alone.unclear", change=change)
-    if 0.8 <= ratio <= 1.25:
-        return "alone", Message("cards.alone.same", change=change)
-    heading = "reversed" if ratio < 0 else "bigger" if ratio > 1 else "smaller"
-    return heading, Message("cards.alone.different", change=change)
-
-
-def _scope(effect: Effect, words: Vocabulary) -> Message:
+def _scope(effect: Effect, words: Vocabulary) -> Message | None:
     if not effect.levels:
         low, high = (words.value(effect.variable, value, 3) for value in effect.variable.bulk)
-        return Message("cards.scope.numeric", low=low, high=high)
+        key = "cards.scope.numeric" if low != high else "cards.scope.one_value"
+        return Message(key, low=low, high=high)
     if effect.unlisted:
         count = Number(len(effect.levels) + effect.unlisted)
         return Message("cards.scope.many", groups=count, fewest=FEWEST_QUOTED)
     groups, small = str(len(effect.levels)), sum(not each.is_quotable for each in effect.levels)
-    if not small:
-        fewest = Cases(min(level.cases for level in effect.levels))
-        return Message("cards.scope.levels", groups=groups, fewest=fewest)
-    return Message("cards.scope.small", groups=groups, fewest=FEWEST_QUOTED, small=str(small))
+    if small:
+        return Message("cards.scope.small", groups=groups, fewest=FEWEST_QUOTED, small=str(small))
+    if len(effect.levels) == 2:
+        return Message("cards.scope.two")
+    fewest = words.count(min(level.cases for level in effect.levels))
+    return Message("cards.scope.levels", groups=groups, fewest=fewest)

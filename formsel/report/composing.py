@@ -3,25 +3,24 @@
 import numpy as np
 
 from formsel.options.style import ReportOptions
-from formsel.report import charts, grids
-from formsel.report.cards import remarks
+from formsel.report import grids
+from formsel.report.cards import cards
+from formsel.report.charts import model as charts
 from formsel.report.checks import checks
 from formsel.report.document import (
     Accuracy,
     Body,
-    Card,
-    Chart,
-    Check,
     Document,
     Finding,
     MethodSection,
     Summary,
 )
+from formsel.report.english import capitalised, tidy
 from formsel.report.findings import findings
 from formsel.report.reasons import left_out
 from formsel.report.summary import summary
-from formsel.report.vocabulary import Vocabulary, capitalised, tidy
-from formsel.results.accuracy import Binned, Fifths, ranged_accuracy_message
+from formsel.report.vocabulary import Vocabulary
+from formsel.results.accuracy import ranged_accuracy_message
 from formsel.results.effects import Unit
 from formsel.results.messages import Cases, Joined, Response
 from formsel.results.results import MOST_CARDS, Details, Results, SearchPath
@@ -32,46 +31,32 @@ _MOST_FACTOR_ROWS = 80
 def compose(results: Results, words: Vocabulary, options: ReportOptions) -> Document:
     """It has a body only if the results have their details."""
     facts, details = results.overview, results.details
-    found, checked = findings(results.effects, facts, words), checks(results.verdicts, words)
-    first = summary(results, found, checked, words, options.headline)
-    name = tidy(facts.file_name.split(".")[0]) if facts.file_name else words.label(words.response)
+    found = findings(results.effects, facts, words)
+    notes = [note for note in options.notes.split("\n\n") if note.strip()]
+    first = summary(results, found, words, options.headline, notes)
+    name = tidy(facts.file_name.split(".")[0]) if facts.file_name else words.outcome
     return Document(
         title=options.title or capitalised(name),
         footer=words.say("page.footer", cases=Cases(facts.rows_used)),
-        notes=[note for note in options.notes.split("\n\n") if note.strip()],
+        notes=notes,
         summary=first,
         say=words.say,
-        body=_body(results, details, found, checked, first, words) if details else None,
+        order=options.shown_sections if details else [],
+        body=_body(results, details, found, first, words) if details else None,
     )
 
 
 def _body(
-    results: Results,
-    details: Details,
-    found: list[Finding],
-    checked: list[Check],
-    first: Summary,
-    words: Vocabulary,
+    results: Results, details: Details, found: list[Finding], first: Summary, words: Vocabulary
 ) -> Body:
-    cards = []
-    for effect, finding, detail in zip(results.effects, found, details.cards, strict=False):
-        chart: Chart | None = charts.level_chart(effect, words) if effect.levels else None
-        if detail.profile is not None:
-            chart = charts.curve_chart(effect, detail.profile, words)
-        label = capitalised(words.label(effect.variable.name))
-        cards.append(
-            Card(label, finding, chart, remarks(results, effect, finding.form, detail, words))
-        )
     others, has_terms = first.factors[MOST_CARDS:], bool(results.effects)
     return Body(
-        accuracy=_accuracy(results, *details.out_of_fold, words)
-        if details.out_of_fold and has_terms
-        else None,
-        cards=cards,
+        accuracy=_accuracy(results, details, words) if has_terms else None,
+        cards=cards(results, details, found, words),
         other_factors=others[:_MOST_FACTOR_ROWS],
         minor_factors=[factor.label for factor in others[_MOST_FACTOR_ROWS:]],
         left_out=left_out(details.omissions, words),
-        checks=[check for check in checked if check.status != "not run"],
+        checks=[check for check in checks(results.verdicts, words) if check.status != "not run"],
         data_notes=list(map(words.written, details.data_notes)),
         method=_method(details.path, words),
         facts=[
@@ -82,10 +67,13 @@ def _body(
     )
 
 
-def _accuracy(results: Results, fifths: Fifths, bins: Binned, words: Vocabulary) -> Accuracy:
+def _accuracy(results: Results, details: Details, words: Vocabulary) -> Accuracy | None:
+    if details.out_of_fold is None:
+        return None
+    fifths, bins = details.out_of_fold
     if words.unit is Unit.POINTS:
         at = int(np.abs(fifths.actual - fifths.predicted).argmax())
-        predicted, actual = words.rates(fifths.predicted[at], fifths.actual[at])
+        predicted, actual = words.means(fifths.predicted[at], fifths.actual[at])
         worst = words.say("accuracy.worst_rate", predicted=predicted, actual=actual)
     else:
         at = int(fifths.miss.argmax())
@@ -93,11 +81,12 @@ def _accuracy(results: Results, fifths: Fifths, bins: Binned, words: Vocabulary)
         worst = words.say("accuracy.worst_amount", predicted=centre, miss=miss)
     how = "accuracy.how_later" if results.accuracy["scheme"] == "later" else "accuracy.how"
     return Accuracy(
-        words.written(ranged_accuracy_message(results.accuracy)),
+        capitalised(words.written(ranged_accuracy_message(results.accuracy))),
         words.say(how, folds=str(results.accuracy["folds"])),
         worst,
         charts.accuracy_chart(bins, words),
         grids.fifths_grid(fifths, words),
+        details.timeline and charts.timeline_chart(details.timeline, words),
     )
 
 

@@ -2,65 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
 
 import pandas as pd
 
-from formsel.support.arrays import Floats
-
-
-@dataclass(frozen=True, eq=False)
-class Scale:
-    """An axis in the units of the data. A writer chooses its ticks and its length."""
-
-    values: Floats
-    """It must span all of these."""
-    label: Callable[[float], str]
-    title: str = ""
-    kind: Literal["number", "whole", "date"] = "number"
-
-
-@dataclass(frozen=True, eq=False)
-class Series:
-    x: Floats
-    y: Floats
-    band: tuple[Floats, Floats] | None = None
-    label: str = ""
-    style: int = 0
-    """The main line has 0, and each other number has its own dashes."""
-
-
-@dataclass(frozen=True, eq=False)
-class LineChart:
-    caption: str
-    x: Scale
-    y: Scale
-    series: Sequence[Series]
-    dots: tuple[Floats, Floats] | None = None
-    has_zero_line: bool = False
-
-
-@dataclass(frozen=True)
-class Rung:
-    label: str
-    estimate: float
-    low: float
-    high: float
-    count: str
-    style: Literal["clear", "unclear", "yardstick"]
-
-
-@dataclass(frozen=True, eq=False)
-class LadderChart:
-    """An estimate and its interval for each level of a variable."""
-
-    caption: str
-    x: Scale
-    rungs: Sequence[Rung]
-    count_title: str
-
-
-Chart = LineChart | LadderChart
+from formsel.report.charts.kinds import Chart
 
 
 @dataclass(frozen=True)
@@ -85,8 +30,23 @@ class Check:
 class Finding:
     form: str
     title: str
-    sentence: str
+    detail: str
+    """It gives the figures that the title does not: the adjusted ones, or else the actual ones."""
     comparison: str
+    asides: Sequence[str] = ()
+    """Sentences for its card, which the first page has no room for."""
+    basis: str = ""
+    """It says which rows the actual figures are counted from."""
+    leads_with_actual: bool = False
+
+    @property
+    def text(self) -> str:
+        return " ".join(filter(None, [self.detail, *self.asides]))
+
+    @property
+    def sentence(self) -> str:
+        stop = "" if self.title.endswith((".", "?", "!")) else "."
+        return f"{self.title}{stop} {self.text}".rstrip()
 
 
 @dataclass(frozen=True)
@@ -109,25 +69,6 @@ class FactorRow:
 
 
 @dataclass(frozen=True)
-class Summary:
-    title: str
-    lead: str
-    figures: list[Figure]
-    factors: list[FactorRow]
-    """The largest share comes first."""
-    factors_heading: str
-    factors_note: str
-    factors_footnote: str
-    gap_heading: str
-    status: str
-    verdict: str
-    checks: list[Check]
-    more_cautions: int
-    use_for: str
-    not_for: str
-
-
-@dataclass(frozen=True)
 class Remark:
     heading: str
     text: str
@@ -138,7 +79,31 @@ class Card:
     label: str
     finding: Finding
     chart: Chart | None
-    notes: list[Remark]
+    notes: list[Remark] = field(default_factory=list)
+    grid: Grid | None = None
+    """It sets the actual figures beside the adjusted ones."""
+    eyebrow: str = ""
+
+
+@dataclass(frozen=True)
+class Summary:
+    title: str
+    lead: str
+    figures: list[Figure]
+    findings: list[Card]
+    """The few that the first page shows, with small charts."""
+    factors: list[FactorRow]
+    """All of them. The largest share comes first."""
+    key: Sequence[str]
+    """The names of the small charts' two colours: that of the actual figures, and the other."""
+    accuracy: str
+    status: str
+    verdict: str
+    checks: list[Check]
+    """Only those that change what a reader should do, in a reader's words."""
+    more_cautions: int
+    use_for: str
+    not_for: str
 
 
 @dataclass(frozen=True)
@@ -148,15 +113,18 @@ class Accuracy:
     worst: str
     chart: Chart
     grid: Grid
+    timeline: Chart | None
 
 
 @dataclass(frozen=True)
 class LeftOut:
     heading: str
     sentences: list[tuple[str, str]]
-    """Each comes with the term as the table names it."""
+    """Each comes with its column's label."""
     others: list[str]
-    """In a very long list, these terms get no sentence."""
+    """In a very long list, these columns get no sentence."""
+    is_brief: bool
+    """Whether the sentences are cut down to notes, as they are when there are many."""
 
 
 @dataclass(frozen=True)
@@ -164,6 +132,20 @@ class MethodSection:
     text: str
     chart: Chart | None
     grids: list[Grid]
+
+
+@dataclass(frozen=True)
+class Section:
+    """A part of a report that any writer can lay out without knowing what it is about."""
+
+    name: str
+    eyebrow: str
+    title: str
+    paragraphs: Sequence[str] = ()
+    chart: Chart | None = None
+    grids: list[Grid] = field(default_factory=list)
+    notes: Sequence[Remark] = ()
+    """They say how it was worked out, and so are the speaker's notes of a slide."""
 
 
 @dataclass(frozen=True)
@@ -180,7 +162,7 @@ class Body:
     method: MethodSection
     facts: list[tuple[str, str]]
     coefficients: Grid
-    diagnostics: list[LineChart]
+    diagnostics: list[Chart]
 
 
 @dataclass(frozen=True)
@@ -191,5 +173,9 @@ class Document:
     summary: Summary
     say: Callable[..., str]
     """Gives a heading or a caption from the catalogue, by its key."""
+    order: Sequence[str] = ()
+    """The names of the sections that follow the first page."""
     body: Body | None = None
+    sections: list[Section] = field(default_factory=list)
+    """Those that the body has no field for."""
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)

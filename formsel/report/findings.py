@@ -1,67 +1,187 @@
-"""Chooses and fills the title and the sentence of each kept variable."""
+"""The title and the sentences of each kept variable."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import replace
 
 from formsel.errors import listing
-from formsel.report.document import (
-    Finding,
-)
-from formsel.report.vocabulary import Vocabulary, capitalised
-from formsel.results.effects import Contrast, Difference, Effect, Unit
-from formsel.results.messages import Cases, Columns, Message, Value
+from formsel.report import pairs, places
+from formsel.report.comparisons import Comparison, Slots, gap_slots, signed_gap
+from formsel.report.courses import Course, course_of
+from formsel.report.document import Finding
+from formsel.report.english import capitalised
+from formsel.report.vocabulary import Vocabulary
+from formsel.results import catalogue
+from formsel.results.effects import Contrast, Effect
+from formsel.results.messages import Cases, Columns, Message, Value, Within
 from formsel.results.results import Overview
 from formsel.results.variables import FEWEST_QUOTED, Shape
 
-_COURSES = {
-    (1, 1): "rose",
-    (-1, -1): "fell",
-    (1, -1): "peaked",
-    (-1, 1): "dipped",
-    (1, 0): "rose_early",
-    (-1, 0): "fell_early",
-    (0, 1): "rose_late",
-    (0, -1): "fell_late",
-}
-
-Slots = dict[str, Any]
+TIME_ITSELF = ("date", "time", "year", "day", "datetime", "timestamp", "period")
+_SAME = 1.25  # a gap within this factor of another needs no explaining
 
 
 def findings(effects: Sequence[Effect], facts: Overview, words: Vocabulary) -> list[Finding]:
     """The sentences differ if the model holds anything else, which a contrast keeps alike."""
-    setting = "adjusted" if effects[1:] or facts.has_offset else "alone"
-    return [_finding(effect, words, setting) for effect in effects]
+    among = among_whom(effects, facts, words)
+    return [_authored(effect, _finding(effect, words, among), words) for effect in effects]
 
 
-def _finding(effect: Effect, words: Vocabulary, setting: str) -> Finding:
-    slots: Slots = {
-        "name": words.label(effect.variable.name),
+def among_whom(effects: Sequence[Effect], facts: Overview, words: Vocabulary) -> str:
+    return words.say("findings.among" if effects[1:] or facts.has_offset else "findings.alone")
+
+
+def along(effect: Effect, words: Vocabulary) -> str:
+    """Gives 'with age', or 'over time'."""
+    name = words.label(effect.variable.name)
+    is_time = words.calendar_of(effect.variable) in ("date", "year") and name in TIME_ITSELF
+    key = "over_time" if is_time else "along" if effect.variable.is_ordered else "by"
+    return words.say(f"findings.{key}", name=name)
+
+
+def _finding(effect: Effect, words: Vocabulary, among: str) -> Finding:
+    main, variable = effect.main, effect.variable
+    slots: Slots = {"name": words.label(variable.name), "among": among}
+    if main is None or effect.is_sparse:
+        return _without_figures(effect, words, slots)
+    slots |= gap_slots(main.difference, words) | {"along": along(effect, words)}
+    comparison = Comparison(variable, main, words)
+    if pairs.leads(effect):
+        found = pairs.finding(effect, words, among)
+    elif effect.misfit is not None and variable.shape in (Shape.STRAIGHT, Shape.LOGGED):
+        found = _of_misfit(effect, comparison, words, slots)
+    elif not main.difference.is_clear:
+        slots |= comparison.slots(False, (1, 0))
+        title, detail = (
+            words.sentence(f"findings.unclear.{x}", **slots) for x in ("title", "detail")
+        )
+        if comparison.has_actual:
+            detail += " " + words.sentence(
+                "findings.unclear.actual", **comparison.slots(True, (1, 0))
+            )
+        found = Finding("unclear", title, detail, "")
+    else:
+        found = _of_course(effect, course_of(effect, words), words, slots)
+    ends = {"start": Value(variable, main.start), "end": Value(variable, main.end)}
+    compared = words.sentence("findings.comparison", **ends)
+    if main.difference.is_joint:
+        compared = words.say("findings.jointly", text=compared, tied=Columns(effect.tied))
+    asides = map(capitalised, map(words.written, _asides(effect, found.form, words)))
+    return replace(found, comparison=compared, asides=[*found.asides, *asides])
+
+
+def _without_figures(effect: Effect, words: Vocabulary, slots: Slots) -> Finding:
+    form = "sparse" if effect.is_sparse else "joint"
+    if not effect.is_estimable:
+        form = "not_estimable" if effect.tied else "too_few_values"
+    slots |= {
         "partners": words.labels(effect.partners) or Message("findings.other_factors"),
         "tied": words.labels(effect.tied),
         "fewest": FEWEST_QUOTED,
     }
-    form, comparison, main = "joint", words.say("findings.comparison.joint"), effect.main
-    if not effect.is_estimable:
-        form = "not_estimable" if effect.tied else "too_few_values"
-    if main is not None:
-        slots |= _main_slots(effect, main, words)
-        form, more = _form(effect, main, words)
-        slots |= more
-        comparison = (
-            words.say("findings.comparison.sparse") if form == "sparse" else slots["comparison"]
+    parts = (
+        words.sentence(f"findings.{form}.{x}", **slots) for x in ("title", "detail", "comparison")
+    )
+    title, detail, comparison = parts
+    return Finding(form, title, detail, comparison)
+
+
+def _of_course(effect: Effect, course: Course, words: Vocabulary, slots: Slots) -> Finding:
+    form, comparison, is_actual, order, more = course
+    main = comparison.contrast
+    title = words.say(
+        f"findings.titles.{form}", **slots, **more, **comparison.slots(is_actual, order)
+    )
+    if not is_actual:
+        title = words.say("findings.adjusted_title", among=slots["among"], title=title)
+    ends = {"before": comparison.text(0, False), "after": comparison.text(1, False)}
+    where = {"at_start": comparison.place(0, False, False), "at_end": comparison.place(1, False)}
+    values = {"start": Value(effect.variable, main.start), "end": Value(effect.variable, main.end)}
+    kind = "levels" if order == (1, 0) else "rise" if main.difference.estimate > 0 else "fall"
+    kind += "_part" if comparison.beyond else ""
+    key = f"findings.{'adjusted' if is_actual else 'range'}.{kind}"
+    parts = [words.sentence(key, **slots, **ends, **where, **values)]
+    if comparison.has_actual and (relation := _relation(effect, is_actual)):
+        actual = comparison.slots(True, tuple(at for at in order if at < 2))
+        key = f"findings.actual.{relation}{'_by' if effect.confounder and relation != 'similar' else ''}"
+        parts.append(words.sentence(key, other=Columns([effect.confounder or ""]), **actual))
+    if main.difference.is_joint:
+        parts.append(words.sentence("findings.joint_gap", tied=Columns(effect.tied)))
+    basis = basis_of(comparison, order, words)
+    return Finding(form, capitalised(title), " ".join(parts), "", (), basis, is_actual)
+
+
+def _relation(effect: Effect, is_actual: bool) -> str | None:
+    """Says how the actual gap stands to the adjusted one, if the title has not shown it."""
+    assert effect.main is not None
+    ratio = effect.main.raw_ratio
+    if is_actual:
+        return (
+            None
+            if 1 / _SAME <= ratio <= _SAME or not effect.confounder
+            else "partly"
+            if ratio > 1
+            else "masked"
         )
-    has_rates = words.unit is Unit.POINTS and form in ("numeric", "pair", "step")
-    key = f"findings.{setting}.{form}" if main and form != "sparse" else f"findings.{form}"
-    title = words.sentence(f"{key}.title", **slots)
-    sentences = [words.sentence(f"{key}.{'rates' if has_rates else 'sentence'}", **slots)]
-    if main is not None and form != "sparse":
-        sentences += map(words.written, _limits(effect, main, words))
-        if main.difference.is_joint:
-            title, comparison = (
-                words.say("findings.jointly", text=each, **slots) for each in (title, comparison)
-            )
-    sentences += map(words.written, _asides(effect, form, words))
-    return Finding(form, title, " ".join(sentences), capitalised(comparison))
+    if effect.reverses:
+        return "reversed"
+    return "wider" if ratio > _SAME else "hidden" if ratio < 1 / _SAME else "similar"
+
+
+def basis_of(comparison: Comparison, order: Sequence[int], words: Vocabulary) -> str:
+    parts = []
+    for at in order:
+        if (group := comparison.stops[at].group) is None:
+            return ""
+        count = words.whole(group.cases) if parts else words.count(group.cases)
+        place = f"({comparison.rows(at)})"
+        is_number = group.band.is_single and not comparison.variable.levels
+        if (
+            is_number
+            or places.truth(comparison.variable, comparison.stops[at].value, words) is not None
+        ):
+            place = comparison.place(at, True, not parts)
+        parts.append(f"{count} {place}")
+    return words.sentence("findings.basis", groups=listing(parts))
+
+
+def _of_misfit(effect: Effect, comparison: Comparison, words: Vocabulary, slots: Slots) -> Finding:
+    """A line that misses the pattern must not be quoted as if it were the finding."""
+    misfit, main = effect.misfit, comparison.contrast
+    assert misfit is not None
+    actual, predicted = words.means(misfit.actual, misfit.predicted)
+    slots |= {
+        "actual": actual,
+        "predicted": predicted,
+        "band": Within(effect.variable, misfit.band),
+    }
+    slots |= comparison.slots(False, (1, 0)) | {"be": words.verb("is", slots["name"])}
+    side = "above" if misfit.actual > misfit.predicted else "below"
+    title = words.sentence(f"findings.misfit.{side}", **slots)
+    key = "findings.misfit.line" if main.difference.is_clear else "findings.misfit.flat"
+    return Finding("misfit", title, words.sentence(key, **slots), "", leads_with_actual=True)
+
+
+def _asides(effect: Effect, form: str, words: Vocabulary) -> Iterator[Message | str]:
+    assert effect.main is not None
+    if effect.moderator is not None and not pairs.leads(effect):
+        yield pairs.aside(effect, words)
+    if effect.together:
+        yield Message("findings.together", names=Columns(effect.together))
+    if effect.misfit is not None and form != "misfit":
+        actual, predicted = words.means(effect.misfit.actual, effect.misfit.predicted)
+        band = Within(effect.variable, effect.misfit.band)
+        yield Message("findings.misfit.aside", band=band, actual=actual, predicted=predicted)
+    yield from _limits(effect, effect.main, words)
+    if form == "unclear" and any(
+        x.difference.is_clear and not x.is_quotable for x in effect.levels
+    ):
+        yield Message("findings.small_groups")
+    if effect.when_missing is not None and effect.when_missing[1].is_clear:
+        count, difference = effect.when_missing
+        key = "findings.missing_jointly" if difference.is_joint else "findings.missing"
+        yield Message(
+            key, cases=Cases(count), tied=Columns(effect.tied), **gap_slots(difference, words)
+        )
 
 
 def _limits(effect: Effect, main: Contrast, words: Vocabulary) -> Iterator[Message]:
@@ -71,123 +191,32 @@ def _limits(effect: Effect, main: Contrast, words: Vocabulary) -> Iterator[Messa
         main.difference.is_partial or any(each.difference.is_partial for each in quoted)
     ):
         yield Message("findings.partial", names=Columns([effect.variable.name, *effect.tied]))
-    if joint := [words.value(effect.variable, x.value) for x in quoted if x.difference.is_joint]:
-        levels = listing(joint, 3, "other")
+    joint = [x.value for x in quoted if x.difference.is_joint and x.value != main.end]
+    if joint:
+        levels = listing((words.value(effect.variable, each) for each in joint), 3, "other")
         yield Message("findings.joint_levels", levels=levels, tied=Columns(effect.tied))
 
 
-def _asides(effect: Effect, form: str, words: Vocabulary) -> Iterator[Message]:
-    if form == "unclear" and any(
-        x.difference.is_clear and not x.is_quotable for x in effect.levels
-    ):
-        yield Message("findings.small_groups")
-    if effect.moderator is not None and _has_own_finding(effect) and form != "sparse":
-        assert effect.main is not None
-        compared = _main_slots(effect, effect.main, words)["compared"]
-        yield Message("findings.varied", compared=compared, **_interaction_slots(effect, words))
-    if effect.together and effect.main is not None:
-        yield Message("findings.together", names=Columns(effect.together))
-    if effect.reverses and form != "unclear":
-        yield Message("findings.reverses")
-    if effect.when_missing is not None and effect.when_missing[1].is_clear:
-        count, difference = effect.when_missing
-        key = "findings.missing_jointly" if difference.is_joint else "findings.missing"
-        yield Message(
-            key, cases=Cases(count), tied=Columns(effect.tied), **_sizes(difference, words)
+def _authored(effect: Effect, finding: Finding, words: Vocabulary) -> Finding:
+    """Puts the author's own title and sentence in place of ours."""
+    style, main = words.style(effect.variable.name), effect.main
+    if not style.title and not style.sentence:
+        return finding
+    slots = {name: getattr(words, name) for name in catalogue.COMMON_SLOTS}
+    slots["name"] = words.label(effect.variable.name)
+    if main is not None and not effect.is_sparse:
+        comparison = Comparison(effect.variable, main, words)
+        slots["gap"], slots["range"] = (
+            words.size(main.difference.estimate),
+            signed_gap(main.difference, words)[1],
         )
-
-
-def _sizes(difference: Difference, words: Vocabulary) -> Slots:
-    return {
-        "change": words.change(difference.estimate),
-        "span": words.span(difference.low, difference.high),
-    }
-
-
-def _main_slots(effect: Effect, main: Contrast, words: Vocabulary) -> Slots:
-    variable, slots = effect.variable, _sizes(main.difference, words)
-    slots |= {"start": Value(variable, main.start), "end": Value(variable, main.end)}
-    slots["name"] = words.label(variable.name)
-    if words.unit is Unit.POINTS:
-        slots["before"], slots["after"] = words.rates(main.difference.before, main.difference.after)
-    kind = _kind(effect)
-    if kind == "numeric":
-        slots["step"] = words.step(variable, main.start, main.end)
-    return slots | {
-        name: words.say(f"findings.{name}.{kind}", **slots) for name in ("comparison", "compared")
-    }
-
-
-def _form(effect: Effect, main: Contrast, words: Vocabulary) -> tuple[str, Slots]:
-    if effect.levels and not all(effect.level(at).is_quotable for at in (main.start, main.end)):
-        return "sparse", {}
-    is_moderated = any(difference.is_clear for _, difference in effect.moderated)
-    if is_moderated and not _has_own_finding(effect):
-        return "interaction", _interaction_slots(effect, words)
-    if not main.difference.is_clear:
-        return "unclear", {}
-    if len([level for level in effect.levels if level.is_quotable]) > 2:
-        return "levels", _level_slots(effect, main, words)
-    if any(leg.difference.is_clear for leg in effect.legs):
-        return "curve", _curve_slots(effect, words)
-    if effect.cut is not None:
-        way = "jumped" if main.difference.estimate > 0 else "dropped"
-        slots = {
-            "name": words.label(effect.variable.name),
-            "cut": Value(effect.variable, effect.cut),
-        }
-        return "step", {"course": Message(f"findings.course.{way}", **slots)}
-    return _kind(effect), {}
-
-
-def _has_own_finding(effect: Effect) -> bool:
-    """Tells whether a variable in a `pair()` says enough on average to lead with that."""
-    return effect.is_paired and effect.main is not None and effect.main.difference.is_clear
-
-
-def _kind(effect: Effect) -> str:
-    return "numeric" if effect.variable.shape in (Shape.STRAIGHT, Shape.LOGGED) else "pair"
-
-
-def _level_slots(effect: Effect, main: Contrast, words: Vocabulary) -> Slots:
-    others = [each for each in effect.levels if each.value != main.start]
-    quoted, slots = [each for each in others if each.is_quotable], Slots()
-    for end, level in (("top", quoted[0]), ("bottom", quoted[-1])):
-        slots[f"{end}_change"] = words.change(level.difference.estimate)
-        slots[end], slots[f"{end}_cases"] = Value(effect.variable, level.value), Cases(level.cases)
-    slots["reference"] = reference = Value(effect.variable, main.start)
-    if all(each.cases < effect.level(main.start).cases for each in others):
-        slots["reference"] = Message("findings.commonest", level=reference)
-    return slots
-
-
-def _curve_slots(effect: Effect, words: Vocabulary) -> Slots:
-    first, second = (
-        Message(
-            "findings.stretch.clear" if leg.difference.is_clear else "findings.stretch.unclear",
-            start=Value(effect.variable, leg.start),
-            end=Value(effect.variable, leg.end),
-            **_sizes(leg.difference, words),
-        )
-        for leg in effect.legs
+        for at, end in enumerate(("start", "end")):
+            slots[end] = words.value(effect.variable, comparison.stops[at].value)
+            slots[f"adjusted_{end}"] = comparison.text(at, False)
+            slots[f"actual_{end}"] = comparison.text(at, True) if comparison.has_actual else "–"
+    title, text = (
+        catalogue.filled(each, lambda name: slots.get(name, "–"))
+        for each in (style.title, style.sentence)
     )
-    lower, upper = ((leg.difference.low > 0) - (leg.difference.high < 0) for leg in effect.legs)
-    name = words.label(effect.variable.name)
-    course = Message(f"findings.course.{_COURSES[lower, upper]}", name=name)
-    return {"course": course, "first": first, "second": second}
-
-
-def _interaction_slots(effect: Effect, words: Vocabulary) -> Slots:
-    moderator = effect.moderator
-    assert moderator is not None
-    ranked = sorted(effect.moderated, key=lambda pair: pair[1].estimate)
-    ends = [ranked[0], ranked[-1]]
-    if not moderator.levels:
-        ends.sort(key=lambda pair: pair[0])
-    slots: Slots = {"moderator": words.label(moderator.name)}
-    for place, (value, difference) in zip(("first", "second"), ends, strict=True):
-        key = f"findings.moderated.{place}_{'clear' if difference.is_clear else 'unclear'}"
-        slots[place] = words.say(
-            key, value=Value(moderator, value), **slots, **_sizes(difference, words)
-        )
-    return slots
+    finding = replace(finding, title=title or finding.title)
+    return replace(finding, detail=text, asides=()) if text else finding

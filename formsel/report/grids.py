@@ -9,10 +9,11 @@ from formsel.errors import listing
 from formsel.report.document import (
     Grid,
 )
-from formsel.report.vocabulary import Vocabulary, capitalised
+from formsel.report.english import capitalised
+from formsel.report.vocabulary import Vocabulary
 from formsel.results.accuracy import Fifths
 from formsel.results.effects import Unit
-from formsel.results.messages import Message, Number, Response
+from formsel.results.messages import Message, Number
 
 
 def _grid(
@@ -30,7 +31,7 @@ def _grid(
     listed, note = list(rows), ""
     if len(listed) > most:
         note = words.say("grids.shortened", count=f"{len(listed) - most:,}")
-        listed = listed[: most // 2] + listed[-most // 2 :]
+        listed = listed[:most]
     cells: list[Sequence[str]] = [list(map(words.written, row)) for row in listed]
     return Grid(words.say(f"grids.{key}"), header, cells, text, note)
 
@@ -45,13 +46,12 @@ def fifths_grid(groups: Fifths, words: Vocabulary) -> Grid:
         names = ["lowest_fifth", "second", "middle", "fourth", "highest_fifth"]
     columns = ["predictions", "rows", "predicted", "actual", "miss"]
     width = 4 if words.unit is Unit.POINTS else 5
+    place = words.place_of_means([groups.predicted.min(), groups.predicted.max()])
     rows = (
         (
             Message(f"grids.groups.{name}"),
             words.whole(n),
-            Response(x, 3),
-            Response(y, 3),
-            Response(miss),
+            *(words.mean(each, place) for each in (x, y, miss)),
         )
         for name, n, x, y, miss in zip(
             names, groups.cases, groups.predicted, groups.actual, groups.miss, strict=False
@@ -119,4 +119,4 @@ def coefficients_grid(table: pd.DataFrame, words: Vocabulary) -> Grid:
         (name, *(Number(row[key], 4) for key in figures), _p_value(row["p_value"], words))
         for name, row in zip(table.index, table.to_dict("records"), strict=True)
     )
-    return _grid("coefficients", "term estimate std_error low high p", rows, [0], words, 200)
+    return _grid("coefficients", "term estimate std_error low high p", rows, [0], words, 80)

@@ -1,5 +1,7 @@
 """Numbers in a reader's own notation."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -36,3 +38,50 @@ class NumberFormat:
         )
         written = format_decimal(Decimal(digits), locale=self._locale, decimal_quantization=False)
         return (written + (f"e{int(power)}" if power else "")).replace("-", "−")
+
+    def fixed(self, value: float, place: int) -> str:
+        """Rounds to a power of ten, and keeps the trailing zeros."""
+        if not -9 <= place <= 15:
+            size = magnitude(value) - place + 1
+            return self.rounded(value, size) if size > 0 else "0"
+        digits = Decimal(f"{round(value, -place) + 0.0:.{max(-place, 0)}f}")
+        if place >= 0:
+            return str(format_decimal(digits, locale=self._locale)).replace("-", "−")
+        pattern = str(self._locale.decimal_formats[None].pattern).partition(".")[0]
+        written = format_decimal(digits, f"{pattern}.{'0' * -place}", locale=self._locale)
+        return str(written).replace("-", "−")
+
+
+def magnitude(value: float) -> int:
+    return math.floor(math.log10(abs(value))) if value and math.isfinite(value) else 0
+
+
+def place_for(values: Sequence[float], figures: int = 3) -> int:
+    """Gives one power of ten to round them all to, which shows the smallest and every gap too."""
+    sizes = [abs(each) for each in values if each and math.isfinite(each)]
+    if not sizes:
+        return 0
+    place = magnitude(max(sizes)) - figures + 1
+    gaps = [abs(a - b) for a in values for b in values if abs(a - b) > 1e-9 * max(sizes)]
+    finest = min(magnitude(min(sizes)), magnitude(min(gaps)) if gaps else place + 1) - 1
+    return max(min(place, finest), place - 2)
+
+
+def place_for_rates(percentages: Sequence[float]) -> int:
+    """Whole percentages will do, unless one is near an end of the scale or two are close."""
+    sizes = [min(each, 100 - each) for each in percentages if 1e-5 < each < 100 - 1e-5]
+    gap = max(percentages) - min(percentages)
+    least = min(sizes, default=10.0)
+    if least < 0.01 * gap:  # beside a large rate, a tiny one is as good as none
+        least = max(least, 0.1)
+    place = 0 if least >= 3 else min(magnitude(least), -1) - (0.3 > least > 0.1 * gap)
+    return min(place, -1) if 0 < gap < 3 else place
+
+
+def place_for_range(estimate: float, low: float, high: float, first: int) -> int:
+    """Rounds less than to `first` if the range would else lose an end, or seem to reach zero."""
+    for place in range(first, first - 4, -1):
+        lower, middle, upper = (round(each, -place) for each in (low, estimate, high))
+        if lower < middle < upper and (not low * high or (lower and upper)):
+            return place
+    return first

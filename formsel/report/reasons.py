@@ -2,45 +2,67 @@
 
 from collections.abc import Sequence
 
-from formsel.report.document import (
-    LeftOut,
-)
+from formsel.report.comparisons import Slots
+from formsel.report.document import LeftOut
+from formsel.report.english import capitalised
 from formsel.report.vocabulary import Vocabulary
 from formsel.results.messages import Cases, Columns, Message, Value
 from formsel.results.omissions import Omission, Reason
 from formsel.results.variables import Shape
 
-_MOST_SENTENCES = 70
+_MOST_SENTENCES, _MOST_NOTES = 8, 70
 
 
 def left_out(omissions: Sequence[Omission], words: Vocabulary) -> list[LeftOut]:
-    most = _MOST_SENTENCES if len(omissions) <= 2 * _MOST_SENTENCES else _MOST_SENTENCES // 3
+    is_brief = len(omissions) > _MOST_SENTENCES
+    most, wording = (
+        _MOST_NOTES * _MOST_NOTES // max(len(omissions), _MOST_NOTES),
+        _note if is_brief else reason,
+    )
+    most = max(most, _MOST_SENTENCES)
     return [
         LeftOut(
             words.say(f"reasons.headings.{why.name.lower()}"),
-            [(each.label, reason(each, words)) for each in group[:most]],
-            [each.label for each in group[most:]],
+            [(_label(each, words), wording(each, words)) for each in group[:most]],
+            [_label(each, words) for each in group[most:]],
+            is_brief,
         )
         for why in Reason
         if (group := [each for each in omissions if each.reason is why])
     ]
 
 
-def reason(omission: Omission, words: Vocabulary) -> str:
+def _label(omission: Omission, words: Vocabulary) -> str:
+    label = capitalised(words.labels(omission.variables))
+    return f"{label} ({omission.label})" if omission.is_form else label
+
+
+def _key(omission: Omission) -> str:
     detail = omission.detail
     if omission.has_link:
         detail = "linked"
     elif omission.reason is Reason.ALIASED and not omission.related:
         detail = "constant"
-    limits = _limits(omission, words)
-    key = f"{omission.reason} {detail}".strip() + (" within" if limits else "")
-    return words.sentence(
-        f"reasons.{key.replace(' ', '_')}",
-        name=_subject(omission),
-        related=Columns([name for names in omission.related for name in names]),
-        cases=Cases(omission.cases),
-        limits=limits,
-    )
+    return f"{omission.reason} {detail}".strip().replace(" ", "_")
+
+
+def _slots(omission: Omission) -> Slots:
+    related = Columns([name for names in omission.related for name in names])
+    return {"related": related, "cases": Cases(omission.cases)}
+
+
+def reason(omission: Omission, words: Vocabulary) -> str:
+    limits = _limits(omission, "reasons", words)
+    key = f"reasons.{_key(omission)}{'_within' if limits else ''}"
+    be = words.verb("is", words.labels(omission.variables) if not omission.variables[1:] else "")
+    return words.sentence(key, name=_subject(omission), limits=limits, be=be, **_slots(omission))
+
+
+def _note(omission: Omission, words: Vocabulary) -> str:
+    if limits := _limits(omission, "notes", words):
+        return words.written(limits)
+    keys = (f"notes.{_key(omission)}", f"notes.{omission.reason.name.lower()}")
+    return next((words.say(x, **_slots(omission)) for x in keys if x in words.sentences), "")
 
 
 def _subject(omission: Omission) -> Message | Columns:
@@ -50,11 +72,22 @@ def _subject(omission: Omission) -> Message | Columns:
     return Message("reasons.combination", names=names) if omission.variables[1:] else names
 
 
-def _limits(omission: Omission, words: Vocabulary) -> Message | None:
+def _limits(omission: Omission, table: str, words: Vocabulary) -> Message | None:
     variable, values, limits = omission.variable, omission.values, omission.limits
     if variable is None or values is None or limits is None:
         return None
-    low, high = map(words.change, sorted(limits, key=abs) if limits[1] < 0 else limits)
-    if variable.shape is Shape.LEVELS:
-        return Message("reasons.levels", level=Value(variable, values[0]), low=low, high=high)
-    return Message("reasons.numeric", step=words.step(variable, *values), low=low, high=high)
+    place = words.place_of(max(limits, key=abs), *limits)
+    if table == "notes":
+        low, high = (words.signed(each, place) for each in limits)
+        high = words.say("phrases.points", count=high) if words.is_in_points else high
+    else:
+        low, high = (words.change(each, place) for each in limits)
+    has_many = (
+        variable.shape is Shape.LEVELS
+        and (len(variable.levels) > 2 or not variable.levels)
+        and not variable.is_flag
+    )
+    start, end = (Value(variable, each) for each in values)
+    return Message(
+        f"{table}.{'levels' if has_many else 'two'}", start=start, end=end, low=low, high=high
+    )

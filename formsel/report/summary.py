@@ -1,134 +1,157 @@
 """The first page: what was found, and whether to rely on it."""
 
-from formsel.report.document import (
-    Check,
-    FactorRow,
-    Figure,
-    Finding,
-    Summary,
-)
-from formsel.report.vocabulary import Vocabulary, capitalised
-from formsel.results.accuracy import accuracy_message, quoted_miss
+from collections.abc import Sequence
+from dataclasses import replace
+
+from formsel.report import pairs
+from formsel.report.cards import chart_of, series_names
+from formsel.report.checks import cautions
+from formsel.report.comparisons import signed_gap
+from formsel.report.document import Card, Check, FactorRow, Figure, Finding, Summary
+from formsel.report.english import capitalised
+from formsel.report.findings import TIME_ITSELF
+from formsel.report.headline import headline, ranked
+from formsel.report.vocabulary import Vocabulary, date
+from formsel.results.accuracy import accuracy_message
 from formsel.results.effects import Effect, Unit
-from formsel.results.messages import Columns, Message, Number, Response
-from formsel.results.results import Overview, Results
+from formsel.results.messages import Columns, Number
+from formsel.results.results import Results
 from formsel.results.verdicts import Status
 
-_TOP = 5
-_MOST_CHECKS = 5
-_MOST_CHECK_TEXT = 900  # characters; with more, the page could overflow
+_FEWEST_FINDINGS, _MOST_FINDINGS, _MOST_CAUTIONS = 3, 5, 3
+_SLIGHT = 0.02  # of what the model explains
+# The room on the page, and what its parts take of it, in lines of small text.
+_ROOM, _LEAST_FINDING, _FINDING_WIDTH, _PAGE_WIDTH, _HEADLINE_WIDTH = 46, 6.6, 62, 105, 56
 
 
 def summary(
-    results: Results, found: list[Finding], checks: list[Check], words: Vocabulary, own: str
+    results: Results, found: list[Finding], words: Vocabulary, own: str, notes: Sequence[str]
 ) -> Summary:
     """`own` is the author's headline, if there is one."""
-    status, r2 = checks[0].status, results.overview.r2
-    factors = [_factor(*pair, r2, words) for pair in zip(results.effects, found, strict=True)]
-    worries = [check for check in checks if check.status in ("stop", "caution")]
-    shown = [check for check in checks if check.status != "not run"][:_MOST_CHECKS]
-    while shown[1:] and sum(len(check.message) for check in shown) > _MOST_CHECK_TEXT:
-        shown.pop()
-    count = "many" if factors[_TOP:] else {1: "one", 2: "two", 3: "three"}.get(len(factors), "few")
-    note = words.say("summary.alike") if factors[1:] else ""
+    status, worries = (
+        next(iter(results.verdicts.values())).status,
+        cautions(results.verdicts, words),
+    )
+    shown = worries[: 1 if status is Status.STOP else _MOST_CAUTIONS]
     doubts = (
         results.verdicts[name].status for name in ("calibration", "totals", "unseen_accuracy")
     )
-    use = "stop" if status == "stop" else "rank" if Status.CAUTION in doubts else "estimate"
-    verdict = "one_caution" if status == "caution" and len(worries) == 1 else status
-    if status == "caution" and results.verdicts["suspected_leak"].status is Status.CAUTION:
+    use = "stop" if status is Status.STOP else "rank" if Status.CAUTION in doubts else "estimate"
+    verdict = "one_caution" if status is Status.CAUTION and len(worries) == 1 else status.value
+    if status is Status.CAUTION and results.verdicts["suspected_leak"].status is Status.CAUTION:
         verdict = "leak"
+    title = headline(results, found, words, own)
+    room = _ROOM - 2 * (len(title) // _HEADLINE_WIDTH) - _lines(shown, notes)
+    findings = [] if status is Status.STOP else _findings(results, found, room, words)
+    is_tested = results.effects and results.accuracy
     return Summary(
-        title=headline(results, words, own),
-        lead=_lead(results, words),
-        figures=_figures(results, status, words),
-        factors=factors,
-        factors_heading=words.say(f"summary.factors.{count}"),
-        factors_note=words.say("summary.for_the_record") if status == "stop" else note,
-        factors_footnote=_footnote(results.overview, factors[_TOP:], words),
-        gap_heading=words.say("summary.points" if words.unit is Unit.POINTS else "summary.gap"),
-        status=status,
+        title=title,
+        lead=_lead(results, len(findings), words),
+        figures=_figures(results, words),
+        findings=findings,
+        factors=[
+            _factor(*each, results, words) for each in zip(results.effects, found, strict=True)
+        ],
+        key=series_names(results, words)[::-1] if findings else (),
+        accuracy=capitalised(words.written(accuracy_message(results.accuracy)))
+        if is_tested
+        else "",
+        status=status.value,
         verdict=words.say(f"summary.verdict.{verdict}", count=str(len(worries))),
         checks=shown,
-        more_cautions=len([check for check in worries if check not in shown]),
+        more_cautions=0 if status is Status.STOP else len(worries) - len(shown),
         use_for=words.say(f"summary.use.{use}"),
         not_for=words.say(f"summary.do_not_use.{use}"),
     )
 
 
-def headline(results: Results, words: Vocabulary, own: str) -> str:
-    if not results.effects:
-        return words.say("headline.empty")
-    if next(iter(results.verdicts.values())).status is Status.STOP:
-        return words.say("headline.stop" if results.accuracy else "headline.untested")
-    clear = [each for each in results.effects if each.main and each.main.difference.is_clear]
-    names = [each.variable.name for each in clear or results.effects]
-    top = names[:3] if len(words.labels(names[:3])) < 90 else names[:1]
-    return own or words.say("headline.several" if top[1:] else "headline.one", names=Columns(top))
+def _lines(checks: Sequence[Check], notes: Sequence[str]) -> float:
+    texts = [*(check.message for check in checks), *notes]
+    return sum(len(text) // _PAGE_WIDTH + 1.4 for text in texts)
 
 
-def _lead(results: Results, words: Vocabulary) -> str:
+def _findings(results: Results, found: list[Finding], room: float, words: Vocabulary) -> list[Card]:
+    """Takes the leading findings that are clear, for as long as the page has room."""
+    cards, told = list[Card](), set[frozenset[str]]()
+    for at in ranked(results, found):
+        effect, finding = results.effects[at], found[at]
+        is_minor = (
+            effect.share < _SLIGHT
+            or effect.main is None
+            or effect.is_sparse
+            or finding.form == "unclear"
+        )
+        pair = frozenset(each.name for each in (effect.variable, effect.moderator) if each)
+        if finding.form == "pair" and pair in told:
+            continue
+        asides = (
+            [pairs.aside(effect, words)]
+            if effect.moderator and finding.form != "pair" and pair not in told
+            else []
+        )
+        if effect.together:
+            asides.append(words.sentence("findings.together", names=Columns(effect.together, 3)))
+        finding = replace(
+            finding, asides=[] if words.style(effect.variable.name).sentence else asides
+        )
+        lines = (
+            1.25 * (1.15 * len(finding.title) // _FINDING_WIDTH + 1)
+            + len(finding.text) // _FINDING_WIDTH
+            + 3
+        )
+        room -= max(lines, _LEAST_FINDING + 0.8)
+        if cards and (
+            room < 0
+            or (is_minor and len(cards) >= _FEWEST_FINDINGS)
+            or len(cards) == _MOST_FINDINGS
+        ):
+            break
+        label = capitalised(words.label(effect.variable.name))
+        cards.append(Card(label, finding, chart_of(results, effect, finding, words, is_small=True)))
+        told.add(pair)
+    return cards
+
+
+def _lead(results: Results, shown: int, words: Vocabulary) -> str:
     kept, reviewed = len(results.effects), results.overview.columns_reviewed
-    columns = Message(
-        "phrases.column" if reviewed == 1 else "phrases.columns", count=f"{reviewed:,}"
-    )
-    lead = words.say("summary.kept" if kept else "summary.none", columns=columns, kept=Number(kept))
-    if kept and results.accuracy:
-        return f"{lead} {words.written(accuracy_message(results.accuracy))}"
-    return lead
+    key = "none" if not kept else "some" if kept < reviewed else "all" if kept > 1 else "one"
+    parts = [words.say(f"summary.kept.{key}", reviewed=Number(reviewed), kept=Number(kept))]
+    if 0 < shown < kept:
+        parts.append(
+            words.say("summary.shown" if shown > 1 else "summary.shown_one", count=Number(shown))
+        )
+    if shown and kept > 1:
+        parts.append(words.say("summary.similar"))
+    return " ".join(parts)
 
 
-def _figures(results: Results, status: str, words: Vocabulary) -> list[Figure]:
-    facts, found = results.overview, results.accuracy
+def _figures(results: Results, words: Vocabulary) -> list[Figure]:
+    facts = results.overview
+    level = words.say("figures.rate" if words.unit is Unit.POINTS else "figures.amount")
     lost = facts.rows_read - facts.rows_used
-    key = ("some_lost" if lost else "all_used") + ("_filled" if facts.has_fills else "")
-    used = Figure(words.whole(facts.cases), words.say(f"figures.{key}", lost=Number(lost)))
-    if not found or not results.effects:
-        return [used]
-    if words.unit is Unit.POINTS:
-        top, overall = words.rates(found["lift"] * found["event_rate"], found["event_rate"])
-        pairs = words.say("phrases.rate", count=f"{100 * found['auc']:.0f}", base="100")
-        lift = Figure(top, words.say("figures.top_rate", overall=overall))
-        return [Figure(pairs, words.say("figures.pairs")), lift, used]
-    near = words.amount(words.response, found["hit_tolerance"], is_gap=True)
-    near = words.percent(found["hit_tolerance"]) if found["hit_is_relative"] else near
-    caption = words.say("figures.hits", near=near, plain=words.percent(found["baseline_hit_rate"]))
-    hit = Figure(words.percent(found["hit_rate"]), caption)
-    if found["hit_rate"] <= found["baseline_hit_rate"] and status != "stop":
-        # Where most values are alike, as with costs that are mostly zero, a model's use is to rank.
-        top, overall = (words.level_of_outcome(found[key]) for key in ("top_fifth_mean", "mean"))
-        hit = Figure(top, words.say("figures.top_mean", overall=overall))
-    kind, miss, plain = quoted_miss(found)
-    caption = words.say(f"figures.{kind}", plain=Response(plain))
-    return [Figure(words.level_of_outcome(miss), caption), hit, used]
+    used = words.say("figures.some_lost" if lost else "figures.all_used", lost=Number(lost))
+    found = [Figure(words.means(results.mean)[0], level), Figure(words.whole(facts.cases), used)]
+    if results.period is not None:
+        variable, first, last = results.period
+        ends = [
+            date(x, "month" if last - first > 90 else "day") if variable.is_date else f"{x:.0f}"
+            for x in (first, last)
+        ]
+        text = (
+            words.say("phrases.span", low=ends[0], high=ends[1]) if ends[0] != ends[1] else ends[0]
+        )
+        name = words.label(variable.name)
+        key = "figures.period_alone" if name in TIME_ITSELF else "figures.period"
+        found.append(Figure(text, words.say(key, name=name)))
+    return found
 
 
-def _factor(effect: Effect, finding: Finding, r2: float, words: Vocabulary) -> FactorRow:
+def _factor(effect: Effect, finding: Finding, results: Results, words: Vocabulary) -> FactorRow:
     name, size, span = effect.variable.name, "–", "–"
-    if effect.main is not None and finding.form != "sparse":
-        difference = effect.main.difference
-        low, high = (
-            words.signed(x, words.figures_for(difference.low, difference.high))
-            for x in (difference.low, difference.high)
-        )
-        size = (
-            words.signed(difference.estimate)
-            if difference.is_clear
-            else words.say("summary.unclear")
-        )
-        span = words.say("phrases.span", low=low, high=high)
-    share, label = effect.share * r2, capitalised(words.label(name))
+    if effect.main is not None and not effect.is_sparse:
+        size, span = signed_gap(effect.main.difference, words)
+        size = size if effect.main.difference.is_clear else words.say("summary.unclear")
+    share, label = effect.share * results.overview.r2, capitalised(words.label(name))
     return FactorRow(
         name, label, finding.comparison, size, span, share, words.percent(share), finding.sentence
     )
-
-
-def _footnote(facts: Overview, others: list[FactorRow], words: Vocabulary) -> str:
-    parts = [
-        words.say(f"summary.shares.{facts.scale}", rest=words.percent(1 - facts.r2)),
-        words.say("summary.ranges_after_search" if facts.is_selected else "summary.ranges"),
-    ]
-    if others:
-        share = words.percent(sum(each.share for each in others))
-        parts.insert(0, words.say("summary.others", count=str(len(others)), share=share))
-    return " ".join(parts)

@@ -21,8 +21,9 @@ from jinja2.sandbox import SandboxedEnvironment
 from formsel.errors import OptionError, OutputError
 from formsel.options.style import ReportOptions
 from formsel.report.branding import look
-from formsel.report.document import Chart, Document
-from formsel.report.drawing import drawn
+from formsel.report.charts.drawing import drawn
+from formsel.report.charts.kinds import Chart
+from formsel.report.document import Accuracy, Document
 from formsel.support.paths import TEMPLATES
 
 
@@ -76,16 +77,18 @@ def render(name: str, context: Mapping[str, Any], folder: Path | None = None) ->
 def render_document(name: str, document: Document, options: ReportOptions) -> str:
     """Gives a template the context that docs/reports.md lists."""
     context = {**look(options), **vars(document), "full": document.body is not None}
+    context["summary"] = _with_drawings(document.summary, "small")
+    context["sections"] = _with_drawings(document.sections)
     if document.body is not None:
         context |= vars(_with_drawings(document.body))
     return render(name, context, options.templates)
 
 
-def _with_drawings(part: Any) -> Any:
+def _with_drawings(part: Any, size: str = "wide") -> Any:
     if isinstance(part, Chart):
-        return drawn(part)
+        return drawn(part, size)
     if is_dataclass(part) and not isinstance(part, type):
-        return replace(
-            part, **{x.name: _with_drawings(getattr(part, x.name)) for x in fields(part)}
-        )
-    return list(map(_with_drawings, part)) if isinstance(part, list) else part
+        size = "half" if isinstance(part, Accuracy) else size
+        drawings = {x.name: _with_drawings(getattr(part, x.name), size) for x in fields(part)}
+        return replace(part, **drawings)
+    return [_with_drawings(each, size) for each in part] if isinstance(part, list) else part

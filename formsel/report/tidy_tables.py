@@ -14,7 +14,7 @@ from formsel.results.omissions import Omission
 from formsel.results.results import Overview
 
 _EFFECT_COLUMNS = (
-    "variable comparison estimate low high share stability sentence unit start end together"
+    "variable comparison estimate low high share stability sentence unit start end together raw"
 )
 
 
@@ -24,12 +24,13 @@ def effects_table(effects: Sequence[Effect], facts: Overview, words: Vocabulary)
         row: dict[str, Any] = {
             "variable": effect.variable.name,
             "unit": facts.unit.value,
-            **vars(found),
+            "comparison": found.comparison,
+            "sentence": found.sentence,
         }
         row["share"], row["together"] = effect.share, list(effect.together)
         row["stability"] = np.nan if effect.stability is None else effect.stability
         if (main := effect.main) is not None:
-            row.update(vars(main.difference))
+            row.update(vars(main.difference), raw=main.raw(facts.unit))
             ends = [main.start, main.end]
             if not (effect.levels and any(effect.level(at).is_private for at in ends)):
                 row["start"], row["end"] = map(effect.variable.as_given, ends)

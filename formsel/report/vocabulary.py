@@ -2,47 +2,52 @@
 
 import math
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from formsel.errors import listing
 from formsel.options.style import ColumnStyle, ReportOptions
-from formsel.report.numbers import NumberFormat
+from formsel.report import english
+from formsel.report.english import capitalised
+from formsel.report.numbers import (
+    NumberFormat,
+    magnitude,
+    place_for,
+    place_for_range,
+    place_for_rates,
+)
 from formsel.results import catalogue
+from formsel.results.actuals import Band
 from formsel.results.effects import Unit
-from formsel.results.labels import MISSING_LEVEL, POOLED_LEVEL, date_label, label_of, words
-from formsel.results.messages import Cases, Columns, Joined, Message, Number, Response, Value
+from formsel.results.labels import (
+    MISSING_LEVEL,
+    MONTHS,
+    POOLED_LEVEL,
+    WEEKDAYS,
+    date_label,
+    label_of,
+    truth_of,
+)
+from formsel.results.messages import (
+    Cases,
+    Columns,
+    Joined,
+    Message,
+    Number,
+    Response,
+    Value,
+    Within,
+)
+from formsel.results.ordering import month_of, weekday_of
 from formsel.results.results import Overview
 from formsel.results.variables import Shape, Variable
+from formsel.support.caching import cached_property
 
-_DURATIONS = (("year", 365), ("month", 30), ("week", 7), ("day", 1), ("hour", 1 / 24))
 _MADE_UP_LEVELS = {MISSING_LEVEL: "phrases.missing", POOLED_LEVEL: "phrases.pooled"}
-_LONGEST = 70
 _PLAIN = ColumnStyle()
-
-
-def tidy(name: str) -> str:
-    """'Overall.Qual' and 'overallQual' become 'overall qual'; 'R&D Spend' keeps its capitals."""
-    parts = words(name)
-    is_shouted = name.isupper() and (len(parts) > 1 or len(name) > 5)
-    return " ".join(w.lower() if w[1:].islower() or is_shouted else w for w in parts) or name
-
-
-def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
-def plural(noun: str) -> str:
-    if noun.endswith("y") and noun[-2:-1] not in "aeiou":
-        return noun[:-1] + "ies"
-    if noun == "person":
-        return "people"
-    return noun + ("es" if noun.endswith(("s", "x", "ch", "sh")) else "s")
-
-
-def _brief(text: str) -> str:
-    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 21]}…{text[-20:]}"
+_SPACE = "\N{NO-BREAK SPACE}"
 
 
 @dataclass(frozen=True)
@@ -55,23 +60,16 @@ class Vocabulary:
     columns: Mapping[str, ColumnStyle] = field(default_factory=dict)
     numbers: NumberFormat = field(default_factory=NumberFormat)
     sentences: catalogue.Catalogue = field(default_factory=catalogue.standard)
+    event_phrase: str = ""
 
     @classmethod
     def of(cls, facts: Overview, styles: Mapping[str, ColumnStyle], options: ReportOptions) -> Self:
         """`styles` are the author's, under the table's own names."""
-        columns = {name: ColumnStyle(label) for name, label in facts.stored_labels.items()}
-        for name, style in styles.items():
-            columns[name] = replace(style, label=style.label or facts.stored_labels.get(name, ""))
-        for name in facts.percentages:
-            style = columns.get(name, _PLAIN)
-            if style.unit in ("", "%") and style.times == 1:  # 5% was read as 0.05
-                columns[name] = replace(style, unit="%", times=100)
-        nouns = options.row, options.rows or plural(options.row)
-        numbers, sentences = (
-            NumberFormat(options.locale),
-            catalogue.with_overrides(options.templates),
-        )
-        found = cls(facts.response, facts.unit, facts.event, *nouns, columns, numbers, sentences)
+        columns = _styles(facts, styles)
+        nouns = options.row, options.rows or english.plural(options.row)
+        sentences = catalogue.with_overrides(options.templates, options.sentences)
+        wording = NumberFormat(options.locale), sentences, options.event_phrase
+        found = cls(facts.response, facts.unit, facts.event, *nouns, columns, *wording)
         is_one_date = len({date for _, date in facts.cycles.values()}) == 1
         for name, (cycle, date) in facts.cycles.items():
             label = found.say(f"phrases.cycles.{cycle}")
@@ -85,14 +83,19 @@ class Vocabulary:
         """Gives the catalogue's text for a key, with each slot written as its type asks."""
 
         def slot(name: str) -> str:
-            if name in slots or name not in catalogue.COMMON_SLOTS:
+            if name in slots:
                 return self.written(slots[name])
-            return str(getattr(self, name))
+            if name in catalogue.COMMON_SLOTS:
+                return str(getattr(self, name))
+            return self.verb(name, self.outcome)
 
         return catalogue.filled(self.sentences[key], slot)
 
     def sentence(self, key: str, /, **slots: Any) -> str:
         return capitalised(self.say(key, **slots))
+
+    def verb(self, name: str, subject: str) -> str:
+        return self.sentences[f"verbs.{name}"].split("|")[-english.is_plural(subject)]
 
     def written(self, slot: Any) -> str:
         match slot:
@@ -107,13 +110,13 @@ class Vocabulary:
             case Cases(value):
                 return self.count(value)
             case Response(value, figures, beside):
-                return (
-                    self.rates(value, *beside)[0]
-                    if beside
-                    else self.level_of_outcome(value, figures)
-                )
+                if beside or self.unit is Unit.POINTS:
+                    return self.means(value, *beside)[0]
+                return self.amount(self.response, value, figures)
             case Value(variable, value):
                 return self.value(variable, value)
+            case Within(variable, band):
+                return self.band(variable, band)
             case Joined(parts, separator, most):
                 texts = map(self.written, parts)
                 return listing(texts, most) if separator is None else separator.join(texts)
@@ -121,35 +124,58 @@ class Vocabulary:
                 return self.number(slot)
         return str(slot)
 
-    @property
+    @cached_property
     def outcome(self) -> str:
         """What the model predicts, as a noun."""
-        name = self.label(self.response)
-        return self._phrase("rate_of", event=self.happening) if self.unit is Unit.POINTS else name
+        return self._of_event("outcome") if self.unit is Unit.POINTS else self.label(self.response)
 
     @property
     def happening(self) -> str:
-        """A yes/no outcome's event."""
-        name = self.label(self.response)
-        return name if self.event is None else f"{name} “{self.level(self.response, self.event)}”"
+        """The rows that have a yes/no outcome's event, as a noun that can follow 'all'."""
+        return self._of_event("happening")
+
+    def _of_event(self, form: str) -> str:
+        label = self.label(self.response)
+        level = "" if self.event is None else self.level(self.response, self.event)
+        truth = self.event is None or truth_of(level)
+        if self.event_phrase:
+            kind, label = "phrase", self.event_phrase
+        elif truth is None and not (level.replace(" ", "").isalpha() and not level.isupper()):
+            kind = "level"
+        else:
+            kind, name = english.event_noun(label if truth is not None else level.lower())
+            if truth is None and kind in ("thing", "clause"):
+                kind = "marked" if english.is_vague(label) else "level"
+            elif truth is False:
+                kind = "without" if kind in ("thing", "event", "rate") else "level"
+            elif truth and english.is_vague(label) and kind != "rate":
+                kind, level = "level", level or "1"
+            label = label if kind == "level" else name
+        slots = {"name": label, "names": english.plural(label), "level": level}
+        return self._phrase(f"outcomes.{kind}.{form}", **slots)
 
     def style(self, name: str) -> ColumnStyle:
         return self.columns.get(name, _PLAIN)
 
     def label(self, name: str) -> str:
-        return self.style(name).label or _brief(tidy(name))
+        return self.style(name).label or english.tidy(name)
 
     def labels(self, names: Iterable[str], most: int = 4) -> str:
         return listing(map(self.label, dict.fromkeys(names)), most, "other")
 
     def level(self, name: str, label: str) -> str:
-        usual = self.say(_MADE_UP_LEVELS[label]) if label in _MADE_UP_LEVELS else _brief(label)
-        return self.style(name).levels.get(label) or usual
+        if own := self.style(name).levels.get(label):
+            return own
+        return (
+            self.say(_MADE_UP_LEVELS[label])
+            if label in _MADE_UP_LEVELS
+            else english.tidy_level(label)
+        )
 
     def _phrase(self, key: str, **slots: str) -> str:
         """Leaves `{outcome}` empty, since these phrases are what it is made of."""
         nouns = {"row": self.row, "rows": self.rows, **slots}
-        return catalogue.filled(self.sentences[f"phrases.{key}"], lambda name: nouns.get(name, ""))
+        return catalogue.filled(self.sentences[key], lambda name: nouns.get(name, ""))
 
     def number(self, value: float, figures: int = 2) -> str:
         return self.numbers.rounded(value, figures)
@@ -165,88 +191,191 @@ class Vocabulary:
     def count(self, cases: float) -> str:
         return f"{self.whole(cases)} {self.row if round(cases) == 1 else self.rows}"
 
+    def is_money(self, name: str) -> bool:
+        unit = self.style(name).unit
+        return bool(unit) and unicodedata.category(unit[-1]) == "Sc"
+
     def amount(self, name: str, value: float, figures: int = 2, is_gap: bool = False) -> str:
-        unit, text = self.style(name).unit, self.number(value * self.style(name).times, figures)
+        shown = value * self.style(name).times
+        text = self.number(shown, figures)
+        if self.is_money(name) and float(f"{shown:.{figures}g}") % 1 and abs(shown) >= 0.01:
+            text = self.numbers.fixed(shown, -2)
+        return self._with_unit(name, text, is_gap)
+
+    def _fixed(self, name: str, shown: float, place: int, is_gap: bool = False) -> str:
+        place = -2 if place == -1 and self.is_money(name) else place
+        return self._with_unit(name, self.numbers.fixed(shown, place), is_gap)
+
+    def _with_unit(self, name: str, text: str, is_gap: bool) -> str:
+        unit = self.style(name).unit
         if unit == "%":
             return self._counted("percentage_point", text) if is_gap else f"{text}%"
-        if unit and unicodedata.category(unit[-1]) == "Sc" and self.numbers.currency_leads:
+        if self.is_money(name) and self.numbers.currency_leads:
             return f"−{unit}{text[1:]}" if text.startswith("−") else unit + text
         if text == "1" and unit.isalpha() and unit.endswith("s") and len(unit) > 3:
             unit = unit[:-1]
-        return f"{text}\N{NO-BREAK SPACE}{unit}" if unit else text
+        return f"{text}{_SPACE}{unit}" if unit else text
 
-    def rates(self, *probabilities: float) -> list[str]:
-        """'52 in 100'; in 1,000 or more where 100 would round a rate or their gap away."""
-        least = 1e-4 if any(1e-4 < p < 1 - 1e-4 for p in probabilities) else 1e-7
-        sizes = [min(p, 1 - p) for p in probabilities if least < p < 1 - least]
-        gap = max(probabilities) - min(probabilities)
-        finest = min([*sizes, max(gap, 0.002) if gap else 1])
-        base = 10 ** max(2, math.ceil(math.log10(1.5 / finest)))
-        return [
-            self._phrase("rate", count=self.whole(p * base), base=self.whole(base))
-            for p in probabilities
-        ]
+    def means(self, *values: float) -> list[str]:
+        """Writes values of the outcome, all rounded alike."""
+        return [self.mean(each, self.place_of_means(values)) for each in values]
 
-    def level_of_outcome(self, value: float, figures: int = 2) -> str:
+    def place_of_means(self, values: Sequence[float]) -> int:
+        style = self.style(self.response)
+        shown = [each * (100 if self.unit is Unit.POINTS else style.times) for each in values]
+        is_rate = style.unit == "%" and 0 <= min(shown) <= max(shown) <= 100
+        return place_for_rates(shown) if is_rate or self.unit is Unit.POINTS else place_for(shown)
+
+    def mean(self, value: float, place: int) -> str:
         if self.unit is Unit.POINTS:
-            return self.rates(value)[0]
-        return self.amount(self.response, value, figures)
+            return f"{self.numbers.fixed(100 * value, place)}%"
+        return self._fixed(self.response, value * self.style(self.response).times, place)
 
-    def size(self, value: float, figures: int = 2) -> str:
-        """A gap in the outcome, without its direction."""
-        if self.unit is Unit.RESPONSE:
-            return self.amount(self.response, abs(value), figures, is_gap=True)
-        return self.number(abs(value), figures) + ("%" if self.unit is Unit.PERCENT else "")
+    def size(self, gap: float, place: int | None = None, is_bare: bool = False) -> str:
+        """Writes a gap in the outcome without its direction. A bare one leaves out 'points'."""
+        shown = abs(gap) * self._times
+        place = magnitude(shown) - 1 if place is None else place
+        text = self.numbers.fixed(shown, place)
+        if self.unit is Unit.PERCENT:
+            return f"{text}%"
+        if not self.is_in_points:
+            is_money = self.is_money(self.response)
+            return self._fixed(self.response, shown, place) if is_money or not is_bare else text
+        return text if is_bare else self._counted("percentage_point", text)
 
-    def signed(self, value: float, figures: int = 2) -> str:
-        return ("−" if value < 0 else "+" if value > 0 else "") + self.size(value, figures)
+    @property
+    def is_in_points(self) -> bool:
+        """Whether a gap in the outcome is one between percentages."""
+        is_percentage = self.style(self.response).unit == "%"
+        return self.unit is Unit.POINTS or (self.unit is Unit.RESPONSE and is_percentage)
 
-    def change(self, value: float, brief: bool = False) -> str:
-        size = self.size(value)
-        if self.unit is Unit.POINTS:
-            size = self._counted("point" if brief else "percentage_point", size)
-        return self._phrase("lower" if value < 0 else "higher", size=size)
+    @property
+    def gap_heading(self) -> str:
+        return self.say("phrases.gap_in_points" if self.is_in_points else "phrases.gap")
+
+    @property
+    def _times(self) -> float:
+        return self.style(self.response).times if self.unit is Unit.RESPONSE else 1
+
+    def place_of(
+        self, estimate: float, low: float, high: float, means: Sequence[float] = ()
+    ) -> int:
+        """Gives the power of ten to round a gap and its range to: that of its `means`, if it can."""
+        estimate, low, high = (each * self._times for each in (estimate, low, high))
+        size = max(abs(estimate), (high - low) / 4)
+        first = magnitude(size) - 1
+        if means and self.unit is not Unit.PERCENT:
+            first = self.place_of_means(means)
+        elif self.unit is not Unit.RESPONSE and size >= 3:
+            first = max(first, 0)
+        return place_for_range(estimate, low, high, first)
+
+    def signed(self, gap: float, place: int | None = None) -> str:
+        size = self.size(gap, place, is_bare=True)
+        is_zero = not any(digit in size for digit in "123456789")
+        return size if is_zero else ("−" if gap < 0 else "+") + size
+
+    def change(self, gap: float, place: int | None = None, is_bare: bool = False) -> str:
+        size = self.size(gap, place, is_bare)
+        return self._phrase("phrases.lower" if gap < 0 else "phrases.higher", size=size)
+
+    def span(self, low: float, high: float, place: int) -> str:
+        if low < 0 < high:
+            lower, upper = self.change(low, place), self.change(high, place, self.is_in_points)
+            return self._phrase("phrases.span", low=lower, high=upper)
+        near, far = (self.size(end, place, is_bare=True) for end in sorted((low, high), key=abs))
+        return self._phrase("phrases.span", low=near, high=far)
 
     def _counted(self, noun: str, count: str) -> str:
-        return self._phrase(noun if count == "1" else f"{noun}s", count=count)
+        return self._phrase(f"phrases.{noun}" if count == "1" else f"phrases.{noun}s", count=count)
 
-    def figures_for(self, low: float, high: float) -> int:
-        """Two, or as many as it takes to tell the ends of a narrow range apart."""
-        return next((n for n in range(2, 7) if self.signed(low, n) != self.signed(high, n)), 2)
-
-    def span(self, low: float, high: float) -> str:
-        if low < 0 < high:
-            return self._phrase("span", low=self.change(low, True), high=self.change(high, True))
-        figures = self.figures_for(low, high)
-        near, far = (self.size(end, figures) for end in sorted((low, high), key=abs))
-        return self._phrase("span", low=near, high=far)
+    def calendar_of(self, variable: Variable) -> str:
+        """Gives 'hour', 'weekday', 'month', 'year' or 'date' if its values are such, or else ''."""
+        labels = [each for each in variable.levels if each not in _MADE_UP_LEVELS]
+        for kind, position_of in (("month", month_of), ("weekday", weekday_of)):
+            if labels and all(position_of(each) is not None for each in labels):
+                return kind
+        label, (low, high) = self.label(variable.name), variable.bulk
+        if variable.is_date or self.style(variable.name).unit:
+            return "date" if variable.is_date else ""
+        if labels:
+            is_clock = all(each[2:] == ":00" for each in labels)
+            numbers = [int(each) for each in labels if each.isascii() and each.isdigit()]
+            if is_clock or len(numbers) < len(labels):
+                return "hour" if is_clock else ""
+            low, high = min(numbers), max(numbers)
+        if not variable.is_whole:
+            return ""
+        if label.split(" ")[-1] in ("hour", "hr") and 0 <= low < 13 < high <= 23:
+            return "hour"
+        if label.split(" ")[-1] == "month" and 1 <= low < high <= 12 and variable.spread <= 11:
+            return "month" if variable.levels or variable.spread + 1 >= high else ""
+        return "year" if variable.holds_years and "year" in label.casefold() else ""
 
     def value(self, variable: Variable, value: float, figures: int = 4) -> str:
-        name = variable.name
-        if variable.shape is Shape.LEVELS:
-            label = label_of(variable.as_given(value))
-            if variable.levels or label in self.style(name).levels:
-                return f"“{self.level(name, label)}”"
-            if not variable.is_date and not self.style(name).unit:
-                return label
+        name, calendar = variable.name, self.calendar_of(variable)
+        label = label_of(variable.as_given(value))
+        if variable.shape is Shape.LEVELS and label in self.style(name).levels:
+            return self.level(name, label)
+        if calendar in ("hour", "month") and label.isascii() and label.isdigit():
+            return f"{int(label):02}:00" if calendar == "hour" else MONTHS[(int(label) - 1) % 12]
+        if variable.is_flag and (truth := truth_of(label)) is not None:
+            return self.say("phrases.yes" if truth else "phrases.no")
+        if variable.levels:
+            if calendar in ("month", "weekday") and label not in _MADE_UP_LEVELS:
+                names, position_of = (
+                    (MONTHS, month_of) if calendar == "month" else (WEEKDAYS, weekday_of)
+                )
+                return names[position_of(label) or 0]
+            return self.level(name, label)
         if variable.is_date:
-            return date_label(value).replace("T", " ")
-        if variable.holds_years and not self.style(name).unit:
-            return f"{value:.0f}"
+            return date(value)
+        if not self.style(name).unit and (variable.holds_years or variable.shape is Shape.LEVELS):
+            return f"{value:.0f}" if variable.holds_years else label
         # Enough figures to tell the column's values apart, however large their mean.
         spread = variable.spread
         extra = math.log10(abs(value) / spread) if abs(value) > spread > 0 else 0
         return self.amount(name, value, min(figures + int(extra), 15))
 
-    def step(self, variable: Variable, start: float, end: float) -> str:
-        """'10% higher', '500 higher', '1 year later'."""
-        if variable.is_date:
-            days = end - start
-            noun, length = next((d for d in _DURATIONS if days >= 0.99 * d[1]), _DURATIONS[-1])
-            return self._phrase("later", time=self._counted(noun, self.number(days / length)))
-        if variable.shape is Shape.LOGGED and self.style(variable.name).step is None:
-            percent = self.number(100 * end / start - 100)
-            return self._phrase("twice" if percent == "100" else "higher", size=f"{percent}%")
-        if variable.holds_years and "year" in self.label(variable.name).casefold():
-            return self._phrase("later", time=self._counted("year", self.number(end - start, 4)))
-        return self._phrase("higher", size=self.amount(variable.name, end - start, 4, is_gap=True))
+    def band(self, variable: Variable, band: Band) -> str:
+        """Gives '5', '4 to 6', 'under 250' or '250 or more'."""
+        low, high, is_closed = band
+        if not is_closed and variable.is_whole and not variable.is_date and math.isfinite(low):
+            high, is_closed = (math.ceil(high) - 1 if math.isfinite(high) else high), True
+        ends = {"low": low, "high": high}
+        slots = {key: self.value(variable, x, 6) for key, x in ends.items() if math.isfinite(x)}
+        if len(slots) == 2 and low < high and not self.is_money(variable.name):
+            slots["low"] = slots["low"].removesuffix(_SPACE + self.style(variable.name).unit)
+        kind = "one" if low == high else "_".join(slots) or "any"
+        kind += "" if is_closed or "high" not in slots else "_open"
+        group = "times" if self.calendar_of(variable) else "numbers"
+        return self._phrase(f"bands.{group}.{kind}", **slots)
+
+
+def date(days: float, finest: str = "minute") -> str:
+    """Gives '5 Mar 2024', which reads alike in every country, with any time of day."""
+    day, _, time = date_label(days).partition("T")
+    year, month, number = day.rsplit("-", 2)
+    text = _SPACE.join([str(int(number)), MONTHS[int(month) - 1][:3], year][finest == "month" :])
+    return f"{text} {time[:5]}" if time and finest == "minute" else text
+
+
+def _styles(facts: Overview, given: Mapping[str, ColumnStyle]) -> dict[str, ColumnStyle]:
+    """The author's words come first, then those stored in the file, then what a name shows."""
+    parted = {name: english.split_unit(name) for name in facts.names}
+    uses = Counter(label for label, _ in parted.values())
+    found = {
+        name: ColumnStyle(label, unit)
+        for name, (label, unit) in parted.items()
+        if unit and uses[label] == 1 and name not in facts.stored_labels
+    }
+    found |= {name: ColumnStyle(label) for name, label in facts.stored_labels.items()}
+    for name, style in given.items():
+        own = found.get(name, _PLAIN)
+        unit = style.unit or (own.unit if style.times == 1 else "")
+        found[name] = replace(style, label=style.label or own.label, unit=unit)
+    for name in facts.percentages:
+        style = found.get(name, _PLAIN)
+        if style.unit in ("", "%") and style.times == 1:  # 5% was read as 0.05
+            found[name] = replace(style, unit="%", times=100)
+    return found

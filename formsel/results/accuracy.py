@@ -40,18 +40,41 @@ def quoted_miss(measures: Mapping[str, Any]) -> tuple[str, float, float]:
 
 
 def ranged_accuracy_message(measures: Mapping[str, Any]) -> Message:
-    accuracy, ends = accuracy_message(measures), ("low", "high")
+    """Gives the usual measure with its range, for the analyst."""
+    ends = ("low", "high")
     if "auc" in measures:
         limits: dict[str, Any] = {end: f"{100 * measures[f'auc_{end}']:.0f}" for end in ends}
-    elif quoted_miss(measures)[0] == "typical":
-        limits = {end: Response(measures[f"typical_miss_{end}"], 3) for end in ends}
-    else:
-        return accuracy
-    return Message("accuracy.likely", accuracy=accuracy, **limits)
+        return Message("accuracy.pairs", right=f"{100 * measures['auc']:.0f}", **limits)
+    kind, miss, plain = quoted_miss(measures)
+    if kind != "typical":
+        return Message(
+            "accuracy.overall",
+            miss=Response(miss, beside=(plain,)),
+            plain=Response(plain, beside=(miss,)),
+            baseline=_baseline(measures),
+        )
+    figures = {"miss": miss, "plain": plain} | {x: measures[f"typical_miss_{x}"] for x in ends}
+    slots = {name: Response(each, beside=(miss, plain)) for name, each in figures.items()}
+    return Message("accuracy.ranged", baseline=_baseline(measures), **slots)
 
 
 def accuracy_message(measures: Mapping[str, Any]) -> Message:
+    """Gives the measure that a reader can act on, beside its baseline."""
     if "auc" in measures:
-        return Message("accuracy.pairs", right=f"{100 * measures['auc']:.0f}")
+        side = "top" if measures["event_rate"] <= 0.5 else "bottom"
+        return Message(f"accuracy.{side}_fifth", share=f"{measures[f'{side}_fifth_share']:.0%}")
     kind, miss, plain = quoted_miss(measures)
-    return Message(f"accuracy.{kind}", miss=Response(miss), plain=Response(plain))
+    if kind != "typical" and measures["top_fifth_mean"] > measures["mean"]:
+        # Where most values are alike, as with costs that are mostly zero, a model's use is to rank.
+        top, mean = measures["top_fifth_mean"], measures["mean"]
+        return Message(
+            "accuracy.top_mean",
+            top=Response(top, beside=(mean,)),
+            overall=Response(mean, beside=(top,)),
+        )
+    figures = {"miss": Response(miss, beside=(plain,)), "plain": Response(plain, beside=(miss,))}
+    return Message(f"accuracy.{kind}", baseline=_baseline(measures), **figures)
+
+
+def _baseline(measures: Mapping[str, Any]) -> Message:
+    return Message(f"accuracy.baselines.{measures['baseline'].replace(' ', '_')}")

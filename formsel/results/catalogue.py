@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self
@@ -29,33 +29,47 @@ def standard() -> Catalogue:
     return dict(_flattened(tomllib.loads((TEMPLATES / _FILE).read_text(encoding="utf-8"))))
 
 
-def with_overrides(folder: Path | None) -> Catalogue:
-    if folder is None or not (path := folder / _FILE).is_file():
-        return standard()
-    try:
-        own = dict(_flattened(tomllib.loads(path.read_text(encoding="utf-8-sig"))))
-    except (OSError, RecursionError, ValueError) as error:
-        raise OptionError(f"'{path}' is not valid TOML in UTF-8: {error}. Correct it.") from error
+def with_overrides(folder: Path | None, given: Mapping[str, Any]) -> Catalogue:
+    """The sentences given as an option come before those of the author's folder."""
+    own: dict[str, str] = {}
+    if folder is not None and (path := folder / _FILE).is_file():
+        try:
+            table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        except (OSError, RecursionError, ValueError) as error:
+            raise OptionError(
+                f"'{path}' is not valid TOML in UTF-8: {error}. Correct it."
+            ) from error
+        own = checked(table, f"'{path}'")
+    return {**standard(), **own, **given} if own or given else standard()
+
+
+def checked(table: Mapping[str, Any], where: str) -> dict[str, str]:
+    """Flattens an author's sentences, and refuses any key or slot that ours do not have."""
+    own = dict(_flattened(table))
+    verbs = [key.removeprefix("verbs.") for key in standard() if key.startswith("verbs.")]
     for key, text in own.items():
         if key not in standard():
             hint = suggestion(key, standard(), "keys")
-            raise OptionError(f"In '{path}', there is no sentence '{key}'. {hint}")
+            raise OptionError(f"In {where}, there is no sentence '{key}'. {hint}")
         if not isinstance(text, str):
-            raise OptionError(f"In '{path}', '{key}' must be text in quotes.")
-        allowed = dict.fromkeys([*_SLOT.findall(standard()[key]), *COMMON_SLOTS])
-        if unknown := [slot for slot in _SLOT.findall(text) if slot not in allowed]:
-            raise OptionError(
-                f"In '{path}', '{key}' has no slot {{{unknown[0]}}}. It has {listing(allowed, 12)}."
-            )
-    return {**standard(), **own}
+            raise OptionError(f"In {where}, '{key}' must be text in quotes.")
+        slots = [slot for slot in _SLOT.findall(standard()[key]) if slot not in verbs]
+        require_slots(text, [*slots, *COMMON_SLOTS], f"In {where}, '{key}'", verbs)
+    return own
+
+
+def require_slots(text: str, slots: Sequence[str], what: str, others: Sequence[str] = ()) -> None:
+    if unknown := [slot for slot in _SLOT.findall(text) if slot not in (*slots, *others)]:
+        known = listing(dict.fromkeys(slots), 16)
+        raise OptionError(f"{what} has no slot {{{unknown[0]}}}. It has {known}.")
 
 
 def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in table.items():
-        if isinstance(value, dict):
+        if isinstance(value, Mapping):
             yield from _flattened(value, f"{prefix}{key}.")
         else:
-            yield prefix + key, value
+            yield f"{prefix}{key}", value
 
 
 def said(message: Message) -> str:

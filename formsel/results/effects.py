@@ -1,8 +1,10 @@
 """What each kept variable does to the average prediction."""
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum
 
+from formsel.results.actuals import Group, Misfit
 from formsel.results.variables import FEWEST_QUOTED, Variable
 from formsel.support.arrays import Floats
 
@@ -11,6 +13,18 @@ class Unit(StrEnum):
     RESPONSE = "response"
     PERCENT = "percent"
     POINTS = "percentage points"
+
+    def between(self, before: float, after: float) -> float:
+        """Gives the gap from one mean of the outcome to another."""
+        if self is Unit.PERCENT:
+            return 100 * (after / before - 1) if before else math.nan
+        return (after - before) * (100 if self is Unit.POINTS else 1)
+
+    def applied(self, before: float, gap: float) -> float:
+        """Gives the mean that lies this gap away from another."""
+        if self is Unit.PERCENT:
+            return before * (1 + gap / 100)
+        return min(max(before + gap / 100, 0.0), 1.0) if self is Unit.POINTS else before + gap
 
 
 @dataclass(frozen=True)
@@ -37,6 +51,32 @@ class Contrast:
     start: float
     end: float
     difference: Difference
+    actual: tuple[Group, Group] | None = None
+    """The rows at or near each end."""
+
+    @property
+    def quotable(self) -> tuple[Group, Group] | None:
+        """The same, if both groups are large enough to quote."""
+        return self.actual if self.actual and all(x.is_quotable for x in self.actual) else None
+
+    def raw(self, unit: Unit) -> float:
+        """Gives the gap that a pivot table would show."""
+        return unit.between(*(x.mean for x in self.actual)) if self.actual else math.nan
+
+    @property
+    def raw_ratio(self) -> float:
+        """The actual gap over the adjusted one. It is NaN unless both can be quoted."""
+        adjusted = self.difference.after - self.difference.before
+        if (groups := self.quotable) is None or not adjusted:
+            return math.nan
+        return (groups[1].mean - groups[0].mean) / adjusted
+
+    @property
+    def reverses(self) -> bool:
+        """Whether the actual gap and the adjusted one are both clear, and run opposite ways."""
+        groups = self.quotable
+        is_clear = groups is not None and groups[0].differs_from(groups[1])
+        return is_clear and self.difference.is_clear and self.raw_ratio < 0
 
 
 @dataclass(frozen=True)
@@ -48,6 +88,7 @@ class Level:
     """It is measured from the reference level."""
     is_private: bool
     """Whether its label may be one person's, and so must not be shown."""
+    actual: float = math.nan
 
     @property
     def is_quotable(self) -> bool:
@@ -70,10 +111,8 @@ class Effect:
     legs: tuple[Contrast, ...] = ()
     """A curve's two stretches."""
     moderator: Variable | None = None
-    moderated: tuple[tuple[float, Difference], ...] = ()
-    """The main comparison at a few values of the moderator."""
-    is_paired: bool = False
-    """Whether a centred `pair()` joins it to the moderator, so that its average stands alone."""
+    moderated: tuple[tuple[float, Contrast], ...] = ()
+    """The main comparison at the two values of the moderator that show how it varies."""
     when_missing: tuple[float, Difference] | None = None
     """How many cases had no value, and their gap against those at the median."""
     tied: tuple[str, ...] = ()
@@ -86,23 +125,46 @@ class Effect:
     stability: float | None = None
     """The share of resamples whose model used it."""
     is_forced: bool = False
-    reverses: bool = False
-    """Whether its link with the response runs the other way when it is taken alone."""
+    is_sparse: bool = False
+    """Whether the comparison rests on too few rows to be quoted."""
+    groups: tuple[Group, ...] = ()
+    """A number's rows, in bands from its lowest values to its highest."""
+    confounder: str | None = None
+    """The kept variable that most accounts for the actual gap's not being the adjusted one."""
+    misfit: Misfit | None = None
+
+    @property
+    def reverses(self) -> bool:
+        return self.main is not None and self.main.reverses and self.misfit is None
 
     def level(self, value: float) -> Level:
         return next(level for level in self.levels if level.value == value)
 
 
+def sure_gap(first: Difference, second: Difference) -> float:
+    """Gives how far apart two comparisons are, less about 1.5 standard errors of that."""
+    widths = first.high - first.low, second.high - second.low
+    return abs(first.estimate - second.estimate) - 0.38 * math.hypot(*widths)
+
+
 @dataclass(frozen=True, eq=False)
 class Profile:
-    """Everything is against the prediction at `base`, in the unit of the effects."""
+    """The average prediction along a number, in the outcome's own units."""
 
-    base: float
     points: Floats
-    curves: tuple[tuple[float | None, list[Difference]], ...]
-    """One curve, or one for each value of the moderator."""
-    group_centres: Floats
-    group_actuals: Floats
-    """The curve, plus how far the rows in each group lie from their own predictions."""
-    raw: Floats | None = None
-    """The curve of the variable taken alone."""
+    means: Floats
+    lows: Floats
+    highs: Floats
+    """With `lows`, the range of each gap from the start of the main comparison."""
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """The average prediction at values of two variables. It is NaN where no rows are like that."""
+
+    along: Variable
+    points: Floats
+    by: Variable
+    values: Floats
+    means: Floats
+    """It has a row for each of `values`, and a column for each of `points`."""

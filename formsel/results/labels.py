@@ -7,6 +7,15 @@ import numpy as np
 
 MISSING_LEVEL = "(missing)"
 POOLED_LEVEL = "(other)"
+MONTHS = (
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
+)
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_TRUTHS = {
+    **dict.fromkeys(("yes", "y", "true", "1"), True),
+    **dict.fromkeys(("no", "n", "false", "0"), False),
+}
 _WORD_BREAK = re.compile(
     r"_+|(?<!\d)\.|\.(?!\d)|(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})"
 )
@@ -18,6 +27,16 @@ def label_of(value: object) -> str:
         number = float(value)
         return str(int(number)) if number.is_integer() and abs(number) < 1e19 else f"{number:.15g}"
     return str(value).strip()
+
+
+def without_number(label: str) -> str:
+    """Drops the number by which a label such as '2. Married' is kept in order."""
+    return re.sub(r"^\d\d?[.)] +(?=\S)", "", label)
+
+
+def truth_of(label: str) -> bool | None:
+    """Tells whether a label reads as yes or as no. It is None for any other."""
+    return _TRUTHS.get(without_number(label).casefold())
 
 
 def date_label(days: float) -> str:

@@ -6,6 +6,7 @@ A slot holds text, a number, another message, or one of the types here, which sa
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from formsel.results.actuals import Band
 from formsel.results.variables import Variable
 
 
@@ -38,12 +39,17 @@ class Response(NamedTuple):
     value: float
     figures: int = 2
     beside: tuple[float, ...] = ()
-    """Other rates in the sentence, which must share its base."""
+    """Other such values in the sentence, which must be rounded alike."""
 
 
 class Value(NamedTuple):
     variable: Variable
     value: float
+
+
+class Within(NamedTuple):
+    variable: Variable
+    band: Band
 
 
 class Joined(NamedTuple):

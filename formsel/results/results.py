@@ -1,15 +1,17 @@
 """All that a report is written from."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import pandas as pd
 
 from formsel.results.accuracy import Binned, Fifths
-from formsel.results.effects import Effect, Profile, Unit
+from formsel.results.actuals import Timeline
+from formsel.results.effects import Effect, Profile, Surface, Unit
 from formsel.results.messages import Message
 from formsel.results.omissions import Omission
+from formsel.results.variables import Variable
 from formsel.results.verdicts import Verdict
 from formsel.support.arrays import Floats
 
@@ -41,14 +43,8 @@ class Overview:
     has_offset: bool
     is_selected: bool
 
-
-@dataclass(frozen=True, eq=False)
-class Detail:
-    """What a variable's card shows beside its effect."""
-
-    profile: Profile | None
-    unadjusted: float | None
-    """The main contrast in a model of this variable alone."""
+    names: Sequence[str] = ()
+    """Those of all the table's columns."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,9 +67,7 @@ class SearchPath:
 class Details:
     """What a full report holds beyond its first page."""
 
-    cards: Sequence[Detail]
-    """There is one for each of the first `MOST_CARDS` effects."""
-    median_response: float
+    timeline: Timeline | None
     resamples: int
     omissions: Sequence[Omission]
     out_of_fold: tuple[Fifths, Binned] | None
@@ -95,4 +89,12 @@ class Results:
     """The worst comes first."""
     accuracy: Mapping[str, Any]
     """It is empty if the rows are too few to validate."""
+    mean: float
+    """The outcome's, in its own units."""
+    period: tuple[Variable, float, float] | None
+    """The column that dates the rows, with its first and last values."""
+    profiles: Mapping[str, Profile] = field(default_factory=dict)
+    """For each number among the first `MOST_CARDS` effects."""
+    surfaces: Mapping[str, Surface] = field(default_factory=dict)
+    """For each of those effects that has a moderator."""
     details: Details | None = None

@@ -29,6 +29,18 @@ class Variable:
     """The distance from its lowest value to its highest."""
     bulk: tuple[float, float]
     """Its 5th and 95th percentiles."""
+    is_flag: bool = False
+    """Whether its values are yes and no, or 1 and 0."""
+    order: tuple[int, ...] = ()
+    """The positions of its levels in their natural order, if they have one."""
+
+    @property
+    def is_ordered(self) -> bool:
+        return not self.is_flag and (not self.levels or bool(self.order))
+
+    def rank(self, value: float) -> float:
+        """Gives a key that sorts values in their natural order."""
+        return self.order.index(int(value)) if self.order else value
 
     def as_given(self, value: float) -> str | float:
         """Gives a value as `predict` takes it: a label, an ISO date or a number."""

@@ -2,6 +2,7 @@
 
 import _thread
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -27,6 +28,8 @@ def time_limit(seconds):
     """Raises TimeoutError. It interrupts as Ctrl-C does, since scikit-learn swallows errors."""
     expired = threading.Event()
     timer = threading.Timer(seconds, lambda: (expired.set(), _thread.interrupt_main()))
+    # A job in the background starts with the signal ignored.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     timer.start()
     try:
         yield
@@ -36,6 +39,7 @@ def time_limit(seconds):
         raise
     finally:
         timer.cancel()
+        signal.signal(signal.SIGINT, handler)
 
 
 def start_python(*arguments, **environment):

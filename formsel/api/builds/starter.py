@@ -10,8 +10,8 @@ from formsel.api.checking import check
 from formsel.errors import OutputError, printable
 from formsel.formula.syntax import quote
 from formsel.options.analysis import Options
+from formsel.report.english import tidy
 from formsel.report.templating import render
-from formsel.report.vocabulary import tidy
 from formsel.support.outputs import checked_path, write_atomically
 
 

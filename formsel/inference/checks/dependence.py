@@ -2,7 +2,7 @@
 
 from formsel.inference.evidence import Evidence
 from formsel.pipeline.dependence import remarks
-from formsel.results.messages import Columns, Joined
+from formsel.results.messages import Columns, Joined, Number
 from formsel.results.verdicts import NOT_RUN, Status, Verdict, caution_if
 
 RANK = 15
@@ -16,4 +16,9 @@ def check(evidence: Evidence) -> Verdict:
     if not (found := list(remarks(study.dependence, lambda name: Columns([name])))):
         return Verdict(Status.PASS, "named" if study.group else "none")
     assert study.dependence is not None
-    return caution_if(0 < study.dependence.unit_count < _FEWEST_UNITS, found=Joined(found, " "))
+    return caution_if(
+        0 < study.dependence.unit_count < _FEWEST_UNITS,
+        found=Joined(found, " "),
+        name=Columns([study.dependence.units or ""]),
+        count=Number(study.dependence.unit_count),
+    )

@@ -6,7 +6,7 @@ from formsel.data.table import Table
 from formsel.inference.evidence import Evidence
 from formsel.inference.influence import MOST_NAMED
 from formsel.pipeline.run import Run, run
-from formsel.results.messages import Columns, Joined, Message, Response
+from formsel.results.messages import Cases, Columns, Joined, Message, Response
 from formsel.results.verdicts import Status, Verdict
 
 RANK = 30
@@ -31,7 +31,9 @@ def check(evidence: Evidence) -> Verdict:
     without = next(iter(reran), None)
     refit = _refit(whole, without, "one" if len(found) == 1 else "several")
     if without is None or _differs(evidence, without):
-        return Verdict(Status.CAUTION, extremes=Joined(listed), refit=refit)
+        return Verdict(
+            Status.CAUTION, extremes=Joined(listed), refit=refit, cases=Cases(len(found))
+        )
     return Verdict(Status.PASS, "slight", extremes=Joined(listed), refit=refit)
 
 

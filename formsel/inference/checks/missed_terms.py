@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from formsel.data.column import Kind
+from formsel.design.terms import Term
 from formsel.inference.evidence import Evidence
 from formsel.inference.misfit import misshapes
 from formsel.methods.base import SubsetMethod
@@ -23,14 +24,15 @@ def check(evidence: Evidence) -> Verdict:
     if not isinstance(method, SubsetMethod) or not method.selects or evidence.is_perfect:
         return NOT_RUN
     if terms := _unreached(run):
-        return Verdict(Status.CAUTION, "interaction", terms=Joined(terms))
+        labels, names = Joined([term.label for term in terms]), Columns(terms[0].subjects)
+        return Verdict(Status.CAUTION, "interaction", terms=labels, names=names)
     names = [name for name in run.study.variables if name not in run.model.kinds]
     names = [name for name in names if run.subsample.table[name].kind in (Kind.NUMERIC, Kind.DATE)]
     found = misshapes(run, evidence.influence.residuals, names[:500], _LEAST_GAIN)
     return caution_if(found, names=Columns([each.variable for each in found]))
 
 
-def _unreached(run: Run) -> list[str]:
+def _unreached(run: Run) -> list[Term]:
     """Gives the interactions that would clearly help, but whose parts were too weak to enter."""
     space, fit = run.study.space, run.quadratic.empty().with_terms(run.kept)
     blocked = [
@@ -50,5 +52,5 @@ def _unreached(run: Run) -> list[str]:
             after = np.array([larger.deviance]), np.array([larger.rank])
             log_p = likelihood_ratio(fit.likelihood, (fit.deviance, fit.rank), after).log_p[0]
             if log_p / rows_each < math.log(_LEVEL / len(blocked)):
-                found.append(run.study.terms[at].label)
+                found.append(run.study.terms[at])
     return found

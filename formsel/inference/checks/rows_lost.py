@@ -26,7 +26,10 @@ def check(evidence: Evidence) -> Verdict:
     read, lost = len(study.source), len(study.source) - len(study.rows)
     slots: dict[str, object] = {"read": Cases(read), "lost": Number(lost), "differ": ""}
     if found is not None and found.differs:
-        means = {"mean": Response(found.mean), "others": Response(found.others_mean)}
+        means = {
+            "mean": Response(found.mean, beside=(found.others_mean,)),
+            "others": Response(found.others_mean, beside=(found.mean,)),
+        }
         slots["differ"] = Message("checks.rows_lost.differ", **means)
         if study.missing_rule == "drop":
             return Verdict(Status.CAUTION, "differ", **slots)

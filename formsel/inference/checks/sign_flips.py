@@ -8,10 +8,9 @@ RANK = 130
 
 
 def check(evidence: Evidence) -> Verdict:
-    if evidence.run.kept.sum() < 2:
+    if len(evidence.effects) < 2:
         return NOT_RUN
-    if names := [name for name in evidence.sign_flips if name in evidence.leading]:
+    flips = [effect.variable.name for effect in evidence.effects if effect.reverses]
+    if names := [name for name in flips if name in evidence.leading]:
         return Verdict(Status.CAUTION, names=Columns(names))
-    return Verdict(
-        Status.PASS, "minor" if evidence.sign_flips else "", names=Columns(evidence.sign_flips)
-    )
+    return Verdict(Status.PASS, "minor" if flips else "", names=Columns(flips))

@@ -16,4 +16,5 @@ def check(evidence: Evidence) -> Verdict:
     names = sorted((name for name in shares if shares[name] < _STABLE), key=shares.__getitem__)
     count = len(evidence.stability.chosen)
     lowest = round(min(shares.values()) * count)
-    return caution_if(names, names=Columns(names), lowest=str(lowest), resamples=str(count))
+    case = "always" if lowest == count else ""
+    return caution_if(names, case, names=Columns(names), lowest=str(lowest), resamples=str(count))

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from formsel.inference.contrasts.reference_grid import variable_of
 from formsel.inference.evidence import Evidence
 from formsel.inference.validation import OutOfFold
 from formsel.pipeline.run import Run
-from formsel.results.messages import Columns, Message, Number
+from formsel.results.messages import Columns, Message, Number, Value
 from formsel.results.variables import FEWEST_QUOTED
 from formsel.results.verdicts import NOT_RUN, Verdict, caution_if
 from formsel.support.arrays import Mask
@@ -48,7 +49,7 @@ def _groups(run: Run, held: OutOfFold) -> Iterator[tuple[Message, Mask]]:
             for code in np.flatnonzero(
                 np.bincount(codes) >= max(_LARGE * len(codes), FEWEST_QUOTED)
             ):
-                level = column.levels[code]
+                level = Value(variable_of(name, column, run.drawn.batch, ()).described, code)
                 yield (
                     Message("checks.totals.group", name=Columns([name]), level=level),
                     codes == code,

@@ -13,9 +13,10 @@ def check(evidence: Evidence) -> Verdict:
         return Verdict(Status.STOP, "empty")
     if not (found := evidence.accuracy):
         return Verdict(Status.STOP, "untested")
-    accuracy = ranged_accuracy_message(found)
+
+    slots = {"accuracy": ranged_accuracy_message(found)}
     if evidence.beats_baseline and found.get("r2", 1) > 0:
-        return caution_if(found["model_scale_r2"] < _SLIGHT, accuracy=accuracy)
+        return caution_if(found["model_scale_r2"] < _SLIGHT, **slots)
     if evidence.beats_baseline and found["typical_miss"] < found["baseline_typical_miss"]:
-        return Verdict(Status.CAUTION, "big_misses", accuracy=accuracy)
-    return Verdict(Status.STOP, accuracy=accuracy)
+        return Verdict(Status.CAUTION, "big_misses", **slots)
+    return Verdict(Status.STOP, **slots)

@@ -37,11 +37,13 @@ def of_ramps(standardiser: MarginalStandardiser, variable: Observed) -> Effect:
     """Goes from the curve's lowest point to its highest, and tells it in two stretches."""
     far_low, low, high, far_high = variable.quantiles([0.01, 0.05, 0.95, 0.99]).tolist()
     knots = np.array(variable.knots)
-    ends = [
-        variable.rounded(each, (high - low or variable.described.spread) / 2)
-        for each in (low, high)
-    ]
-    points = np.union1d(ends, knots[(knots >= far_low) & (knots <= far_high)])
+    precision = (high - low or variable.described.spread) / 2
+    ends = [variable.rounded(each, precision) for each in (low, high)]
+    inner = knots[(knots >= far_low) & (knots <= far_high)].tolist()
+    # Where a skewed variable's knots lie close together, they are rounded less.
+    room = np.diff([-np.inf, *inner, np.inf])
+    room = np.minimum(precision, 8 * np.minimum(room[:-1], room[1:])).tolist()
+    points = np.union1d(ends, list(map(variable.rounded, inner, room)))
     heights = standardiser.averages(variable.name, points)
     in_bulk = (points >= ends[0]) & (points <= ends[1])
     if np.ptp(heights[in_bulk]) >= _ENOUGH_IN_BULK * np.ptp(heights):

@@ -1,34 +1,33 @@
 """The numbers that explain each kept variable."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from itertools import combinations, compress
+from itertools import compress
 
 import numpy as np
 
 from formsel.data.pseudonyms import is_private
-from formsel.design.terms import is_pair
 from formsel.errors import DataError, OptionError, suggestion
 from formsel.inference.contrasts.curves import compare, of_curve, of_ramps, of_step
+from formsel.inference.contrasts.moderators import moderated
 from formsel.inference.contrasts.reference_grid import (
     FEW_VALUES,
     Observed,
-    across,
-    grid,
     two_values,
 )
 from formsel.inference.contrasts.standardisation import MarginalStandardiser, NotEstimable
 from formsel.options.style import ColumnStyle
 from formsel.results.effects import Contrast, Difference, Effect, Level
-from formsel.results.labels import POOLED_LEVEL, label_of
+from formsel.results.labels import POOLED_LEVEL, label_of, truth_of
 from formsel.results.variables import FEWEST_QUOTED, Shape
 from formsel.support.arrays import Floats, Mask
+from formsel.support.levels import MOST_DENSE_LEVELS
 
-_MOST_MODERATORS = 6
 _MOST_YARDSTICKS = 3
 _LEVELS_AT_EACH_END = 25
+_FEWEST_EVEN, _ABOUT_AS_COMMON = 4, 0.75
+_PLAIN = 2.0  # widths of a range
 
 
 def effects(
@@ -54,22 +53,28 @@ def _effect(
     shared = dict.fromkeys(name for term in terms for name in term.subjects)
     shared = dict.fromkeys(map(standardiser.run.near_copies.leader, shared))
     partners = tuple(name for name in shared if name != variable.name)
-    tied = tuple(
-        name for name in standardiser.run.model.tied_to(variable.name) if name != variable.name
-    )
+    tied = tuple(standardiser.tied_to(variable.name))
     try:
         effect = _main_effect(standardiser, variable, style)
-        options = [
-            _moderated(standardiser, effect, variables[name])
-            for name in partners[:_MOST_MODERATORS]
-        ]
-        effect = max(options, key=_moderation, default=effect)
-        when_missing = _when_missing(standardiser, variable)
-        return replace(effect, partners=partners, when_missing=when_missing, tied=tied)
+        effect = moderated(standardiser, effect, variable, [variables[name] for name in partners])
+        return replace(
+            effect,
+            partners=partners,
+            when_missing=_when_missing(standardiser, variable),
+            tied=tied,
+            is_sparse=_is_sparse(effect, variable),
+        )
     except NotEstimable:
         return Effect(variable.described, None, partners, tied=tied, is_estimable=False)
     except DataError:
         return Effect(variable.described, None, partners)
+
+
+def _is_sparse(effect: Effect, variable: Observed) -> bool:
+    assert effect.main is not None
+    if effect.levels:
+        return not all(effect.level(at).is_quotable for at in (effect.main.start, effect.main.end))
+    return variable.is_sparse
 
 
 def _main_effect(
@@ -110,9 +115,13 @@ def _when_missing(
 def _of_levels(standardiser: MarginalStandardiser, variable: Observed, reference: object) -> Effect:
     values, labels, cases = variable.levels()
     # A flag or a 0/1 column reads as "with against without", whichever is the more common.
-    is_switch = len(values) == 2 and (not variable.column.levels or _reads_as_no(labels[0]))
+    is_off = np.array([truth_of(label) is False for label in labels]) & (cases >= FEWEST_QUOTED)
     commonest = np.argsort(-cases, kind="stable")[:_MOST_YARDSTICKS]
-    bases = values[:1] if is_switch else values[commonest]
+    bases = values[is_off] if variable.described.is_flag and is_off.any() else values[commonest]
+    if len(values) == 2 and not variable.column.levels:
+        bases = values[:1]
+    if reference is None and (trough := _trough(standardiser, variable)) is not None:
+        bases = np.append(trough, bases)
     if reference is not None:
         if label_of(reference) not in labels:
             hint = suggestion(label_of(reference), labels, "levels")
@@ -150,6 +159,21 @@ def _of_levels(standardiser: MarginalStandardiser, variable: Observed, reference
     return Effect(variable.described, main, levels=ranked, unlisted=unlisted - len(ranked))
 
 
+def _trough(standardiser: MarginalStandardiser, variable: Observed) -> float | None:
+    """Gives the lowest of ordered levels that are all about as common, such as a day's hours."""
+    values, cases = variable.tally
+    values = values[cases >= _ABOUT_AS_COMMON * cases.max()]
+    is_even = _FEWEST_EVEN <= len(values) <= MOST_DENSE_LEVELS and 2 * len(values) > len(cases)
+    if not is_even or not variable.described.is_ordered:
+        return None
+    found = standardiser.differences(variable.name, values[0], values, jointly=True)
+    lowest = min(range(len(values)), key=lambda at: found[at].estimate)
+    # A level that is lowest by luck would make every gap from it look larger.
+    widest = max(each.high - each.low for each in found)
+    is_plain = np.ptp([each.estimate for each in found]) > _PLAIN * widest
+    return float(values[lowest]) if is_plain else None
+
+
 def _leading_levels(
     standardiser: MarginalStandardiser, variable: Observed, bases: Floats
 ) -> Mask | None:
@@ -177,75 +201,3 @@ def _yardstick(
             return base, differences
         tried.append((base, differences))
     return tried[0]
-
-
-def _reads_as_no(label: str) -> bool:
-    return label.casefold() in ("no", "n", "false", "0")
-
-
-def _moderated(standardiser: MarginalStandardiser, effect: Effect, moderator: Observed) -> Effect:
-    assert effect.main is not None
-    start, end = effect.main.start, np.array([effect.main.end])
-    moderated = []
-    terms = standardiser.run.model.spec.terms
-    shared = (
-        term for term in terms if {effect.variable.name, moderator.name} <= set(term.subjects)
-    )
-    is_paired = any(is_pair(term.factors[0].node) for term in shared)
-    for value in (_telling_values if is_paired else _typical_values)(moderator).tolist():
-        with suppress(NotEstimable):
-            differences = standardiser.differences(
-                effect.variable.name, start, end, {moderator.name: value}
-            )
-            moderated.append((value, differences[0]))
-    if len(moderated) < 2:
-        return effect
-    if is_paired:
-        ends, surest = (moderated[0], moderated[-1]), max(combinations(moderated, 2), key=_sure_gap)
-        is_ordered = moderator.shape is not Shape.LEVELS
-        moderated = list(ends if is_ordered and _sure_gap(ends) > _sure_gap(surest) / 2 else surest)
-        if _sure_gap(moderated) <= 0 and effect.main.difference.is_clear:
-            return effect  # the pair's finding lies elsewhere than in this comparison
-    return replace(
-        effect, moderator=moderator.described, moderated=tuple(moderated), is_paired=is_paired
-    )
-
-
-def _sure_gap(two: Sequence[tuple[float, Difference]]) -> float:
-    """Gives how far apart two comparisons are, less about a standard error of that."""
-    (_, first), (_, second) = two
-    widths = first.high - first.low, second.high - second.low
-    return abs(first.estimate - second.estimate) - math.hypot(*widths) / 4
-
-
-def _telling_values(variable: Observed) -> Floats:
-    """Spans the variable, since the finding of a flexible pair may lie anywhere along it."""
-    if variable.shape is Shape.STEP:
-        return np.unique([across(variable, cut) for cut in variable.knots])
-    if variable.shape is Shape.LEVELS:
-        values, cases = variable.tally
-        common = np.argsort(-cases, kind="stable")[:24]
-        return values[np.sort(common[cases[common] >= max(FEWEST_QUOTED, cases.sum() / 50)])]
-    points = variable.quantiles([0.1, 0.3, 0.5, 0.7, 0.9])
-    if not np.ptp(points):
-        return _typical_values(variable)
-    return np.unique([variable.rounded(each, float(np.ptp(points))) for each in points])
-
-
-def _typical_values(variable: Observed) -> Floats:
-    if variable.shape is Shape.LEVELS:
-        values, cases = variable.tally
-        common = np.argsort(-cases, kind="stable")[:3]
-        return values[np.sort(common[cases[common] >= FEWEST_QUOTED])]
-    low, high = variable.quantiles([0.25, 0.75])
-    if low == high:
-        low, high = grid(variable, 2)
-    return np.unique([variable.rounded(value, high - low) for value in (low, high)])
-
-
-def _moderation(effect: Effect) -> float:
-    return (
-        float(np.ptp([difference.estimate for _, difference in effect.moderated]))
-        if effect.moderated
-        else -1
-    )

@@ -121,7 +121,7 @@ class _Judge:
             variable = variable_of(
                 name, run.subsample.table[name], run.subsample.batch, term.factors
             )
-            unusual = _unusual_cases(variable)
+            unusual = variable.unusual_cases
             if unusual < min(_FEW_CASES, 0.1 * run.training.totals.repeats):
                 return because(Reason.TOO_LITTLE_DATA, [], unusual)
         alone, log_p = self._alone[0][index], self._alone[1][index]
@@ -205,9 +205,3 @@ def _gains(fit: LinearFit) -> tuple[Floats, Floats]:
     gains[outside] = fit.deviance - neighbours.deviance
     log_p[outside] = likelihood_ratio(fit.likelihood, (fit.deviance, fit.rank), neighbours).log_p
     return gains, log_p
-
-
-def _unusual_cases(variable: Observed) -> float:
-    values, weights = variable.column.values, variable.weights
-    # A value that holds nine rows in ten is also the median.
-    return float((variable.heads * (weights > 0)) @ (values != variable.quantiles([0.5])[0]))

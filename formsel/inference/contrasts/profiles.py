@@ -1,69 +1,74 @@
-"""The numbers behind a numeric variable's chart."""
+"""The predictions behind the charts of numbers and of pairs."""
 
 import numpy as np
 
+from formsel.inference.contrasts.moderators import occur, telling_values
 from formsel.inference.contrasts.reference_grid import Observed, grid
 from formsel.inference.contrasts.standardisation import MarginalStandardiser
-from formsel.results.effects import Effect, Profile
+from formsel.results.effects import Effect, Profile, Surface
+from formsel.results.variables import Shape
 from formsel.support.arrays import Floats
 
-_MOST_GROUPS = 15
-_CASES_PER_GROUP = 5
-_FEWEST_IN_GROUP = 3  # fewer would show single rows
+_SURFACE_POINTS = 17
+_MOST_LINES, _MOST_COLUMNS = 4, 5
 
 
-def profile(
-    standardiser: MarginalStandardiser,
-    variable: Observed,
-    effect: Effect,
-    alone: MarginalStandardiser | None,
-) -> Profile:
-    points = grid(variable)
-    base = variable.rounded(float(variable.quantiles([0.5])[0]), float(np.ptp(points)) / 4)
-    if effect.moderator is not None:
-        curves = tuple(
-            (
-                value,
-                standardiser.differences(
-                    variable.name, base, points, {effect.moderator.name: value}
-                ),
-            )
-            for value, _ in effect.moderated
-        )
-        return Profile(base, points, curves, np.empty(0), np.empty(0))
-    centres, actual, predicted = _groups(standardiser, variable, points)
-    differences = standardiser.differences(variable.name, base, np.append(points, centres))
-    heights = np.array([difference.after for difference in differences[len(points) :]])
-    if standardiser.run.model.is_proportional:
-        heights = heights * actual / predicted
+def profile(standardiser: MarginalStandardiser, variable: Observed, effect: Effect) -> Profile:
+    """It passes through the figures of the main comparison."""
+    main, unit = effect.main, standardiser.unit
+    assert main is not None
+    stops = [at for each in (main, *effect.legs) for at in (each.start, each.end)]
+    points = np.union1d(grid(variable), stops)
+    heights = [
+        [unit.applied(main.difference.before, gap) for gap in (each.estimate, each.low, each.high)]
+        for each in standardiser.differences(variable.name, main.start, points)
+    ]
+    return Profile(points, *np.array(heights).T)
+
+
+def surface(
+    standardiser: MarginalStandardiser, effect: Effect, variable: Observed, moderator: Observed
+) -> Surface:
+    """The variable with the longer natural order runs along the chart."""
+    assert effect.main is not None
+    sides = [
+        (variable, [effect.main.start, effect.main.end]),
+        (moderator, [value for value, _ in effect.moderated]),
+    ]
+    if _length(moderator) > _length(variable) and variable.shape is Shape.LEVELS:
+        sides.reverse()
+    (along, on_axis), (by, on_lines) = sides
+    if along.shape is not Shape.LEVELS:
+        points = np.union1d(grid(along, _SURFACE_POINTS), on_axis)
     else:
-        heights = heights + actual - predicted
-    actuals = standardiser.between(differences[0].before, heights)
-    raw = (
-        None
-        if alone is None
-        else np.array(
-            [difference.estimate for difference in alone.differences(variable.name, base, points)]
-        )
-    )
-    return Profile(base, points, ((None, differences[: len(points)]),), centres, actuals, raw)
+        points = _levels(along, on_axis, _length(along) or _MOST_COLUMNS)
+    values = np.unique(on_lines)
+    if by.shape is Shape.LEVELS:
+        values = _levels(by, on_lines, _MOST_LINES if _length(along) else _MOST_COLUMNS)
+    means = [
+        [
+            standardiser.average_at({along.name: point, by.name: value})
+            if is_seen or (point in on_axis and value in on_lines)
+            else np.nan
+            for point, is_seen in zip(points.tolist(), occur(along, by, value, points), strict=True)
+        ]
+        for value in values.tolist()
+    ]
+    return Surface(along.described, points, by.described, values, np.array(means))
 
 
-def _groups(
-    standardiser: MarginalStandardiser, variable: Observed, points: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """Mean value, actual and prediction in groups of about equal size."""
-    run, values = standardiser.run, variable.column.values
-    weights = variable.weights * ((values >= points[0]) & (values <= points[-1]))
-    count = int(np.clip(weights.sum() // _CASES_PER_GROUP, 2, _MOST_GROUPS))
-    edges = np.unique(values[weights > 0])
-    if len(edges) > count:
-        edges = np.unique(variable.quantiles(np.linspace(0, 1, count + 1)[1:]))
-    groups = np.searchsorted(edges[:-1], values)
-    cases = np.bincount(groups, weights)
-    centres, actual, predicted = (
-        np.bincount(groups, weights * each)[cases >= _FEWEST_IN_GROUP]
-        / cases[cases >= _FEWEST_IN_GROUP]
-        for each in (values, run.subsample.actual, run.model.mean(run.subsample.linear))
-    )
-    return centres, actual, predicted
+def _length(variable: Observed) -> int:
+    """Gives how many values it has along an axis, or 0 if it makes none."""
+    count = len(variable.tally[0])
+    if variable.shape is not Shape.LEVELS:
+        return max(count, 100)
+    return count if variable.described.is_ordered and count > _MOST_COLUMNS else 0
+
+
+def _levels(variable: Observed, quoted: list[float], most: int) -> Floats:
+    """Adds the commonest levels to those that the sentence quotes."""
+    values, cases = variable.tally
+    able = telling_values(variable)
+    able = able[np.argsort(-cases[np.searchsorted(values, able)], kind="stable")]
+    chosen = list(dict.fromkeys([*quoted, *able.tolist()]))[:most]
+    return np.array(sorted(chosen, key=variable.described.rank))

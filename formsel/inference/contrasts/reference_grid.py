@@ -13,8 +13,9 @@ from formsel.design.spec import ModelSpec
 from formsel.design.terms import Factor, is_log, is_pair, is_shape
 from formsel.errors import OptionError
 from formsel.formula.syntax import Call, Name, Node
-from formsel.results.labels import label_of, round_step
-from formsel.results.variables import Shape, Variable
+from formsel.results.labels import MISSING_LEVEL, label_of, round_step, truth_of
+from formsel.results.ordering import natural_order
+from formsel.results.variables import FEWEST_QUOTED, Shape, Variable
 from formsel.solvers.batch import Batch
 from formsel.support.arrays import Floats, Ints, weighted_quantile
 from formsel.support.caching import cached_property
@@ -74,12 +75,31 @@ class Observed:
         return values, np.bincount(codes, self.heads[self.weights > 0]).astype(float)
 
     @cached_property
+    def unusual_cases(self) -> float:
+        """How many differ from the commonest value."""
+        return float(self.tally[1].sum() - self.tally[1].max())
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether it lacks two groups of rows that are large enough to quote."""
+        if self.shape is Shape.LEVELS:
+            return bool((self.tally[1] >= FEWEST_QUOTED).sum() < 2)
+        return self.unusual_cases < FEWEST_QUOTED
+
+    @cached_property
     def described(self) -> Variable:
         column, values = self.column, self.observed
         low, high = self.quantiles([0.05, 0.95]).tolist()
         is_date, spread = column.kind is Kind.DATE, float(np.ptp(values))
         flags = is_date, self.is_whole, are_years(values)
-        return Variable(self.name, self.shape, column.levels, *flags, spread, (low, high))
+        labels = [label for label in column.levels if label != MISSING_LEVEL]
+        if not labels and not is_date and np.isin(values, (0, 1)).all():
+            labels = ["0", "1"]
+        is_flag = len(labels) == 2 and set(map(truth_of, labels)) == {False, True}
+        order = tuple(natural_order(column.levels, column.is_factor) or ())
+        return Variable(
+            self.name, self.shape, column.levels, *flags, spread, (low, high), is_flag, order
+        )
 
     def rounded(self, value: float, precision: float) -> float:
         """A round number near the value, still within the data."""
@@ -152,28 +172,44 @@ def _shape_of(node: Node) -> Shape:
 def two_values(
     variable: Observed, step: float | None = None, is_wide: bool = False
 ) -> tuple[float, float]:
-    """A round step near the middle-half spread, around the median. A log gets a round ratio.
+    """Gives two round values about as far apart as the quartiles, or a log's double.
 
     A wide step spans most of the rows, over which a line is right even if the truth bends a little.
     """
     outer = 0.12 if is_wide else 0.25
-    least, low, lower, median, upper, high, most = variable.quantiles(
-        [0, 0.05, outer, 0.5, 1 - outer, 0.95, 1]
+    least, low, lower, upper, high, most = variable.quantiles(
+        [0, 0.05, outer, 1 - outer, 0.95, 1]
     ).tolist()
-    if variable.shape is Shape.LOGGED and step is None:
-        ratios = (2.0, 1.1, 1.01) if upper > 3 * lower else (1.1, 1.01)
-        ratio = next((each for each in ratios if least * each <= most), most / least)
-        start = min(median, most / ratio)
-        return start, start * ratio
     if step is not None and step > most - least:
         raise OptionError(
             f"columns: the step of '{variable.name}' is {step:g}, but its values span only "
             f"{most - least:g}. Choose a smaller step."
         )
-    step = step or _step(variable, upper - lower or high - low or (most - least) / 2, most - least)
-    start = variable.rounded(median - step / 2, step)
-    start = max(min(start, most - step), least)
+    if lower == upper:
+        lower, upper = (low, high) if low < high else _beside_mass(variable, lower)
+    if step is None and len(variable.tally[0]) <= FEW_VALUES:
+        return lower, upper
+    if step is None and variable.shape is Shape.LOGGED and 1.7 * lower < upper < 3 * lower:
+        start = variable.rounded((lower * upper / 2) ** 0.5, lower)
+        if least <= start <= most / 2:
+            return start, 2 * start
+    step = step or _step(variable, upper - lower, most - least)
+    start = max((lower + upper - step) / 2, min(low, lower))
+    if variable.column.kind is not Kind.DATE:
+        for unit in (step, round_step(step / 2), round_step(step / 5)):
+            near = float(f"{round(start / unit) * unit:.15g}")
+            is_inside = least <= near <= most - step and abs(near - start) <= step / 5
+            if is_inside and (near.is_integer() or not variable.is_whole):
+                return near, float(f"{near + step:.15g}")
+    start = max(min(variable.rounded(start, step), most - step), least)
     return start, start + step
+
+
+def _beside_mass(variable: Observed, mass: float) -> tuple[float, float]:
+    """Sets the value that nearly all the rows have against the middle one of the rest."""
+    others = np.sort(variable.observed[variable.observed != mass])
+    other = float(others[len(others) // 2]) if len(others) else mass
+    return min(mass, other), max(mass, other)
 
 
 def _step(variable: Observed, spread: float, extent: float) -> float:
@@ -181,14 +217,12 @@ def _step(variable: Observed, spread: float, extent: float) -> float:
         return max(
             (step for step in _DATE_STEPS if step <= min(2 * spread, extent)), default=extent
         )
-    whole = variable.is_whole
-    if whole and extent < FEW_VALUES:
-        return 1.0
+
     step = round_step(spread)
     if step > 1.3 * spread:  # rather too small a step than one that leaves the bulk of the data
         step = round_step(step / 2.2)
     step = step if step <= extent else round_step(spread / 2)
-    return max(step, 1.0) if whole else step
+    return max(step, 1.0) if variable.is_whole else step
 
 
 def grid(variable: Observed, points: int = 33) -> Floats:
@@ -197,11 +231,11 @@ def grid(variable: Observed, points: int = 33) -> Floats:
     if low == high:
         low, high = variable.quantiles([0, 1])
     even = np.linspace(low, high, points)
+    even = even.round() if variable.is_whole else even
     knots = np.array(variable.knots)
     if variable.shape is Shape.STEP:  # the value just below a cut makes the jump upright
         distinct = np.unique(variable.observed)
         knots = np.append(knots, distinct[np.searchsorted(distinct, knots).clip(1) - 1])
-        even = even.round() if variable.is_whole else even
         low, high = min(low, knots.min()), max(high, knots.max())
     return np.union1d(even, knots[(knots >= low) & (knots <= high)])
 

@@ -9,6 +9,7 @@ import numpy as np
 from formsel.data.table import Table
 from formsel.errors import DataError
 from formsel.inference.contrasts.discrepancy import Discrepancy
+from formsel.inference.contrasts.support import Support
 from formsel.pipeline.model import Model
 from formsel.pipeline.near_copies import matched
 from formsel.pipeline.run import Run
@@ -22,8 +23,8 @@ MOST_ROWS = 5_000
 
 _NEARLY_ALL = 0.98
 
-Misfit = tuple[Floats, Floats] | None
-IntervalMaker = Callable[[Floats, Floats, Sequence[int], Misfit], tuple[Floats, Floats]]
+Straying = tuple[Floats, Floats] | None
+IntervalMaker = Callable[[Floats, Floats, Sequence[int], Straying], tuple[Floats, Floats]]
 """From estimates, their gradients and the model's terms that they rest on, to 95% ranges."""
 
 
@@ -53,6 +54,7 @@ class MarginalStandardiser:
     subsample: Subsample
     intervals: IntervalMaker
     discrepancies: Mapping[str, Discrepancy] = field(default_factory=dict)
+    support: Support = field(default_factory=lambda: Support({}, {}))
 
     @cached_property
     def rows(self) -> Ints:
@@ -92,6 +94,10 @@ class MarginalStandardiser:
         """Gives the kept near-copies that move with this variable."""
         return self.run.near_copies.followers.get(name, [])
 
+    def tied_to(self, name: str) -> list[str]:
+        """Gives the other variables with which some of this one's values never occur."""
+        return sorted({*self.run.model.tied_to(name), *self.support.tied_to(name)} - {name})
+
     def terms_with(self, *names: str) -> list[int]:
         terms = self.run.model.spec.terms
         return [
@@ -111,6 +117,7 @@ class MarginalStandardiser:
         Only the rows at which both are estimable count. If there are none, `jointly` allows the
         tied variables to change as well.
         """
+        jointly = jointly or (not held and bool(self.support.tied_to(name)))
         start = self._setting({**(held or {}), name: base})
         usual, pairs, scopes = self._average(start, self.shares), [], []
         for value in values.tolist():
@@ -161,7 +168,15 @@ class MarginalStandardiser:
 
     def averages(self, name: str, values: Floats) -> Floats:
         """Gives the average prediction at each value, against the first one."""
-        return np.array([each.after for each in self.differences(name, values[0], values)])
+        found = self.differences(name, values[0], values)
+        return np.array([self.unit.applied(found[0].before, each.estimate) for each in found])
+
+    def average_at(self, values: Mapping[str, float]) -> float:
+        """Averages over the rows that can take these values. It is NaN if none can."""
+        setting = self._setting(values)
+        shares = self.shares * setting.is_estimable
+        means = self.run.model.mean(np.where(shares > 0, setting.linear, self.linear))
+        return float(means @ shares / shares.sum()) if shares.any() else np.nan
 
     def sparse_levels(self, name: str, values: Floats) -> tuple[Floats, Floats] | None:
         """Gives these levels' effects and their own variances, if the factor is sparse."""
@@ -184,15 +199,10 @@ class MarginalStandardiser:
             return 100 * np.clip(scores, -1, 1)
         return 100 * np.expm1(np.minimum(scores, 30)) if self.unit is Unit.PERCENT else scores
 
-    def between(self, before: Floats | float, after: Floats) -> Floats:
-        if self.unit is Unit.PERCENT:
-            return 100 * (after / before - 1)
-        return self.shown(after - before)
-
     def shifted(self, shifts: Floats) -> Floats:
         """What adding each amount to every row's linear predictor comes to."""
         means = self.run.model.mean(self.linear + np.append(0, shifts)[:, None]) @ self.shares
-        return self.between(means[0], means[1:])
+        return np.array([self.unit.between(means[0], each) for each in means[1:]])
 
     def _setting(self, values: Mapping[str, float]) -> _Setting:
         """A NaN stands for a gap, which the model fills and flags."""
@@ -212,19 +222,23 @@ class MarginalStandardiser:
         table = model.cleaning.apply(set_values(table, values))
         varied = spec.design(table, allow_unseen=True).matrix()
         linear = self.linear + (varied - self.matrix[:, columns]) @ model.estimates.slopes[columns]
-        return _Setting(columns, varied, linear, np.ones(len(linear), dtype=bool))
+        occurs = np.ones(len(linear), dtype=bool)
+        if any(map(self.support.tied_to, values)):
+            occurs = self.support.occurs(set_values(self.table, values))
+        return _Setting(columns, varied, linear, occurs)
 
     def _evaluated(self, table: Table) -> _Setting:
         model = self.run.model
         matrix, linear, is_estimable = model.evaluate(model.cleaning.apply(table), True)
-        return _Setting(np.arange(matrix.shape[1]), matrix, linear, is_estimable)
+        return _Setting(
+            np.arange(matrix.shape[1]), matrix, linear, is_estimable & self.support.occurs(table)
+        )
 
     def _with_ties(self, name: str, value: float) -> _Setting:
         """Gives every row the tied variables of some real row that can take this value."""
-        model, every = self.run.model, self._every
-        cases = self.subsample.batch.cases
+        every, cases = self._every, self.subsample.batch.cases
         able = np.flatnonzero(self._evaluated(set_values(every, {name: value})).is_estimable)
-        tied = model.tied_to(name)
+        tied = sorted([name, *self.tied_to(name)])
         if not len(able):
             raise NotEstimable(f"The rows cannot identify this comparison of '{name}'.")
         # Sorted, and taken at even steps, the donors keep their proportions to within one row.

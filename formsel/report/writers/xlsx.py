@@ -2,26 +2,22 @@
 
 import io
 import math
-from datetime import datetime
 from typing import Any
+
+import xlsxwriter
 
 from formsel.options.style import ReportOptions
 from formsel.report.document import Document
+from formsel.report.office.packages import FIXED_DATE
 from formsel.report.writers import Writer
-from formsel.support.extras import optional
 
 _WIDEST = 90
-_FIXED_DATE = datetime(2000, 1, 1)  # so that the same inputs give the same bytes
-
-
-def _library() -> Any:
-    return optional("xlsxwriter", "An Excel workbook")
 
 
 def _write(document: Document, options: ReportOptions) -> bytes:
     content = io.BytesIO()
-    with _library().Workbook(content, {"in_memory": True}) as book:
-        book.set_properties({"created": _FIXED_DATE})
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+        book.set_properties({"created": FIXED_DATE})
         bold = book.add_format({"bold": True, "bottom": 1})
         for name, table in document.tables.items():
             sheet = book.add_worksheet(name)
@@ -50,5 +46,4 @@ def _write_cell(sheet: Any, row: int, column: int, value: object) -> int:
     return 11
 
 
-# It comes first, so that a missing package stops the run before any file changes.
-WRITER = Writer(_write, "tables", _library, order=-1)
+WRITER = Writer(_write, "tables")

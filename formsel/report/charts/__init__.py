@@ -1,0 +1,1 @@
+"""Charts, described in the units of their data and then drawn. They show groups, never one row."""

@@ -1,0 +1,126 @@
+"""The report's title: the outcome's level, and the direction and size of the main finding."""
+
+from collections.abc import Sequence
+
+from formsel.report import pairs, places
+from formsel.report.comparisons import Comparison, Slots
+from formsel.report.courses import Course, course_of
+from formsel.report.document import Finding
+from formsel.report.findings import along, among_whom
+from formsel.report.vocabulary import Vocabulary
+from formsel.results.effects import Effect, Unit
+from formsel.results.messages import Columns, Response, Within
+from formsel.results.results import MOST_CARDS, Results
+from formsel.results.verdicts import Status
+
+_WITHOUT_FIGURES = ("sparse", "joint", "not_estimable", "too_few_values")
+_MANY_TIMES = 50  # beyond this, a ratio hangs on the rounding of its smaller end
+_ROUND = 0.05
+
+
+def ranked(results: Results, found: Sequence[Finding]) -> list[int]:
+    """Gives the positions of the findings that have a card, the clear ones first."""
+    count = min(len(results.effects), MOST_CARDS)
+    return sorted(
+        range(count),
+        key=lambda at: (found[at].form in _WITHOUT_FIGURES, found[at].form == "unclear"),
+    )
+
+
+def headline(results: Results, found: Sequence[Finding], words: Vocabulary, own: str) -> str:
+    """`own` is the author's, which no failed check may be hidden behind."""
+    if not results.effects:
+        return words.sentence("headline.empty")
+    name, worst = next(iter(results.verdicts.items()))
+    if worst.status is Status.STOP:
+        is_tested = results.accuracy and name == "unseen_accuracy"
+        return words.sentence("headline.stop" if is_tested else "headline.untested")
+    if own:
+        return own
+    first = ranked(results, found)[0]
+    effect, form = results.effects[first], found[first].form
+    key = "headline.rate" if words.unit is Unit.POINTS else "headline.amount"
+    slots: Slots = {
+        "level": words.say(key, mean=words.means(results.mean)[0]),
+        "name": Columns([effect.variable.name]),
+    }
+    if form == "unclear" or form in _WITHOUT_FIGURES:
+        return words.sentence("headline.unclear", **slots)
+    if form == "misfit" and effect.misfit is not None:
+        band, actual = (
+            Within(effect.variable, effect.misfit.band),
+            Response(effect.misfit.actual, beside=(results.mean,)),
+        )
+        return words.sentence(
+            "headline.misfit",
+            band=band,
+            actual=actual,
+            be=words.verb("is", words.label(effect.variable.name)),
+            **slots,
+        )
+    if form == "pair":
+        _, own_slots = pairs.slots_of(effect, words, is_exact=True)
+        comparison = Comparison(effect.variable, pairs.slices(effect)[0][1], words)
+        course, among = Course("pair", comparison, False, (0, 1), {}), own_slots["where"]
+    else:
+        course = course_of(effect, words)
+        among = "" if course.is_actual else among_whom(results.effects, results.overview, words)
+    text = words.sentence(
+        f"headline.{_form(effect, course, words)}",
+        among=among,
+        **slots,
+        **_sizes(effect, course, words),
+    )
+    return " ".join(part for part in text.split(" ") if part)
+
+
+def _form(effect: Effect, course: Course, words: Vocabulary) -> str:
+    variable = effect.variable
+    is_plain = places.counted(variable, words) or words.calendar_of(variable) in (
+        "hour",
+        "weekday",
+        "month",
+    )
+    if (
+        course.form == "flag"
+        or is_plain
+        or (effect.levels and places.speaks_for_itself(variable, words))
+    ):
+        is_rate = words.unit is Unit.POINTS and course.is_actual
+        return "plain_rate" if is_rate else "plain"
+    if course.form in ("differs", "peaks", "dips") or (effect.levels and course.form == "pair"):
+        return "differs" if effect.levels else "varies"
+    means = [course.comparison.mean(at, course.is_actual) for at in course.order]
+    return "rises" if means[1] > means[0] else "falls"
+
+
+def _sizes(effect: Effect, course: Course, words: Vocabulary) -> Slots:
+    """Sets the higher end against the lower, unless a flag's yes is the lower."""
+    comparison, is_actual, variable = course.comparison, course.is_actual, effect.variable
+    low, high = sorted((0, 1), key=lambda at: comparison.mean(at, is_actual))
+    bottom, top = comparison.mean(low, is_actual), comparison.mean(high, is_actual)
+    at_high, at_low = (comparison.place(at, is_actual, at == high, True) for at in (high, low))
+    if (things := places.counted(variable, words)) and course.form != "flag":
+        at_high = places.with_things(at_high, things, words)
+    slots: Slots = {"along": along(effect, words), "at_high": at_high, "at_low": at_low}
+    ratio = top / bottom if bottom > 0 and words.unit is not Unit.RESPONSE else 1.0
+    is_implied = course.form == "flag"  # 'with overtime' needs no 'than without'
+    if ratio > _MANY_TIMES or (bottom <= 0 and words.unit is not Unit.RESPONSE):
+        ends = {"top": comparison.text(high, is_actual), "bottom": comparison.text(low, is_actual)}
+        return slots | {"size": words.say("headline.ends", **slots, **ends)}
+    if ratio >= (1.5 if words.unit is Unit.POINTS else 1.9):
+        key = "headline.times_implied" if is_implied else "headline.times"
+        return slots | {"size": words.say(key, times=_times(ratio, words), **slots)}
+    if is_implied and course.order[0] == low:
+        slots["at_high"], bottom, top = comparison.place(low, is_actual), top, bottom
+    key = "headline.gap_implied" if is_implied else "headline.gap"
+    return slots | {
+        "size": words.say(key, change=words.change(words.unit.between(bottom, top)), **slots)
+    }
+
+
+def _times(ratio: float, words: Vocabulary) -> str:
+    whole = round(ratio)
+    if whole <= 10 and abs(ratio / whole - 1) <= _ROUND:
+        return words.say(f"headline.multiples.{whole}")
+    return words.say("headline.multiples.other", number=words.number(ratio))

@@ -1,0 +1,195 @@
+"""Adds paragraphs, tables and native charts to a Word document, in its own styles."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import docx
+import pptx
+from docx.enum.style import WD_STYLE_TYPE
+from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.opc.constants import CONTENT_TYPE, RELATIONSHIP_TYPE
+from docx.opc.packuri import PackURI
+from docx.opc.part import Part
+from docx.oxml import OxmlElement, parse_xml
+from docx.oxml.ns import nsdecls, qn
+from docx.shared import Emu, Mm, Pt, RGBColor
+
+from formsel.options.style import ReportOptions
+from formsel.report.branding import colours
+from formsel.report.charts.kinds import Chart
+from formsel.report.document import Grid
+from formsel.report.office.charts import native
+from formsel.report.office.fitting import column_widths
+from formsel.report.office.packages import opened, recolour, writable
+
+_PAPERS = {"a4": (210, 297), "letter": (215.9, 279.4)}
+# Each style's size, its space before and after, and whether it is bold.
+_STYLES = {
+    "Normal": (10, 0, 5, False),
+    "Title": (19, 0, 6, True),
+    "Subtitle": (10, 0, 3, True),
+    "Heading 1": (14, 16, 4, True),
+    "Heading 2": (11.5, 10, 3, True),
+    "Caption": (8.5, 3, 3, False),
+    "Footer": (8, 0, 0, False),
+    "Table Text": (9, 1.5, 1.5, False),
+}
+_CHART = f"""<w:drawing {nsdecls("w", "wp", "a", "c", "r")}><wp:inline><wp:extent/><wp:docPr/>
+<a:graphic><a:graphicData uri="http://schemas.openxmlformats.org/drawingml/2006/chart"><c:chart/>
+</a:graphicData></a:graphic></wp:inline></w:drawing>"""
+_RULES = f"""<w:tblBorders {nsdecls("w")}><w:bottom w:val="single" w:sz="4" w:color="D9DEE5"/>
+<w:insideH w:val="single" w:sz="4" w:color="D9DEE5"/></w:tblBorders>"""
+_FIRST_SHAPE = 1000  # above any that a template's header may have
+
+
+def word_document(options: ReportOptions) -> Any:
+    """It has no text, and has every style that the report uses."""
+    is_own = options.docx_template is None
+    file = (
+        docx.Document()
+        if options.docx_template is None
+        else opened(options.docx_template, "docx_template", docx.Document)
+    )
+    file.element.body.clear_content()
+    accent = colours(options.accent)[1]
+    for name, (size, before, after, is_bold) in _STYLES.items():
+        if name in file.styles and not is_own:
+            continue
+        style = (
+            file.styles[name]
+            if name in file.styles
+            else file.styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH, builtin=name != "Table Text")
+        )
+        if name != "Normal":
+            style.base_style = file.styles["Normal"]
+            colour = (
+                accent
+                if name in ("Subtitle", "Heading 1")
+                else "#566273"
+                if size < 9
+                else "#16202c"
+            )
+            style.font.color.rgb = RGBColor.from_string(colour[1:])
+        style.font.size, style.font.bold, style.font.italic = Pt(size), is_bold, False
+        spacing = style.paragraph_format
+        spacing.space_before, spacing.space_after, spacing.line_spacing = Pt(before), Pt(after), 1.0
+        if name.startswith("Heading"):
+            spacing.keep_with_next = True
+            if not is_own:
+                level = OxmlElement("w:outlineLvl", {qn("w:val"): str(int(name[-1]) - 1)})
+                style.element.pPr.append(level)
+    if is_own:
+        recolour(file.part.part_related_by(RELATIONSHIP_TYPE.THEME), accent)
+        page = file.sections[0]
+        page.page_width, page.page_height = map(Mm, _PAPERS[options.paper])
+        page.left_margin = page.right_margin = page.bottom_margin = Mm(18)
+        page.top_margin, page.footer_distance = Mm(15), Mm(9)
+    return file
+
+
+@dataclass
+class Pages:
+    file: Any
+    charts: int = 0
+    scratch: Any = field(default_factory=pptx.Presentation)
+    """Word's charts are PowerPoint's, so each is made on a slide and then moved."""
+
+    @property
+    def width(self) -> int:
+        page = self.file.sections[-1]
+        return int(
+            (page.page_width or Mm(210)) - (page.left_margin or 0) - (page.right_margin or 0)
+        )
+
+    def write(self, text: str, style: str = "Normal", into: Any = None) -> Any:
+        """`into` is a cell, whose first paragraph is used if it is empty."""
+        is_fresh = into is not None and not into.paragraphs[-1].runs
+        paragraph = into.paragraphs[-1] if is_fresh else (into or self.file).add_paragraph()
+        paragraph.style = self.file.styles[style]
+        paragraph.add_run(writable(text))
+        return paragraph
+
+    def footer(self, text: str) -> None:
+        """A template's own footer stays as it is."""
+        footer = self.file.sections[-1].footer
+        if not any(each.text.strip() for each in footer.paragraphs) and not footer.tables:
+            paragraph, number = (
+                self.write(f"{text}  ", "Footer", footer),
+                OxmlElement("w:fldSimple"),
+            )
+            number.set(qn("w:instr"), "PAGE")
+            number.append(paragraph.add_run("1")._r)
+            paragraph._p.append(number)
+
+    def ruled(self, shares: Sequence[float], count: int) -> list[Sequence[Any]]:
+        """Adds a ruled table whose columns take these shares of the page, and gives its cells."""
+        table = self.file.add_table(count, len(shares))
+        table.autofit = False
+        table._tbl.tblPr.insert_element_before(
+            parse_xml(_RULES), "w:shd", "w:tblLayout", "w:tblCellMar", "w:tblLook"
+        )
+        widths = [Emu(int(share * self.width)) for share in shares]
+        for column, width in zip(table.columns, widths, strict=True):
+            column.width = width
+        rows = [row.cells for row in table.rows]
+        for row, cells in zip(table.rows, rows, strict=True):
+            row._tr.get_or_add_trPr().append(OxmlElement("w:cantSplit"))
+            for cell, width in zip(cells, widths, strict=True):
+                cell.width = width
+        return rows
+
+    def table(self, grid: Grid) -> None:
+        width, style = Emu(self.width).pt, self.file.styles["Table Text"].style_id
+        shares = [each / width for each in column_widths(grid, width, 10)]
+        rows = self.ruled(shares, len(grid.rows) + 1)
+        rows[0][0]._tc.getparent().trPr.append(OxmlElement("w:tblHeader"))
+        for cells, texts in zip(rows, [grid.header, *grid.rows], strict=True):
+            for at, (cell, text) in enumerate(zip(cells, texts, strict=True)):
+                paragraph = cell.paragraphs[0]
+                paragraph._p.style = style  # by name, each of thousands of cells would search
+                paragraph.add_run(writable(text)).bold = texts is grid.header or None
+                if at not in grid.text_columns:
+                    paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
+                if texts is grid.header or (len(rows) < 8 and cells is not rows[-1]):
+                    paragraph.paragraph_format.keep_with_next = True
+        self.write(grid.note, "Caption")
+
+    def chart(
+        self,
+        chart: Chart,
+        description: str,
+        paragraph: Any,
+        size: tuple[int, int],
+        is_small: bool = False,
+    ) -> None:
+        shapes = self.scratch.slides.add_slide(self.scratch.slide_layouts[6]).shapes
+        made = native(
+            chart,
+            lambda kind, data: shapes.add_chart(kind, 0, 0, *size, data),
+            8 if is_small else 9,
+            is_small,
+        )
+        source, package = made.chart.part, self.file.part.package
+        self.charts += 1
+        part = Part(
+            PackURI(f"/word/charts/report{self.charts}.xml"),
+            CONTENT_TYPE.DML_CHART,
+            source.blob,
+            package,
+        )
+        book = source.chart_workbook.xlsx_part.blob
+        sheet = Part(
+            PackURI(f"/word/embeddings/report{self.charts}.xlsx"),
+            CONTENT_TYPE.SML_SHEET,
+            book,
+            package,
+        )
+        part.load_rel(RELATIONSHIP_TYPE.PACKAGE, sheet, source._element.xlsx_part_rId)
+        drawing = parse_xml(_CHART)
+        extent, properties, graphic = drawing[0]
+        extent.attrib.update({"cx": str(size[0]), "cy": str(size[1])})
+        names = {"id": str(_FIRST_SHAPE + self.charts), "name": f"Chart {self.charts}"}
+        properties.attrib.update({**names, "descr": writable(description)})
+        graphic[0][0].set(qn("r:id"), self.file.part.relate_to(part, RELATIONSHIP_TYPE.CHART))
+        paragraph.add_run()._r.append(drawing)

@@ -1,0 +1,47 @@
+"""A chart's data, with the embedded workbook in which a reader can edit it."""
+
+import io
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import xlsxwriter
+from pptx.chart.data import CategoryChartData, XyChartData
+
+from formsel.report.office.packages import FIXED_DATE, writable
+
+
+class _TextStaysText:
+    """The library's own workbook would turn a label such as '=1+1' into a formula."""
+
+    _workbook_writer: Any
+
+    @property
+    def xlsx_blob(self) -> bytes:
+        content = io.BytesIO()
+        with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+            book.set_properties({"created": FIXED_DATE})
+            sheet = book.add_worksheet()
+            sheet.add_write_handler(str, lambda own, *cell: own.write_string(*cell))
+            self._workbook_writer._populate_worksheet(book, sheet)
+        return content.getvalue()
+
+
+class CategoryData(_TextStaysText, CategoryChartData):
+    """Values by category."""
+
+
+class PointData(_TextStaysText, XyChartData):
+    """Values at any points along a number."""
+
+
+def by_category(categories: Iterable[str], series: Iterable[tuple[str, Iterable[float]]]) -> Any:
+    data: Any = CategoryData()
+    data.categories = [writable(each) or " " for each in categories]
+    for name, values in series:
+        data.add_series(writable(name), [cell(each) for each in values])
+    return data
+
+
+def cell(value: float) -> float | None:
+    return float(f"{value:.10g}") if math.isfinite(value) else None

@@ -1,0 +1,93 @@
+"""The report as a plain run of sections, for the writers that have no templates."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from formsel.report.document import Body, Card, Document, Grid, Remark, Section
+from formsel.report.english import capitalised
+
+_NOTES = 12  # to a row, so that a slide can hold any row
+
+
+def outline(document: Document) -> list[Section]:
+    """Gives what follows the first page, in the author's order."""
+    found = [*document.sections, *(_of_body(document.body, document.say) if document.body else ())]
+    return [each for name in document.order for each in found if each.name == name]
+
+
+def verdict_lines(document: Document) -> list[str]:
+    """Gives what stands under the verdict on the first page."""
+    summary, say = document.summary, document.say
+    lines = [summary.accuracy, *(check.message for check in summary.checks)]
+    if summary.more_cautions:
+        lines.append(say("page.more_cautions", count=summary.more_cautions))
+    if summary.use_for:
+        lines.append(
+            f"{say('page.use')} {summary.use_for} {say('page.do_not_use')} {summary.not_for}"
+        )
+    return list(filter(None, lines))
+
+
+def of_card(card: Card) -> Section:
+    finding = card.finding
+    paragraphs = [finding.detail, *finding.asides]
+    grids = [card.grid] if card.grid else []
+    return Section("cards", card.eyebrow, finding.title, paragraphs, card.chart, grids, card.notes)
+
+
+def _of_body(body: Body, say: Callable[..., str]) -> Iterator[Section]:
+    def section(name: str, *parts: Any, **more: Any) -> Section:
+        return Section(name, say(f"page.{name}"), say(f"page.{name}_title"), *parts, **more)
+
+    def grid(keys: str, rows: list[list[str]], text_columns: int = 3) -> Grid:
+        header = [say(f"page.{key}") for key in keys.split()]
+        return Grid("", header, list(rows), range(text_columns))
+
+    yield from map(of_card, body.cards)
+    if body.other_factors:
+        rows = [[each.label, each.sentence, each.share_text] for each in body.other_factors]
+        minor = [say("page.minor_factors", names=", ".join(body.minor_factors))]
+        yield section(
+            "other_factors",
+            minor if body.minor_factors else [],
+            grids=[grid("factor finding share", rows, 2)],
+        )
+    if body.left_out:
+        rows = []
+        for group in body.left_out:
+            others = [say("page.likewise", names=", ".join(group.others))] if group.others else []
+            if group.is_brief:
+                notes = [f"{label} ({note})" if note else label for label, note in group.sentences]
+                rows += [
+                    [group.heading, "; ".join(notes[at : at + _NOTES])]
+                    for at in range(0, len(notes), _NOTES)
+                ]
+            else:
+                rows += [[group.heading, sentence] for _, sentence in group.sentences]
+            rows += [[group.heading, each] for each in others]
+        ranges = [say("page.left_out_ranges")] if body.left_out[0].is_brief else []
+        yield section("left_out", ranges, grids=[grid("reason column", rows)])
+    if accuracy := body.accuracy:
+        how = [Remark(say("page.how_tested"), accuracy.how)]
+        yield section("accuracy", [accuracy.sentence, accuracy.worst], accuracy.chart, notes=how)
+        if accuracy.timeline:
+            yield Section(
+                "accuracy",
+                say("page.accuracy"),
+                say("page.timeline_title"),
+                chart=accuracy.timeline,
+                notes=how,
+            )
+    rows = [
+        [capitalised(each.status), capitalised(each.check), f"{each.message} {each.action}".strip()]
+        for each in body.checks
+    ]
+    notes = [Remark(say("page.data"), " ".join(body.data_notes))]
+    yield section("trust", grids=[grid("status check finding", rows)], notes=notes)
+    yield section("method", [body.method.text])
+    facts = grid("item value", [list(each) for each in body.facts])
+    yield section(
+        "appendix",
+        grids=[facts, *body.method.grids, body.coefficients],
+        notes=[Remark(say("page.ranges"), say("page.errors"))],
+    )

@@ -1,0 +1,67 @@
+"""The report as PowerPoint slides."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from formsel.options.style import ReportOptions
+from formsel.report.document import Document, Section
+from formsel.report.english import capitalised
+from formsel.report.office.layouts import add_logo, layouts_of, presentation
+from formsel.report.office.packages import picture, saved
+from formsel.report.office.slides import Paragraph, Slides
+from formsel.report.outline import of_card, outline, verdict_lines
+from formsel.report.writers import Writer
+
+
+def _write(document: Document, options: ReportOptions) -> bytes:
+    deck, summary, say = presentation(options), document.summary, document.say
+    slides = Slides(deck, layouts_of(deck, options), document.footer)
+    method = [document.body.method.text] if document.body else []
+    figures = " · ".join(f"{capitalised(x.caption)}: {x.number}" for x in summary.figures)
+    lines = [
+        Paragraph(document.title, True),
+        *map(Paragraph, filter(None, [figures, *document.notes])),
+    ]
+    cover = slides.cover(summary.title, lines, [summary.lead, *method])
+    if logo := picture(options):
+        add_logo(deck, cover, logo)
+    lines = [Paragraph(each.finding.title, is_listed=True) for each in summary.findings] or [
+        Paragraph(summary.lead)
+    ]
+    lines += [Paragraph(summary.verdict, True), *map(Paragraph, verdict_lines(document))]
+    slides.text(say("page.findings"), lines, [summary.lead, *method])
+    sections = outline(document)
+    if document.body is None:
+        sections = [*map(of_card, summary.findings), *sections]
+    for section in sections:
+        if section.name == "appendix":  # its long tables are for the other formats
+            section = replace(section, grids=section.grids[:1])
+        _add(slides, section, method if section.name != "method" else [], say)
+    return saved(deck, document.title)
+
+
+def _add(slides: Slides, section: Section, method: list[str], say: Callable[..., str]) -> None:
+    notes = [f"{each.heading}: {each.text}" for each in section.notes]
+    notes += [f"{say('page.method')}: {each}" for each in method]
+    paragraphs, grids = [Paragraph(each) for each in section.paragraphs if each], section.grids
+    if section.chart is not None:
+        is_small = (
+            bool(grids and paragraphs) and len(grids[0].rows) <= 3 and len(grids[0].header) <= 4
+        )
+        beside, grids = (grids[0], grids[1:]) if is_small else (None, grids)
+        slides.chart(section.title, section.chart, paragraphs, beside, notes)
+        paragraphs = []
+    elif not grids:
+        slides.text(section.title, paragraphs, notes)
+    for at, grid in enumerate(grids):
+        title = (grid.caption if at or section.chart else "") or section.title
+        lead = [] if at else paragraphs
+        slides.table(
+            (title, say("page.continued", title=title)),
+            grid,
+            lead,
+            [*notes, *filter(None, [grid.note])],
+        )
+
+
+WRITER = Writer(_write, "body")
