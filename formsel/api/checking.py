@@ -14,6 +14,7 @@ from formsel.formula.syntax import quote
 from formsel.options.analysis import Options
 from formsel.pipeline.audit import audit
 from formsel.pipeline.preparation import prepare
+from formsel.pipeline.row_filter import filtered
 from formsel.pipeline.study import Study
 from formsel.support.layout import grid, paragraph
 
@@ -80,7 +81,7 @@ def check(data: Any, target: str, **options: Any) -> Audit:
     {}
     """
     settings = Options.of(options)
-    source = read(data, settings)
+    source, settings = filtered(read(data, settings), settings)
     names = Names(source.names)
     name = names.require(str(target), "target")
     faults, codes = {}, set(map(names.find, settings.categorical))

@@ -1,5 +1,6 @@
 """`compare`: every method on the same rows and folds."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -40,7 +41,14 @@ class Comparison:
     ['Gr_Liv_Area', 'Year_Built']
     """
 
-    def __init__(self, fits: dict[str, Selection], methods: pd.DataFrame, terms: pd.DataFrame):
+    def __init__(
+        self,
+        fits: dict[str, Selection],
+        methods: pd.DataFrame,
+        terms: pd.DataFrame,
+        notes: Sequence[str] = (),
+    ) -> None:
+        self._notes = notes
         self.fits = fits
         """The selection of each method that could run."""
         self.methods = methods
@@ -54,7 +62,8 @@ class Comparison:
         return list(self.terms.index[self.terms[list(self.fits)].all(axis=1)])
 
     def __repr__(self) -> str:
-        return _as_text(self.methods, self.terms, self.agreed)
+        text = _as_text(self.methods, self.terms, self.agreed)
+        return "\n".join([*map(paragraph, self._notes), text])
 
 
 @one_blas_thread()
@@ -123,7 +132,8 @@ def compare(formula: str, data: Any, **options: Any) -> Comparison:
     terms["votes"] = terms[_selecting(terms)].sum(axis=1)
     methods = pd.DataFrame(rows).set_index("method")
     methods["note"] = methods.pop("note")
-    return Comparison(fits, methods, terms.sort_values("votes", ascending=False, kind="stable"))
+    terms = terms.sort_values("votes", ascending=False, kind="stable")
+    return Comparison(fits, methods, terms, study.notes)
 
 
 def _selecting(terms: pd.DataFrame) -> list[str]:

@@ -1,7 +1,7 @@
 """A table as the rest of formsel sees it, whether it is held in memory or read in chunks."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -9,7 +9,7 @@ import pandas as pd
 
 from formsel.chunks.passes import Chunks
 from formsel.data.column import Column, Kind
-from formsel.data.held import HeldDataset
+from formsel.data.held import HeldDataset, Reader, RowTest
 from formsel.data.table import Table
 from formsel.data.value_labels import ValueLabels
 from formsel.support.arrays import Ints
@@ -68,3 +68,9 @@ class Dataset(Protocol):
 
     def where(self, name: str, column: Column, code: int) -> "Dataset":
         """Gives the rows at one level of a column."""
+
+    def reader(self, name: str, column: Column) -> Reader:
+        """Gives what reads a column, which is as `column` gave it, from each of `chunks`."""
+
+    def subset(self, meets: RowTest, needs: Collection[str], note: str) -> "Dataset":
+        """Gives the rows that pass a test of the columns in `needs`, with a note that says so."""

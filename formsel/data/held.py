@@ -1,7 +1,7 @@
 """A table as it was read. Columns are typed one by one, so an unused one cannot fail a run."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
@@ -22,11 +22,15 @@ from formsel.data.table import Names, RowNamer, Table
 from formsel.data.value_labels import ValueLabels
 from formsel.errors import DataError
 from formsel.options.analysis import ReadOptions
-from formsel.support.arrays import Ints
+from formsel.support.arrays import Ints, Mask
 from formsel.support.caching import cached_property
 
 _SAMPLE_ROWS = 200
 _UNTYPABLE = (ArithmeticError, NotImplementedError, TypeError, ValueError)
+
+Reader = Callable[["HeldDataset"], Column]
+"""Types one column of a chunk as it is typed in the whole table."""
+RowTest = Callable[["HeldDataset"], Mask]
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,8 +122,17 @@ class HeldDataset:
         return are_percentages(self.frame[name].dropna())
 
     def where(self, name: str, column: Column, code: int) -> "HeldDataset":
-        """The rows at one level, which keep their names and the whole table's notation."""
-        rows = np.flatnonzero(column.values == code)
+        return self.take(column.values == code)
+
+    def reader(self, name: str, column: Column) -> Reader:
+        return lambda chunk: column
+
+    def subset(self, meets: RowTest, needs: Collection[str], note: str) -> "HeldDataset":
+        return replace(self.take(meets(self)), notes=(note, *self.notes))
+
+    def take(self, is_kept: Mask) -> "HeldDataset":
+        """The rows keep their names and the whole table's notation."""
+        rows = np.flatnonzero(is_kept)
         row_name = partial(_name_among, self.row_name, rows)
         frame = self.frame.iloc[rows]
         return replace(self, frame=frame, row_name=row_name, whole_notation=self.notation)

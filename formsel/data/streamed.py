@@ -11,7 +11,7 @@ import pandas as pd
 
 from formsel.chunks.passes import Chunks, Held
 from formsel.data.column import BOOLEAN_LEVELS, Column, Kind
-from formsel.data.held import HeldDataset, are_percentages
+from formsel.data.held import HeldDataset, Reader, RowTest, are_percentages
 from formsel.data.kinds.cells import Cells, MixedColumn
 from formsel.data.kinds.notation import Notation
 from formsel.data.schema import ColumnSchema, Layout, Place, row_of, schema_of, value_counts_of
@@ -26,8 +26,6 @@ from formsel.support.arrays import Ints
 MOST_HELD_CELLS = 2**24
 """Up to this size, 128 MB, the columns in use stay in memory once they are typed."""
 _MOST_NOTES = 5
-
-Reader = Callable[[HeldDataset], Column]
 
 
 @dataclass(eq=False)
@@ -73,7 +71,7 @@ class StreamedDataset:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        notes = (*self.remarks, *self._layout.notes)
+        notes = tuple(dict.fromkeys((*self.remarks, *self._layout.notes)))
         more = Note("more", count=f"{len(notes) - _MOST_NOTES:,}")
         return notes if len(notes) <= _MOST_NOTES + 1 else (*notes[:_MOST_NOTES], more)
 
@@ -155,16 +153,35 @@ class StreamedDataset:
 
     def where(self, name: str, column: Column, code: int) -> "StreamedDataset":
         read = self._reader(name, column)
+        part = self._part(lambda chunk: read(chunk).values == code, [name])
+        part.reopen = partial(StreamedDataset.where_again, self, name, code)
+        return part
+
+    def reader(self, name: str, column: Column) -> Reader:
+        if self.high_cardinality(name, column) is not None:  # each chunk has its own labels
+            return partial(HeldDataset.column, name=name, kind=column.kind)
+        return self._reader(name, column)
+
+    def subset(self, meets: RowTest, needs: Collection[str], note: str) -> "StreamedDataset":
+        for name in needs:  # in another process, this settles again which are read as text
+            self.column(name)
+        part = self._part(meets, needs)
+        # A chunk that loses all its rows is not seen again, but what it showed still holds.
+        part.remarks = (note, *self.remarks, *self._layout.notes)
+        part._texts.extend(self._texts)
+        part.reopen = partial(StreamedDataset.subset, self, meets, needs, note)
+        return part
+
+    def _part(self, meets: RowTest, needs: Collection[str]) -> "StreamedDataset":
         reread = self.reread
 
         def only(chunks: Chunks[HeldDataset]) -> Chunks[HeldDataset]:
-            return chunks.map(lambda each: each.where(name, read(each), code), [name])
+            return chunks.map(lambda each: each.take(meets(each)), needs)
 
         part = replace(
             self, chunks=only(self.chunks), reread=reread and (lambda n: only(reread(n)))
         )
         part._as_text.update(self._as_text)
-        part.reopen = partial(StreamedDataset.where_again, self, name, code)
         return part
 
     def where_again(self, name: str, code: int) -> "StreamedDataset":

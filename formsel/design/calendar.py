@@ -27,13 +27,20 @@ class Cycle(NamedTuple):
         return self.of(column(x).values, context.memory.setdefault("zone", column(x).zone))
 
     def of(self, days: Floats, zone: str) -> Column:
-        if zone:
-            moments = pd.DatetimeIndex((np.nan_to_num(days) * 86_400).astype("M8[s]"), tz="UTC")
-            clocks = moments.tz_convert(zone).tz_localize(None)
-            days = days + (clocks - moments.tz_localize(None)).total_seconds().to_numpy() / 86_400
+        days = on_clock(days, zone)
         codes = self.position(np.nan_to_num(days) + _HALF_SECOND) % len(self.levels)
         codes = np.where(np.isnan(days), -1, codes).astype(np.int32)
         return Column(Kind.CATEGORICAL, codes, self.levels, is_factor=True)
+
+
+def on_clock(days: Floats, zone: str) -> Floats:
+    """Gives moments as the clocks of a time zone show them."""
+    if not zone:
+        return days
+    moments = pd.DatetimeIndex((np.nan_to_num(days) * 86_400).astype("M8[s]"), tz="UTC")
+    clocks = moments.tz_convert(zone).tz_localize(None)
+    shifts: Floats = (clocks - moments.tz_localize(None)).total_seconds().to_numpy()
+    return days + shifts / 86_400
 
 
 def _months(days: Floats) -> Ints:

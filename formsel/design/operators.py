@@ -32,7 +32,7 @@ _ARITHMETIC = {
     "%%": np.mod,
     "%/%": np.floor_divide,
 }
-_COMPARISONS = {
+COMPARISONS = {
     "<": np.less,
     ">": np.greater,
     "<=": np.less_equal,
@@ -62,11 +62,11 @@ def binary(context: Context, symbol: str, left: Value, right: Value) -> Value:
     if symbol in ("==", "!=") and (is_text(left) or is_text(right)):
         _check_level(context, left, right)
         _check_level(context, right, left)
-        return boolean(_COMPARISONS[symbol](labels(left), labels(right)))
+        return boolean(COMPARISONS[symbol](labels(left), labels(right)))
     a, b = numbers(left), numbers(right)
     undefined = np.broadcast_to(np.isnan(a) | np.isnan(b), len(context.table))
     context.refuse(undefined, "what it compares is not a number there.")
-    return boolean(_COMPARISONS[symbol](a, b))
+    return boolean(COMPARISONS[symbol](a, b))
 
 
 def labels(value: Value) -> NDArray[np.object_]:

@@ -1,5 +1,7 @@
 """Parses expressions with R's operator precedence."""
 
+from collections.abc import Mapping
+
 from formsel.formula.lexer import Token, tokenize
 from formsel.formula.syntax import Call, Chain, Constant, Dot, Name, Node, Place, Unary
 
@@ -8,12 +10,16 @@ MAX_NESTING = 50
 # Loosest first, as in R's ?Syntax.
 _LEVELS = ("|", "&", "!", "< > <= >= == !=", "+ -", "* /", "%in% %% %/%", ":", "sign", "^")
 _PRECEDENCE = {symbol: rank for rank, level in enumerate(_LEVELS) for symbol in level.split()}
-_BINARY = {symbol: rank for symbol, rank in _PRECEDENCE.items() if symbol not in ("!", "sign")}
 
 
 class Parser:
-    def __init__(self, text: str) -> None:
-        self._tokens = tokenize(text)
+    binary: Mapping[str, int] = {
+        symbol: rank for symbol, rank in _PRECEDENCE.items() if symbol not in ("!", "sign")
+    }
+
+    def __init__(self, text: str, tokens: list[Token] | None = None) -> None:
+        """`tokens` take the place of the text's own."""
+        self._tokens = tokens or tokenize(text)
         self._position = 0
         self._depth = 0
 
@@ -50,9 +56,9 @@ class Parser:
             )
         start = self.next.place
         node = self._operand()
-        while (rank := _BINARY.get(self.next.kind, -1)) >= loosest:
+        while (rank := self.binary.get(self.next.kind, -1)) >= loosest:
             operands, operators = [node], []
-            while _BINARY.get(self.next.kind) == rank:
+            while self.binary.get(self.next.kind) == rank:
                 operator = self._take().kind
                 operators.append(operator)
                 # Only '^' groups from the right.

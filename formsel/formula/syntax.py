@@ -106,17 +106,20 @@ def names_in(*nodes: Node) -> tuple[str, ...]:
 
 
 def replace_names(node: Node, substitute: Callable[[Name], Node]) -> Node:
-    parts = tuple(replace_names(child, substitute) for child in children(node))
+    return replace_nodes(node, lambda each: substitute(each) if isinstance(each, Name) else each)
+
+
+def replace_nodes(node: Node, substitute: Callable[[Node], Node]) -> Node:
+    """Works from the leaves to the root."""
+    parts = tuple(replace_nodes(child, substitute) for child in children(node))
     match node:
-        case Name():
-            return substitute(node)
         case Call():
-            return replace(node, arguments=parts)
+            node = replace(node, arguments=parts)
         case Chain():
-            return replace(node, operands=parts)
+            node = replace(node, operands=parts)
         case Unary():
-            return replace(node, operand=parts[0])
-    return node
+            node = replace(node, operand=parts[0])
+    return substitute(node)
 
 
 def label_in(node: Node) -> str:

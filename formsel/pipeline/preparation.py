@@ -27,6 +27,7 @@ from formsel.options.analysis import Options
 from formsel.pipeline.column_types import ColumnTypes
 from formsel.pipeline.outcome import Outcome
 from formsel.pipeline.responses import read_outcome, without_blank_answers, without_family
+from formsel.pipeline.row_filter import filtered
 from formsel.pipeline.study import Study
 from formsel.pipeline.weights import role_columns, role_names, sampling_unit, with_positive_weights
 from formsel.results.labels import label_of
@@ -38,6 +39,7 @@ _MOST_OF_CLASS, _FEWEST_LOST = 0.25, 10
 
 def prepare(plan: Plan, source: Dataset, options: Options) -> Study:
     """Resolves names, types and screens the columns, expands the terms and settles the rows."""
+    source, options = filtered(source, options)
     names = Names(source.names)
     response, options = without_family(plan.response, options)
     is_stated = response is not plan.response
