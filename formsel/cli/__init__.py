@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 import formsel
-from formsel.cli import configs, models, selecting
+from formsel.cli import configs, models, predicting, selecting
 from formsel.cli.flags import EXIT_INTERRUPTED, as_flags
 
 
@@ -50,7 +50,7 @@ class _Commands(click.Group):
         selecting.compare,
         configs.init,
         configs.build,
-        models.predict,
+        predicting.predict,
         models.diff,
         models.refit,
     ],
