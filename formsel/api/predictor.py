@@ -1,15 +1,24 @@
 """What a fresh selection and a loaded one have in common."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, overload
 
 import pandas as pd
 
+from formsel.api.lists.building import PredictionList, listed, read_for_list
+from formsel.api.lists.files import SUFFIXES, require_room, write_list
+from formsel.api.lists.wording import Wording
 from formsel.data.dataset import Dataset
 from formsel.data.reading import read
-from formsel.options.analysis import PredictOptions
+from formsel.errors import OptionError
+from formsel.options.analysis import ListOptions, PredictOptions
+from formsel.options.style import ReportOptions
+from formsel.pipeline.explanation import explain
 from formsel.pipeline.model import Model
 from formsel.pipeline.prediction import predict
 from formsel.support.cores import one_blas_thread
+from formsel.support.outputs import Input, checked_path
+from formsel.support.paths import PathLike
 
 
 class Predictor:
@@ -99,3 +108,110 @@ class Predictor:
         self, source: Dataset, options: PredictOptions
     ) -> "pd.Series[float] | pd.DataFrame":
         return predict(self.model, source, options)
+
+    @one_blas_thread()
+    def explain(self, new: Any, **options: Any) -> pd.DataFrame:
+        """Splits each row's prediction into a baseline and a part for each entry of `kept`.
+
+        A part says how far the entry moves the row from the average fitted row, on the model's own
+        scale. The columns add up to `predict(new, scale="linear")`.
+
+        Parameters
+        ----------
+        new : path or data frame
+            The rows to explain.
+        **options
+            `unseen`, and the options for reading a file.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `baseline`, which includes any offset, and a column for each entry. If an entry has that
+            name, the baseline is `(baseline)`. A row without a prediction is NaN throughout.
+
+        Examples
+        --------
+        >>> import formsel
+        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> list(fit.explain({"Gr_Liv_Area": 1500, "Year_Built": 1990}).columns)
+        ['baseline', 'Gr_Liv_Area', 'Year_Built', 'Gr_Liv_Area:Year_Built']
+        """
+        settings = PredictOptions.of({"scale": "linear", **options})
+        if settings.interval or settings.scale != "linear":
+            raise OptionError(
+                "The parts add up only on the linear scale, and have no intervals. For those, or "
+                "for the response's own units, use predict()."
+            )
+        return explain(self.model, read(new, settings), settings)
+
+    def rank(
+        self,
+        new: Any,
+        reasons: int = 3,
+        value: str | None = None,
+        include: str | Sequence[str] = (),
+        output: PathLike | None = None,
+        **options: Any,
+    ) -> pd.DataFrame:
+        """Lists the rows from the highest prediction down, with the reasons for each.
+
+        Parameters
+        ----------
+        new : path or data frame
+            The rows to rank.
+        reasons : int, default 3
+            How many of the values that push a prediction up most to name.
+        value : str, optional
+            A column, such as yearly spend. Rows are then ranked by it times the prediction.
+        include : str or list of str, optional
+            Columns to copy. By default the list has each row's name, and any evident ID.
+        output : path, optional
+            A .csv or .xlsx file to write the list to as well.
+        **options
+            The options of `predict`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `rank`, the copied columns, `prediction`, any `value_at_risk`, and `reason_1` onwards.
+            The rows keep their index. Those without a figure come last, and have no rank.
+
+        Examples
+        --------
+        >>> import formsel
+        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
+        >>> list(fit.rank("examples/homes.csv", reasons=2).columns)
+        ['rank', 'row', 'prediction', 'reason_1', 'reason_2']
+        """
+        settings = ListOptions.of(
+            {**options, "reasons": reasons, "value": value, "include": include}
+        )
+        return self.list_from(new, settings, True, output).table
+
+    @one_blas_thread()
+    def list_from(
+        self,
+        new: Any,
+        options: ListOptions,
+        is_ranked: bool,
+        output: PathLike | None,
+        inputs: Sequence[Input] = (),
+    ) -> PredictionList:
+        """`inputs` are further files that the output must not replace."""
+        source = read_for_list(new, options, is_ranked)
+        target = None
+        if output is not None:
+            target = checked_path(output, SUFFIXES, [*inputs, *source.files])
+            require_room(target, len(source))
+        wording = Wording(self.model, *self._style())
+        found = listed(self.predict_from, wording, source, options, is_ranked)
+        if target is not None:
+            write_list(target, found)
+        return found
+
+    def _style(self) -> tuple[ReportOptions, Mapping[str, str]]:
+        """Gives the report's options, and the labels that the fitted table stored."""
+        if inputs := getattr(self, "_inputs", None):  # a fresh selection
+            return inputs[2], inputs[1].labels
+        saved, known = getattr(self, "options", {}), ("columns", "locale")
+        return ReportOptions.of({name: saved.get(name) for name in known}), {}

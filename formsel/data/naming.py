@@ -4,6 +4,9 @@ import re
 
 from formsel.results.labels import words
 
+IDENTITIES = "\0"
+"""Among the columns to read as text, it stands for all of which `names_an_identity` holds."""
+
 _KEY = re.compile(
     r"\b(id|ids|uuid|guid|key|pk|sku|ssn|serial|identifier|rownames?)\b|^(index|idx)$"
 )
@@ -70,6 +73,12 @@ def names_a_unit(name: str) -> bool:
     plain = _plain(name)
     is_amount = _FOR_EACH.search(plain) or _COUNTED.search(plain)
     return names_a_key(name) or bool(_UNIT.search(plain) and not is_amount)
+
+
+def names_an_identity(name: str) -> bool:
+    """Tells whether a column is named as if it said who or what each row is."""
+    plain = _plain(name)
+    return names_a_unit(name) or names_a_number(name) or plain.rpartition(" ")[2] == "name"
 
 
 def names_a_time(name: str) -> bool:

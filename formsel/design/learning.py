@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import product
 
@@ -19,8 +20,10 @@ from formsel.design.terms import MAX_COLUMNS, Term, is_shape
 from formsel.design.values import Basis, LazyBasis
 from formsel.errors import DataError
 from formsel.formula.syntax import Name, Node
+from formsel.support.arrays import Floats
 
 _ONE_NUMBER = FactorLevels()
+_BLOCK_CELLS = 2**21
 
 
 def learn_spec(
@@ -66,7 +69,20 @@ def learn_spec(
         for name in term.variables:
             if name in flagged and not _margin_has_flag(term, name, present, regressors):
                 regressors.append(Regressor(f"{name}[missing]", index, flag=name))
-    return ModelSpec(tuple(terms), intercept, factor_levels, tuple(regressors), evaluator)
+    spec = ModelSpec(tuple(terms), intercept, factor_levels, tuple(regressors), evaluator)
+    return spec if intercept or not regressors else _with_means(spec, rows)
+
+
+def _with_means(spec: ModelSpec, rows: Chunks[Table]) -> ModelSpec:
+    totals, count = rows.gather(partial(_totals, spec))
+    pairs = zip(spec.regressors, (totals / count).tolist(), strict=True)
+    return replace(spec, regressors=tuple(replace(each, mean=mean) for each, mean in pairs))
+
+
+def _totals(spec: ModelSpec, table: Table) -> tuple[Floats, int]:
+    design, step = spec.design(table), _BLOCK_CELLS // len(spec.regressors) + 1
+    blocks = (design.take(slice(at, at + step)) for at in range(0, len(table), step))
+    return np.sum([block.matrix().sum(axis=0) for block in blocks], axis=0), len(table)
 
 
 def _levels(evaluator: Evaluator, node: Node, table: Table) -> Levels:

@@ -105,8 +105,10 @@ def shrunk(context: Context, x: Value, penalty: Value = 1.0) -> Column | LazyBas
         if not _weight(penalty):
             raise Misuse("penalty must be above 0. For levels that are not shrunk, use factor().")
         memory["penalty"] = _weight(penalty)
-        if len(levels := list(context.all_levels().used)) > MOST_DENSE_LEVELS:
-            memory.update(levels=levels, effects=[0.0] * len(levels), variances=[])
+        if len(used := context.all_levels().used) > MOST_DENSE_LEVELS:
+            total = sum(used.values())
+            shares = [count / total for count in used.values()]
+            memory.update(levels=list(used), shares=shares, effects=[0.0] * len(used), variances=[])
     if not is_sparse(memory):
         return replace(source, kind=Kind.CATEGORICAL)
     is_coded = source.levels == tuple(memory["levels"])

@@ -1,7 +1,7 @@
 """Which numeric columns stand for each term, learnt once and applied to any rows."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, reduce
 from itertools import product
 from typing import Any
@@ -48,6 +48,8 @@ class Regressor:
     """It is the product of these: a factor's key, and which of its levels or columns."""
     flag: str | None = None
     """Or else it marks the rows in which this variable was filled."""
+    mean: float | None = field(default=None, compare=False)
+    """Its mean in the fitted rows, kept only without an intercept, where the fit finds none."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -48,6 +48,17 @@ class PredictOptions(ReadOptions):
     )
 
 
+@dataclass(frozen=True, eq=False)
+class ListOptions(PredictOptions):
+    include: Sequence[str] = option(
+        (), "Copy a column, such as an ID, beside the predictions.", list
+    )
+    reasons: int = option(0, "Add so many of the values that push each prediction up most.", int)
+    value: str | None = option(
+        None, "Rank by value at risk: the prediction times this column, such as yearly spend."
+    )
+
+
 def _functions(given: Any) -> Mapping[str, Callable[..., Any]]:
     if not isinstance(given, Mapping) or not all(map(callable, given.values())):
         raise OptionError('functions= maps names to functions, as in {"cube": cube}.')

@@ -1,9 +1,10 @@
 """Predictions for new rows."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,26 +19,26 @@ from formsel.data.table import Names, Table
 from formsel.data.value_counts import too_many_labels
 from formsel.errors import OptionError, listing, printable
 from formsel.options.analysis import PredictOptions
-from formsel.pipeline.model import Model
+from formsel.pipeline.model import Evaluated, Model
 from formsel.support.arrays import Floats
 from formsel.support.cores import in_parallel
 
 _BLOCK_CELLS = 2**19
 
 
+class Measure(NamedTuple):
+    """Some numbers for each row that has a prediction."""
+
+    width: int
+    of: Callable[[Table, Evaluated], Floats]
+    """It is given a block of cleaned rows."""
+
+
 def predict(
     model: Model, source: Dataset, options: PredictOptions
 ) -> "pd.Series[float] | pd.DataFrame":
-    results = np.empty((0, 3 if options.interval else 1))
-    columns, names = typed_inputs(model, source), Names(source.names)
-    if options.interval == "prediction" and model.spread is not None:
-        given = {name: kind for name, kind in model.spread.kinds.items() if names.find(name)}
-        columns |= typed_inputs(replace(model, kinds=given), source)
-    found = source.rows(columns).gather(partial(_of_chunk, model, options))
-    if found is not None:
-        results = np.concatenate(found[0])
-        for warning in found[1].values():
-            warnings.warn(printable(warning.value), stacklevel=5)
+    measure = Measure(3 if options.interval else 1, partial(_predictions, model, options))
+    results = measured(model, source, options, measure)
     if options.interval:
         return pd.DataFrame(results, source.index, ["estimate", "low", "high"])
     is_linear = options.scale == "linear"
@@ -45,6 +46,20 @@ def predict(
     if model.event is not None:
         name = f"{model.family.link if is_linear else 'P'}({name} = {model.event})"
     return pd.Series(results[:, 0], source.index, name=name)
+
+
+def measured(model: Model, source: Dataset, options: PredictOptions, measure: Measure) -> Floats:
+    """Takes a measure of every row, and warns of the rows that are in doubt."""
+    columns, names = typed_inputs(model, source), Names(source.names)
+    if options.interval == "prediction" and model.spread is not None:
+        given = {name: kind for name, kind in model.spread.kinds.items() if names.find(name)}
+        columns |= typed_inputs(replace(model, kinds=given), source)
+    found = source.rows(columns).gather(partial(measured_chunk, model, options, measure))
+    if found is None:
+        return np.empty((0, measure.width))
+    for warning in found[1].values():
+        warnings.warn(printable(warning.value), stacklevel=6)
+    return np.concatenate(found[0])
 
 
 def typed_inputs(model: Model, source: Dataset) -> dict[str, Column]:
@@ -63,12 +78,11 @@ def typed_inputs(model: Model, source: Dataset) -> dict[str, Column]:
     return columns
 
 
-def _of_chunk(
-    model: Model, options: PredictOptions, table: Table
+def measured_chunk(
+    model: Model, options: PredictOptions, measure: Measure, table: Table
 ) -> tuple[list[Floats], dict[str, First[str]]]:
-    """Also gives the warnings. A row predicts NaN if it is not estimable, or has an open gap."""
-    interval, scale = options.interval, options.scale
-    results, start = np.full((len(table), 3 if interval else 1), np.nan), table.positions[0]
+    """Also gives the warnings. A row gets NaN if it is not estimable, or has an open gap."""
+    results, start = np.full((len(table), measure.width), np.nan), table.positions[0]
     names, kinds = Names(table.columns), model.spread.kinds if model.spread else {}
     others = {name: table[own] for name in kinds if (own := names.find(name))}
     table = as_fitted(model, table)
@@ -86,13 +100,11 @@ def _of_chunk(
 
     def fill(first: int) -> None:
         block = table.take(slice(first, first + size))
-        matrix, linear, is_estimable = model.evaluate(block, options.unseen == "average")
-        columns = [linear if scale == "linear" else model.mean(linear)]
-        if interval:
-            ends = _interval(model, block, matrix, linear, options)
-            columns.extend(np.where(is_estimable, ends, np.nan))
-        rows = block.positions - start
-        results[rows], is_refused[rows] = np.column_stack(columns), ~is_estimable
+        evaluated, rows = (
+            model.evaluate(block, options.unseen == "average"),
+            block.positions - start,
+        )
+        results[rows], is_refused[rows] = measure.of(block, evaluated), ~evaluated.is_estimable
 
     list(in_parallel(fill, range(0, len(table), size)))
     if (is_refused := is_refused & ~may_average).any():
@@ -103,6 +115,17 @@ def _of_chunk(
             'tell what it gives. To treat such rows as average, pass unseen="average".'
         )
     return [results], cautions
+
+
+def _predictions(
+    model: Model, options: PredictOptions, table: Table, evaluated: Evaluated
+) -> Floats:
+    matrix, linear, is_estimable = evaluated
+    columns = [linear if options.scale == "linear" else model.mean(linear)]
+    if options.interval:
+        ends = _interval(model, table, matrix, linear, options)
+        columns.extend(np.where(is_estimable, ends, np.nan))
+    return np.column_stack(columns)
 
 
 def _extrapolations(model: Model, table: Table) -> Iterator[tuple[str, First[str]]]:

@@ -3,10 +3,13 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 import formsel
+from tests.benchmarks.files import written
 from tests.benchmarks.peers.running import InPython, InR
 from tests.benchmarks.races import Heat, race
+from tests.benchmarks.timing import run_python
 from tests.benchmarks.workloads import split
 
 FITTED_ROWS = 2_000
@@ -40,7 +43,23 @@ def predicting(frame, folder):
         yield Heat(title, partial(ours.predict, frame, interval=interval), peers, mean_squares)
 
 
+def ranking(frame, folder):
+    def order_in(path):
+        return lambda _: {"rows": pd.read_csv(path)["row"]}
+
+    table, ours, theirs = written(frame, folder, "csv"), folder / "ours.csv", folder / "theirs.csv"
+    saved = formsel.select("y ~ . | all_in()", frame.head(FITTED_ROWS)).save(folder / "model.json")
+    command = partial(run_python, "-m", "formsel", "predict", saved, table, "--rank", "-q", "-o")
+    yield Heat(
+        "`predict --rank --reasons 3`",
+        partial(command, ours, "--reasons", "3"),
+        [InPython("without reasons", partial(command, theirs), order_in(theirs))],
+        order_in(ours),
+    )
+
+
 RACES = {
     "predict-small": race("hitters", predicting),
     "predict-large": race("mixed-long", predicting),
+    "predict-reasons": race("mixed-long", ranking),
 }

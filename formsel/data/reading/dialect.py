@@ -12,6 +12,7 @@ from formsel.data.kinds.codes import are_lists
 from formsel.data.kinds.numerals import marks_shown, numeral
 from formsel.data.kinds.spelling import is_missing_word, tidy, tidy_all
 from formsel.data.kinds.values import is_value
+from formsel.data.naming import IDENTITIES, names_an_identity
 from formsel.data.reading.files import unknown_format
 from formsel.data.reading.header import Header, Row, find_header
 from formsel.data.reading.header_option import HEAD_ROWS, given_rows
@@ -71,6 +72,8 @@ def dialect_of(content: bytes, options: ReadOptions, as_text: Collection[str] = 
     width = max(len(header.names), lengths.most_common(1)[0][0])
     columns = header.distinct_cells(width)
     have_values = [any(map(is_value, cells)) and not are_lists(cells - {""}) for cells in columns]
+    if IDENTITIES in as_text:
+        as_text = [*as_text, *filter(names_an_identity, header.names)]
     for own in filter(None, map(Names(header.names).find, as_text)):
         have_values[header.names.index(own)] = False
     cells = set().union(*(cells for cells, has in zip(columns, have_values, strict=True) if has))

@@ -1,0 +1,157 @@
+"""A list as a CSV file or a workbook, in which no text of a user's becomes a formula."""
+
+import io
+import math
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from formsel.api.lists.building import PredictionList
+from formsel.api.lists.texts import TEXT, Texts
+from formsel.errors import OutputError
+from formsel.support.extras import optional
+from formsel.support.outputs import write_atomically
+
+SUFFIXES = (".csv", ".xlsx")
+MOST_SHEET_ROWS = 2**20 - 1
+
+_FORMULA = r"^[\s\p{Z}]*([=@]|[+-].*[^\d.,\s])"  # a signed number is none
+_BATCH = 50_000
+_WIDEST, _FILTER_BUTTON = 70, 4
+_FIXED_DATE = datetime(2000, 1, 1)  # so that the same inputs give the same bytes
+
+
+def require_room(target: Path, rows: int) -> None:
+    if target.suffix.lower() == ".xlsx":
+        _library()
+        if rows > MOST_SHEET_ROWS:
+            raise OutputError(
+                f"The table has {rows:,} rows, and an Excel sheet holds {MOST_SHEET_ROWS:,}. "
+                "Write a .csv file, or split the table."
+            )
+
+
+def write_list(target: Path, found: PredictionList) -> None:
+    content = io.BytesIO()
+    if target.suffix.lower() == ".xlsx":
+        _write_workbook(content, found)
+    else:
+        content.writelines(text.encode() for text in as_csv(found))
+    write_atomically(target, content.getvalue())
+
+
+def as_csv(found: PredictionList) -> Iterator[str]:
+    """Gives the text a batch of rows at a time."""
+    header = _defused(pa.array(found.table.columns.tolist(), TEXT)).to_pylist()
+    for start in range(0, max(len(found.table), 1), _BATCH):
+        columns = {
+            name: cells.array
+            if _is_number(name, cells, found)
+            else _objects(_defused(_texts(cells)))
+            for name, cells in found.table.iloc[start : start + _BATCH].items()
+        }
+        yield pd.DataFrame(columns).to_csv(
+            index=False, header=False if start else header, lineterminator="\n", na_rep="NA"
+        )
+
+
+def as_json(found: PredictionList) -> dict[str, list[Any]]:
+    return {
+        str(name): cells.tolist() if _is_number(name, cells, found) else _texts(cells).to_pylist()
+        for name, cells in found.table.items()
+    }
+
+
+def _is_number(name: Any, cells: "pd.Series[Any]", found: PredictionList) -> bool:
+    return name in found.figures or (name in ("rank", "row") and cells.dtype.kind == "i")
+
+
+def _objects(texts: Texts) -> "pd.Series[Any]":
+    return pd.Series(texts.to_numpy(zero_copy_only=False), dtype=object)
+
+
+def _texts(cells: "pd.Series[Any]") -> Texts:
+    """A gap is empty, and an ID that was read as a float loses its '.0'."""
+    if isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.kind in "Uiu":
+        return pa.array(cells.array).cast(TEXT).fill_null("")
+    pairs = zip(cells.tolist(), cells.isna().tolist(), strict=True)
+    return pa.array(["" if is_gap else _text(cell) for cell, is_gap in pairs], TEXT)
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, datetime):
+        return str(cell).removesuffix(" 00:00:00")
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+
+
+def _defused(texts: Texts) -> Texts:
+    """A spreadsheet that opens a CSV file would run text that starts like a formula."""
+    return pc.replace_substring_regex(texts, f"(?s){_FORMULA}", r"'\0")
+
+
+def _library() -> Any:
+    return optional("xlsxwriter", "An Excel workbook")
+
+
+def _write_workbook(content: io.BytesIO, found: PredictionList) -> None:
+    table = found.table
+    with _library().Workbook(content, {"constant_memory": True, "use_zip64": True}) as book:
+        book.set_properties({"created": _FIXED_DATE})
+        sheet, columns = book.add_worksheet("list"), []
+        for at, (name, cells) in enumerate(table.items()):
+            if is_number := _is_number(name, cells, found):
+                values = cells.to_numpy(float, na_value=np.nan)
+                pattern, width = _number_format(values, name in found.shares, name in found.figures)
+                columns.append((_write_number, pa.array(values)))
+            else:
+                texts = _texts(cells)
+                pattern, width = "@", pc.max(pc.utf8_length(texts)).as_py() or 0
+                columns.append((_write_text, texts))
+            width = min(max(width + 3, len(str(name)) + _FILTER_BUTTON), _WIDEST)
+            layout = {"num_format": pattern, "align": "right" if is_number else "left", "indent": 1}
+            sheet.set_column(at, at, width, book.add_format(layout))
+        bold = book.add_format({"bold": True, "bottom": 1, "bg_color": "#eeeeee"})
+        for at, name in enumerate(table.columns):
+            _write_text(sheet, 0, at, name, bold)
+        for start in range(0, len(table), _BATCH):
+            batch = (values.slice(start, _BATCH).to_pylist() for _, values in columns)
+            for row, record in enumerate(zip(*batch, strict=True), start + 1):
+                for at, cell in enumerate(record):
+                    columns[at][0](sheet, row, at, cell)
+        sheet.freeze_panes(1, 0)
+        sheet.autofilter(0, 0, len(table), len(columns) - 1)
+        sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
+        sheet.set_landscape()
+        sheet.fit_to_pages(1, 0)
+        sheet.repeat_rows(0)
+
+
+def _number_format(values: Any, is_share: bool, is_amount: bool) -> tuple[str, int]:
+    """Gives Excel's pattern, which shows a typical value to three figures, and the width."""
+    sizes = np.abs(values[np.isfinite(values) & (values != 0)]) * (100 if is_share else 1)
+    typical, largest = (np.median(sizes), sizes.max()) if len(sizes) else (100, 0)
+    decimals = min(max((1 if is_share else 2) - math.floor(math.log10(typical)), is_share), 10)
+    if not is_share and not (sizes % 1).any():
+        decimals = 0
+    digits, width = f"{0:.{decimals:d}f}", len(f"{-largest:,.{decimals:d}f}%")
+    if is_share:
+        return f"{digits}%", width
+    return f"#,##{digits}" if is_amount else digits, width
+
+
+def _write_number(sheet: Any, row: int, column: int, value: Any) -> None:
+    if math.isfinite(value):
+        sheet.write_number(row, column, value)
+
+
+def _write_text(sheet: Any, row: int, column: int, value: Any, *style: Any) -> None:
+    if value.startswith("<r>") and value.endswith("</r>"):  # which the library takes for markup
+        sheet.write_rich_string(row, column, value[0], value[1], value[2:], *style)
+    elif value:
+        sheet.write_string(row, column, value, *style)
