@@ -1,5 +1,6 @@
 """Tells which rows meet a condition, where a gap makes a comparison unknown."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
@@ -24,6 +25,7 @@ GAP_TEST = "is.na"
 # In Kleene's logic, as in R and SQL, 'and' is then the minimum, 'or' the maximum and 'not' 1 - x.
 _UNKNOWN = 0.5
 _MILLISECONDS = 86_400_000
+_DATE = re.compile(r"\d{4}(-\d\d){0,2}([ T][\d:.]+)?")
 _FLAGS = {"true": True, "yes": True, "false": False, "no": False}
 
 
@@ -154,8 +156,8 @@ def _beside(value: Value, other: Value) -> Value:
     if not isinstance(other, Column) or not isinstance(value, Scalar) or is_text(other):
         return value
     if other.kind is Kind.DATE:
-        if not isinstance(value, str):
-            raise Misuse("A date goes in quotes, and in full: '2024-01-31'.")
+        if not isinstance(value, str) or not _DATE.fullmatch(value):
+            raise Misuse("Write a date in quotes, as '2024-01-31' or '2024-01-31 09:30'.")
         return as_date_beside(value, other)
     if not isinstance(value, str):
         return value

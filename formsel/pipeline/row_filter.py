@@ -1,6 +1,6 @@
 """The option `where`, which narrows a table to the rows that meet a condition."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -28,8 +28,12 @@ from formsel.support.arrays import Mask
 
 _NOTE = "where"
 _GAP_WORDS = ("na", "nan", "null", "none")
-_GAP_FUNCTIONS = ("isna", "isnull", "isnan", "notna", "notnull", "null", "is_null", "missing")
 _GAP_HINT = "For a gap, write is.na(x) or !is.na(x), with one column."
+_FOREIGN = {
+    **dict.fromkeys(("isna", "isnull", "isnan", "notna", "notnull", "null", "missing"), _GAP_HINT),
+    "isin": "For any of several values, write x %in% c('a', 'b').",
+    "year": "For a year, write x >= '2024-01-01' & x < '2025-01-01'.",
+}
 
 
 def filtered(source: Dataset, options: Options) -> tuple[Dataset, Options]:
@@ -46,12 +50,12 @@ def filtered(source: Dataset, options: Options) -> tuple[Dataset, Options]:
 
 
 def _filtered(source: Dataset, options: Options, text: str) -> tuple[Dataset, Options]:
-    node = _bound(parse_condition(options.where), Names(source.names))
+    node = _bound(parse_condition(options.where), Names(source.names), options.functions)
     columns = _columns(source, node)
     readers = {name: source.reader(name, column) for name, column in columns.items()}
     chunks = source.chunks.only(readers)
     condition = Condition(node, Evaluator(options.functions))
-    condition.learn(chunks.map(partial(_typed, readers)))
+    condition.learn(chunks.map(partial(_typed, readers), readers))
     meets = partial(_meets, condition, readers)
     kept, total = chunks.gather(lambda chunk: int(meets(chunk).sum())), counted(len(source), "row")
     if not kept:
@@ -77,15 +81,7 @@ def _meets(condition: Condition, readers: Mapping[str, Reader], chunk: HeldDatas
     return condition.holds(_typed(readers, chunk))
 
 
-def _bound(node: Node, names: Names) -> Node:
-    for call in (each for each in walk(node) if isinstance(each, Call)):
-        is_one_name = len(call.arguments) == 1 and isinstance(call.arguments[0], Name)
-        is_foreign = call.function.lower().rpartition(".")[2] in _GAP_FUNCTIONS
-        if is_foreign or (call.function == GAP_TEST and not is_one_name):
-            raise call.place.error(_GAP_HINT)
-        if call.function.endswith(".isin"):
-            raise call.place.error("For any of several values, write x %in% c('a', 'b').")
-
+def _bound(node: Node, names: Names, functions: Collection[str]) -> Node:
     def resolve(name: Name) -> Node:
         word = name.name.lower()
         if names.find(name.name) or name.name in CONSTANTS:
@@ -97,7 +93,14 @@ def _bound(node: Node, names: Names) -> Node:
         hint = f"If it is a value, put it in quotes: '{name.name}'."
         raise name.place.error(f"{names.not_found(name.name)} {hint}")
 
-    if not names_in(bound := replace_names(node, resolve)):
+    bound = replace_names(node, resolve)
+    for call in (each for each in walk(bound) if isinstance(each, Call)):
+        hint = _FOREIGN.get(call.function.lower().rpartition(".")[2])
+        if hint and call.function not in functions:
+            raise call.place.error(hint)
+        if call.function == GAP_TEST and list(map(type, call.arguments)) != [Name]:
+            raise call.place.error(_GAP_HINT)
+    if not names_in(bound):
         raise node.place.error(
             "It names no column. Quotes make text, so put a column's name in backticks: "
             "`sale price` > 5."
