@@ -177,7 +177,7 @@ def test_value_at_risk_sets_the_order_and_rows_without_one_come_last(fit, frame)
 
 
 def test_the_workbook_is_ready_to_use(fit, frame, folder):
-    notes = ["=1+1", "<r>bold</r>", "https://example.com", "@x"]
+    notes = ["=1+1", "<r>bold</r>", 'a "b", c', "@x"]
     frame.assign(note=notes * 150).to_csv("t.csv", index=False)
     flags = ["--value", "spend", "--reasons", 3, "--include", "customer_id", "--include", "note"]
     assert command("predict", "m.json", "t.csv", *flags, "-o", "l.xlsx").exit_code == 0
@@ -188,7 +188,7 @@ def test_the_workbook_is_ready_to_use(fit, frame, folder):
     for name in ("rank", "customer_id", *REASONS):
         assert [cell.value or "" for cell in columns[name]] == expected[name].tolist()
     assert {(cell.value, cell.data_type) for cell in columns["note"]} == {(x, "s") for x in notes}
-    assert {"'=1+1", "'@x"} < set(expected.note)
+    assert set(expected.note) == {"'=1+1", *notes[1:3], "'@x"}
     formats = [columns[name][0].number_format for name in ("prediction", "value_at_risk")]
     assert formats == ["0.0%", "#,##0"]
     assert sheet.column_dimensions["G"].width >= expected.reason_1.str.len().max()

@@ -21,7 +21,7 @@ from formsel.support.outputs import write_atomically
 SUFFIXES = (".csv", ".xlsx")
 MOST_SHEET_ROWS = 2**20 - 1
 
-_FORMULA = r"^[\s\p{Z}]*([=@]|[+-].*[^\d.,\s])"  # a signed number is none
+_FORMULA = r"(?s)^[\s\p{Z}]*([=@]|[+-].*[^\d.,\s])"  # a signed number is none
 _BATCH = 50_000
 _WIDEST, _FILTER_BUTTON = 70, 4
 _FIXED_DATE = datetime(2000, 1, 1)  # so that the same inputs give the same bytes
@@ -48,17 +48,14 @@ def write_list(target: Path, found: PredictionList) -> None:
 
 def as_csv(found: PredictionList) -> Iterator[str]:
     """Gives the text a batch of rows at a time."""
-    header = _defused(pa.array(found.table.columns.tolist(), TEXT)).to_pylist()
-    for start in range(0, max(len(found.table), 1), _BATCH):
-        columns = {
-            name: cells.array
-            if _is_number(name, cells, found)
-            else _objects(_defused(_texts(cells)))
+    yield ",".join(_fields(pa.array(found.table.columns.tolist(), TEXT)).to_pylist()) + "\n"
+    for start in range(0, len(found.table), _BATCH):
+        columns = (
+            _numerals(cells) if _is_number(name, cells, found) else _fields(_texts(cells))
             for name, cells in found.table.iloc[start : start + _BATCH].items()
-        }
-        yield pd.DataFrame(columns).to_csv(
-            index=False, header=False if start else header, lineterminator="\n", na_rep="NA"
         )
+        lines = pc.binary_join_element_wise(*columns, pa.scalar(",", TEXT))
+        yield "\n".join(lines.to_pylist()) + "\n"
 
 
 def as_json(found: PredictionList) -> dict[str, list[Any]]:
@@ -72,8 +69,10 @@ def _is_number(name: Any, cells: "pd.Series[Any]", found: PredictionList) -> boo
     return name in found.figures or (name in ("rank", "row") and cells.dtype.kind == "i")
 
 
-def _objects(texts: Texts) -> "pd.Series[Any]":
-    return pd.Series(texts.to_numpy(zero_copy_only=False), dtype=object)
+def _numerals(cells: "pd.Series[Any]") -> Texts:
+    if cells.dtype.kind == "i":
+        return pa.array(cells.array).cast(TEXT).fill_null("NA")
+    return pa.array(["NA" if math.isnan(each) else repr(each) for each in cells.tolist()], TEXT)
 
 
 def _texts(cells: "pd.Series[Any]") -> Texts:
@@ -90,9 +89,13 @@ def _text(cell: object) -> str:
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
 
-def _defused(texts: Texts) -> Texts:
+def _fields(texts: Texts) -> Texts:
     """A spreadsheet that opens a CSV file would run text that starts like a formula."""
-    return pc.replace_substring_regex(texts, f"(?s){_FORMULA}", r"'\0")
+    texts = pc.replace_substring_regex(texts, _FORMULA, r"'\0")
+    quote, nothing = pa.scalar('"', TEXT), pa.scalar("", TEXT)
+    escaped = pc.replace_substring(texts, '"', '""')
+    quoted = pc.binary_join_element_wise(quote, escaped, quote, nothing)
+    return pc.if_else(pc.match_substring_regex(texts, r'[",\r\n]'), quoted, texts)
 
 
 def _library() -> Any:

@@ -77,7 +77,9 @@ def find_totals(source: HeldDataset, is_whole: bool, is_last: bool) -> tuple[lis
         previous = row
     if is_last and not labels and last >= _FEWEST_UNLABELLED:
         cells = zip(source.names, cells_of(source.frame, last), strict=True)
-        sums = (numbers(name) for name, cell in cells if numeral(tidy(str(cell))))
+        names = [name for name, cell in cells if numeral(tidy(str(cell)))]
+        # Text is slow to type, and the first column that does not add up settles it.
+        sums = map(numbers, sorted(names, key=lambda name: source.frame[name].dtype.kind in "OU"))
         votes = 0
         for x in sums:
             adds_up = partial(_is_sum, strictly=True) if is_whole else _towers
