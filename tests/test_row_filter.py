@@ -164,3 +164,9 @@ def test_the_commands_and_a_build_by_segment_say_so(frame, tmp_path):
     for built in formsel.build(tmp_path / "r.toml"):
         assert built.fit.metrics["rows_read"] == (wanted(frame) & (frame.h == built.segment)).sum()
         assert "Only rows where year &gt;= 2020" in built.paths[0].read_text(encoding="utf-8")
+
+
+def test_a_refit_keeps_to_the_same_kind_of_rows(frame):
+    fit = formsel.select(FORMULA, frame, where=WHERE, resamples=5, folds=3)
+    assert formsel.refit(fit, frame).metrics["rows_read"] == wanted(frame).sum()
+    assert formsel.refit(fit, frame, where="").metrics["rows_read"] == len(frame)

@@ -23,6 +23,7 @@ from formsel.support.paths import PathLike, user_path
 FORMAT = "formsel-model"
 FORMAT_VERSION = 2
 _SAVED_OPTIONS = (
+    "where",
     "missing",
     "screen",
     "categorical",
