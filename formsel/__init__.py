@@ -18,8 +18,9 @@ if TYPE_CHECKING:
     from formsel.api.changes import Changes, diff
     from formsel.api.checking import Audit, check
     from formsel.api.comparison import Comparison, compare
+    from formsel.api.refitting import refit
     from formsel.api.saved import SavedModel, load
-    from formsel.api.selection import Selection, refit, select
+    from formsel.api.selection import Selection, select
 
 __version__ = "0.3.0"
 __all__ = [
@@ -50,8 +51,9 @@ _HOMES = {
     "changes": ("Changes", "diff"),
     "checking": ("Audit", "check"),
     "comparison": ("Comparison", "compare"),
+    "refitting": ("refit",),
     "saved": ("SavedModel", "load"),
-    "selection": ("Selection", "refit", "select"),
+    "selection": ("Selection", "select"),
 }
 
 

@@ -1,6 +1,5 @@
 """`select` and its result."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -11,12 +10,13 @@ import pandas as pd
 
 from formsel.api.predictor import Predictor
 from formsel.api.printout import row_lines, selection_text
-from formsel.api.saved import SavedModel, load, record_of, saved_options
+from formsel.api.saved import SavedModel, record_of
+from formsel.api.saved_options import saved_options
+from formsel.api.snapshot import snapshot
 from formsel.data.dataset import Dataset
 from formsel.data.dependence import Dependence
 from formsel.data.reading import read
-from formsel.data.table import Names
-from formsel.errors import DataError, printable
+from formsel.errors import DataError
 from formsel.formula.plan import Plan, parse
 from formsel.inference.analysis import Analysis
 from formsel.inference.checks import verdicts
@@ -30,7 +30,7 @@ from formsel.pipeline.model import Model
 from formsel.pipeline.prediction import predict
 from formsel.pipeline.preparation import prepare, require_candidates
 from formsel.pipeline.run import Run, allowing_for_dependence, run
-from formsel.pipeline.shapes import outgrown, shapes
+from formsel.pipeline.shapes import shapes
 from formsel.pipeline.spread import Spread
 from formsel.report import grids
 from formsel.report.checks import checks
@@ -115,59 +115,6 @@ def select_from(plan: Plan, source: Dataset, options: Options) -> "Selection":
 
 def _run_from(plan: Plan, source: Dataset, options: Options) -> Run:
     return run(require_candidates(prepare(plan, source, options)))
-
-
-def refit(model: "PathLike | SavedModel | Selection", data: Any, **options: Any) -> "Selection":
-    """Fits a model's terms to new data, without selecting again.
-
-    Parameters
-    ----------
-    model : path, SavedModel or Selection
-        The model whose terms and options are reused.
-    data : path, list of paths or data frame
-        The table. It is never changed.
-    **options
-        The options of `select`, which override those of the model.
-
-    Returns
-    -------
-    Selection
-        The same terms with new estimates.
-
-    Examples
-    --------
-    >>> import formsel
-    >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
-    >>> formsel.refit(fit, "examples/homes.csv").kept == fit.kept
-    True
-    """
-    saved = as_saved(model)
-    settings = Options.of(
-        {**saved.options, "functions": saved.model.spec.evaluator.functions, **options}
-    )
-    source = read(data, settings)
-    present = Names(source.names).find
-    settings = replace(
-        settings,
-        categorical=tuple(filter(present, settings.categorical)),
-        columns={name: style for name, style in settings.columns.items() if present(name)},
-    )
-    fit = select_from(parse(f"{saved.formula} | all_in()"), source, settings)
-    for name in outgrown(fit.model):
-        warnings.warn(
-            printable(
-                f"The new values of '{name}' lie mostly outside its saved shape, which is flat "
-                "there. Check the units, or select again."
-            ),
-            stacklevel=2,
-        )
-    return fit
-
-
-def as_saved(model: "PathLike | SavedModel | Selection") -> SavedModel:
-    if isinstance(model, Selection):
-        return model.without_rows()
-    return model if isinstance(model, SavedModel) else load(model)
 
 
 class Selection(Predictor):
@@ -616,6 +563,7 @@ class Selection(Predictor):
             "candidates": candidates_table(self._evidence),
             "options": saved_options(study, model),
         }
+        members |= snapshot(self._analysis, members["candidates"])
         return SavedModel(record_of(model, members), study.options.functions)
 
     @one_blas_thread()
