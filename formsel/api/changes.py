@@ -1,21 +1,33 @@
 """`diff`: what changed between two saved models, and whether by more than chance."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from formsel.api.change_printout import changes_text
+from formsel.api.change_results import LEVEL, change_results
+from formsel.api.change_tables import level_of, variables_table
+from formsel.api.refitting import as_saved
 from formsel.api.saved import SavedModel
-from formsel.api.selection import Selection, as_saved
+from formsel.api.saved_options import report_options
+from formsel.api.selection import Selection
+from formsel.api.snapshot import words_of
 from formsel.api.term_changes import estimate_changes, presence_change
 from formsel.design.terms import Term, is_pair, is_shape
-from formsel.errors import DataError, listing
+from formsel.errors import DataError
 from formsel.formula.syntax import spell
+from formsel.report.changes import compose_changes
+from formsel.report.writers import REPORT_SUFFIXES, writer_for
 from formsel.support.arrays import Floats, Mask
-from formsel.support.layout import figure, grid, paragraph
-from formsel.support.paths import PathLike
+from formsel.support.outputs import Input, checked_path, write_atomically
+from formsel.support.paths import PathLike, user_path
 
 _COLUMNS = ["term", "change", "measure", "old", "new", "z", "beyond_chance"]
-_LEVEL = 0.05
 
 
 class Changes:
@@ -23,6 +35,11 @@ class Changes:
 
     Attributes
     ----------
+    level : dict
+        The outcome's `old` and `new` mean, and the `change` with its `low`, `high` and `p_value`.
+        `mix` and `rate` add up to the change.
+    by_variable : pandas.DataFrame
+        Each variable's part of mix and of rate, and its gap then and now.
     entered, left, moved : list of str
         The terms that are new, gone, or different by more than chance.
     table, metrics : pandas.DataFrame
@@ -38,10 +55,17 @@ class Changes:
     ['Year_Built']
     """
 
-    def __init__(self, table: pd.DataFrame, metrics: pd.DataFrame) -> None:
+    def __init__(
+        self, old: SavedModel, new: SavedModel, table: pd.DataFrame, inputs: Sequence[Input]
+    ) -> None:
         self.table = table
         """A row per term that entered or left, and per estimate of the terms in both models."""
-        self.metrics = metrics
+        self.metrics = pd.DataFrame({"old": _headline(old), "new": _headline(new)})
+        self.results = change_results(old, new, table)
+        """The internal form, from which the report is written."""
+        self.level = level_of(self.results)
+        self.by_variable = variables_table(self.results)
+        self._record, self._inputs = new.record, inputs
 
     @property
     def entered(self) -> list[str]:
@@ -59,14 +83,54 @@ class Changes:
     def _terms(self, change: str) -> list[str]:
         return list(dict.fromkeys(self.table["term"][self.table["change"] == change]))
 
+    def report(self, path: PathLike, **options: Any) -> Path:
+        """Writes what changed, in the labels and branding of the new model.
+
+        Parameters
+        ----------
+        path : path
+            Its ending chooses the format, as for `Selection.report`.
+        **options
+            The options of docs/reports.md, which override those of the new model.
+
+        Returns
+        -------
+        pathlib.Path
+            The file that was written.
+
+        Examples
+        --------
+        >>> import formsel
+        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area", "examples/homes.csv")
+        >>> formsel.diff(fit, fit).report("changes.md", row="home").name
+        'changes.md'
+        """
+        style, naming = report_options(self._record, options), self.results.naming
+        target = checked_path(path, REPORT_SUFFIXES, [*self._inputs, *style.files])
+        writer = writer_for(target)
+        writer.require()
+        words = words_of(naming, (each.name for each in self.results.variables), style)
+        document = compose_changes(self.results, words, style)
+        if writer.needs == "tables":
+            tables = {
+                "level": pd.DataFrame(self.level.items(), columns=["name", "value"]),
+                "by variable": self.by_variable.reset_index(),
+                "terms": self.table,
+                "metrics": self.metrics.reset_index(names="name"),
+            }
+            document = replace(document, tables=tables)
+        write_atomically(target, writer.write(document, style))
+        return target
+
     def __repr__(self) -> str:
-        return _as_text(self.table, self.metrics)
+        return changes_text(self.results, self.by_variable, self.table, self.metrics)
 
 
 def diff(old: PathLike | SavedModel | Selection, new: PathLike | SavedModel | Selection) -> Changes:
-    """Shows what entered, left or moved between two models of one response.
+    """Shows how the outcome's level changed between two models, and what lies behind that.
 
-    The tests take the two tables to be separate samples, and have Bonferroni's correction.
+    The tests take the two tables to be separate samples. Those of the terms have Bonferroni's
+    correction.
 
     Parameters
     ----------
@@ -76,7 +140,7 @@ def diff(old: PathLike | SavedModel | Selection, new: PathLike | SavedModel | Se
     Returns
     -------
     Changes
-        Each difference, and whether it is more than chance.
+        The level, its split into mix and rate, and the terms that entered, left or moved.
 
     Examples
     --------
@@ -119,8 +183,13 @@ def diff(old: PathLike | SavedModel | Selection, new: PathLike | SavedModel | Se
     tests = max(int(np.count_nonzero(~np.isnan(z))), len(after.candidates), 1)
     table["beyond_chance"] = _bonferroni(z, tests)
     table.loc[(table["change"] == "steady") & table["beyond_chance"], "change"] = "moved"
-    metrics = pd.DataFrame({"old": _headline(before), "new": _headline(after)})
-    return Changes(table, metrics)
+    return Changes(before, after, table, [*_files(old), *_files(new)])
+
+
+def _files(model: PathLike | SavedModel | Selection) -> Sequence[Input]:
+    if isinstance(model, Selection):
+        return model._run.study.source.files
+    return [] if isinstance(model, SavedModel) else [user_path(model).absolute()]
 
 
 def _identity(term: Term) -> frozenset[str]:
@@ -139,7 +208,7 @@ def _bonferroni(z: Floats, tests: int) -> Mask:
     p = np.ones(tests)
     p[: is_tested.sum()] = 2 * special.ndtr(-np.abs(z[is_tested]))
     # Sorting changes nothing in this correction.
-    rejected[is_tested] = multipletests(p, _LEVEL, "bonferroni", is_sorted=True)[0][
+    rejected[is_tested] = multipletests(p, LEVEL, "bonferroni", is_sorted=True)[0][
         : is_tested.sum()
     ]
     return rejected
@@ -152,50 +221,3 @@ def _headline(saved: SavedModel) -> dict[str, float]:
         if name in saved.validation
     }
     return {**{name: saved.metrics[name] for name in ("rows", "terms", "r2")}, **unseen}
-
-
-def _as_text(table: pd.DataFrame, metrics: pd.DataFrame) -> str:
-    def shown(value: float) -> str:
-        return "" if pd.isna(value) else figure(value)
-
-    rows = [
-        (
-            row["change"],
-            row["term"],
-            "coefficient" if row["measure"] == row["term"] else row["measure"],
-            *(shown(row[key]) for key in ("old", "new")),
-            ""
-            if pd.isna(row["z"])
-            else "more than chance"
-            if row["beyond_chance"]
-            else "within chance",
-        )
-        for row in table.to_dict("records")
-    ]
-    counts = (
-        f"{table['term'][table['change'] == change].nunique()} {change}"
-        for change in ("entered", "left", "moved")
-    )
-    legend = [
-        paragraph(
-            "Strength is about the partial correlation. 'Within chance' means not shown to "
-            "differ, at 5% over all these comparisons."
-        )
-    ]
-    totals = [(str(name), shown(old), shown(new)) for name, old, new in metrics.itertuples()]
-    lines = grid(
-        ("change", "term", "measure", "old", "new", ""),
-        sorted(rows, key=lambda row: row[0] == "steady"),
-        (3, 4),
-        most=len(rows),
-    )
-    return "\n".join(
-        [
-            f"Terms: {listing(counts)}.",
-            "",
-            *lines,
-            *legend,
-            "",
-            *grid(("", "old", "new"), totals, (1, 2)),
-        ]
-    )

@@ -11,29 +11,15 @@ import pandas as pd
 from formsel.api.predictor import Predictor
 from formsel.api.printout import model_lines
 from formsel.errors import DataError, printable
+from formsel.inference.populations.population import Population
 from formsel.pipeline import integrity, storage
 from formsel.pipeline.model import Model
-from formsel.pipeline.responses import given_parameters
 from formsel.pipeline.shapes import shapes
-from formsel.pipeline.study import Study
-from formsel.results.labels import label_of
 from formsel.support.outputs import checked_path, write_atomically
 from formsel.support.paths import PathLike, user_path
 
 FORMAT = "formsel-model"
 FORMAT_VERSION = 2
-_SAVED_OPTIONS = (
-    "missing",
-    "screen",
-    "categorical",
-    "min_level",
-    "folds",
-    "seed",
-    "dependence",
-    "row",
-    "rows",
-    "locale",
-)
 _DAMAGE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
@@ -74,6 +60,11 @@ class SavedModel(Predictor):
         self.dropped = _frame(record["dropped"])
         self.validation: dict[str, Any] = dict(record["validation"])
         self.checks = _frame(record["checks"])
+        self.period: str | None = record.get("period")
+        """The period of the build that saved it, if that had one."""
+        summaries = record.get("population")
+        self.population = None if summaries is None else Population.of_record(summaries)
+        """The internal summaries of its rows, which files of earlier releases lack."""
 
     def save(self, path: PathLike) -> Path:
         """Writes the model again.
@@ -106,28 +97,16 @@ class SavedModel(Predictor):
         return "\n".join([printable(self.formula + event), *lines])
 
 
-def saved_options(study: Study, model: Model) -> dict[str, Any]:
-    """Gives the options that `refit` reuses."""
-    options = {name: getattr(study.options, name) for name in _SAVED_OPTIONS} | study.roles
-    options |= given_parameters(study.options)
-    columns = {
-        name: {
-            key: label_of(value) if key == "reference" else value
-            for key, value in vars(style).items()
-            if value is not None
-        }
-        for name, style in study.options.columns.items()
-    }
-    options.update(
-        family=model.family.name, link=model.family.link, event=model.event, columns=columns
-    )
-    return options
-
-
 def record_of(model: Model, members: Mapping[str, Any]) -> dict[str, Any]:
     head = {"format": FORMAT, "format_version": FORMAT_VERSION}
     record = dict(plain({**head, **members, "model": storage.to_record(model)}))
     return {**record, "checksum": integrity.checksum(record)}
+
+
+def of_period(saved: SavedModel, period: str) -> SavedModel:
+    record = {**saved.record, "period": period}
+    record["checksum"] = integrity.checksum(record)
+    return SavedModel(record, saved.model.spec.evaluator.functions)
 
 
 def load(path: PathLike, functions: Mapping[str, Callable[..., Any]] | None = None) -> SavedModel:

@@ -32,9 +32,9 @@ def presence_change(
         if not len(found):
             return {"term": label, "change": change, "measure": "not a candidate in both"}
         excess = max(found["statistic"].iloc[0] - found["df"].iloc[0] + 1, 0)
-        strengths.append(math.asinh(math.sqrt(excess / _rows(saved))))
+        strengths.append(math.asinh(math.sqrt(excess / effective_rows(saved))))
     inflation = max(_design_effect(saved, label) for saved in (before, after))
-    error = math.sqrt(inflation * sum(1 / _rows(saved) for saved in (before, after)))
+    error = math.sqrt(inflation * sum(1 / effective_rows(saved) for saved in (before, after)))
     old, new = strengths
     return {
         "term": label,
@@ -46,7 +46,7 @@ def presence_change(
     }
 
 
-def _rows(saved: SavedModel) -> float:
+def effective_rows(saved: SavedModel) -> float:
     return float(saved.metrics.get("effective_rows", saved.metrics["rows"]))
 
 

@@ -9,6 +9,7 @@ from formsel.cli.flags import EXIT_MISTAKE, EXIT_STOP, flags_of, strict_flag, wi
 from formsel.cli.terminal import Terminal
 from formsel.errors import printable
 from formsel.options.analysis import SelectOptions
+from formsel.support.layout import paragraph
 
 _PATH = click.Path(path_type=Path)
 
@@ -41,16 +42,22 @@ def init(
 @click.command()
 @click.argument("config", type=_PATH, default="report.toml")
 @click.option("--data", type=_PATH, help="Use this table in place of the config's.")
+@click.option("--period", help="What {period} stands for in the config, such as 2024-03.")
 @strict_flag
 @with_terminal
-def build(terminal: Terminal, config: Path, data: Path | None, strict: bool) -> None:
+def build(
+    terminal: Terminal, config: Path, data: Path | None, period: str | None, strict: bool
+) -> None:
     """Build every report in CONFIG (by default, report.toml)."""
     from formsel.api.builds.runner import building
+    from formsel.api.change_printout import level_lines
 
     records: list[dict[str, Any]] = []
-    for built in building(config, data):
+    for built in building(config, data, period):
         prefix = "" if built.segment is None else f"{built.segment}: "
-        record = {"segment": built.segment, "outputs": list(map(str, built.paths))}
+        record: dict[str, Any] = {"segment": built.segment, "outputs": list(map(str, built.paths))}
+        if built.period is not None:
+            record["period"] = built.period
         if built.fit is None:
             click.echo(f"Error: {printable(prefix)}{built.error}", err=True)
             records.append({**record, "error": built.error})
@@ -59,6 +66,12 @@ def build(terminal: Terminal, config: Path, data: Path | None, strict: bool) -> 
         terminal.show(
             f"{terminal.status(built.fit.verdict)}  {printable(prefix + built.fit.headline)}"
         )
+        if built.changes is not None:
+            records[-1]["level"] = built.changes.level
+            terminal.show(paragraph(" ".join(level_lines(built.changes.results)), " " * 9))
+        elif built.note:
+            records[-1]["note"] = built.note
+            terminal.notice(printable(prefix + built.note))
         for path in built.paths:
             terminal.notice(f"Wrote {path}")
     terminal.show_json(records)

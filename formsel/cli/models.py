@@ -13,6 +13,8 @@ from formsel.cli.flags import data_argument, flags_of, outputs_flag, strict_flag
 from formsel.cli.selecting import given, present
 from formsel.cli.terminal import Terminal
 from formsel.options.analysis import Options, PredictOptions
+from formsel.options.style import ReportOptions
+from formsel.report.writers import REPORT_SUFFIXES
 from formsel.support.outputs import checked_path, write_atomically
 
 _FORMULA = re.compile(r"\s*([=@]|[+-](?![\d.,\s]*$))")  # a signed number is none
@@ -89,14 +91,31 @@ def predict(
 @click.command()
 @click.argument("old", type=click.Path())
 @click.argument("new", type=click.Path())
+@click.option(
+    "-o",
+    "--output",
+    "outputs",
+    type=click.Path(),
+    multiple=True,
+    help="A report of the changes, in any format of a report. Repeatable.",
+)
 @with_terminal
-def diff(terminal: Terminal, old: str, new: str) -> None:
-    """Show what entered, left or moved between two saved models."""
+@flags_of(ReportOptions)
+def diff(terminal: Terminal, old: str, new: str, outputs: Sequence[str], **options: Any) -> None:
+    """Show how the outcome and its findings changed between two saved models."""
+    targets = [checked_path(path, REPORT_SUFFIXES, map(Path, (old, new))) for path in outputs]
     changes = formsel.diff(old, new)
     terminal.show(changes)
-    summary = {name: getattr(changes, name) for name in ("entered", "left", "moved")}
+    for target in targets:
+        terminal.notice(f"Wrote {changes.report(target, **given(options))}")
     terminal.show_json(
-        {**summary, "table": changes.table.to_dict("records"), "metrics": changes.metrics.to_dict()}
+        {
+            "level": changes.level,
+            "by_variable": changes.by_variable.reset_index().to_dict("records"),
+            **{name: getattr(changes, name) for name in ("entered", "left", "moved")},
+            "table": changes.table.to_dict("records"),
+            "metrics": changes.metrics.to_dict(),
+        }
     )
 
 

@@ -1,21 +1,32 @@
 """Builds every report of a config."""
 
-import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from urllib.parse import quote
 
 from formsel.api.builds.config import Job, read_config
-from formsel.api.builds.segments import INDEX, Segment, segments
+from formsel.api.builds.crosstab import crosstab
+from formsel.api.builds.history import History
+from formsel.api.builds.index import Entry, index_csv, index_page
+from formsel.api.builds.segments import INDEX, Segment, path_for, segments
+from formsel.api.changes import Changes, diff
+from formsel.api.saved import load, of_period
 from formsel.api.selection import Selection, select_from
+from formsel.api.snapshot import words_of
+from formsel.data.dataset import Dataset
 from formsel.data.reading import read
+from formsel.data.table import Names
 from formsel.errors import DataError, FitError, FormulaError, OutputError
-from formsel.report.branding import look
-from formsel.report.templating import render
+from formsel.report.vocabulary import Vocabulary, capitalised
 from formsel.report.writers import OUTPUT_SUFFIXES
+from formsel.results.changes import Naming
+from formsel.results.effects import Unit
+from formsel.support.cores import one_blas_thread
 from formsel.support.outputs import Input, checked_path, remove, write_atomically
 from formsel.support.paths import PathLike
+
+_UNFIT = (DataError, FitError, FormulaError)
 
 
 @dataclass(frozen=True)
@@ -26,9 +37,13 @@ class Built:
     fit: Selection | None
     paths: tuple[Path, ...]
     error: str = ""
+    period: str | None = None
+    changes: Changes | None = None
+    note: str = ""
+    """It says why there are no `changes`, if the config asks for them."""
 
 
-def build(config: PathLike, data: PathLike | None = None) -> list[Built]:
+def build(config: PathLike, data: PathLike | None = None, period: str | None = None) -> list[Built]:
     """Builds the reports of a config file.
 
     Parameters
@@ -37,11 +52,14 @@ def build(config: PathLike, data: PathLike | None = None) -> list[Built]:
         A TOML file, as docs/builds.md describes.
     data : path, optional
         A table to use in place of the config's.
+    period : str, optional
+        What `{period}` stands for in the config, such as "2024-03".
 
     Returns
     -------
     list of Built
-        For each report, its `segment`, `fit`, `paths` and any `error`.
+        For each report, its `segment`, `fit`, `paths` and `period`, and any `error`. If the config
+        asks for `changes`, it has those, or else a `note` on why not.
 
     Examples
     --------
@@ -52,92 +70,126 @@ def build(config: PathLike, data: PathLike | None = None) -> list[Built]:
     >>> [built.fit.kept for built in formsel.build("small.toml")]
     [['Year_Built']]
     """
-    return list(building(Path(config), None if data is None else Path(data)))
+    return list(building(Path(config), None if data is None else Path(data), period))
 
 
-def building(config: Path, data: Path | None) -> Iterator[Built]:
-    jobs = read_config(config, data)
+def building(config: Path, data: Path | None, period: str | None = None) -> Iterator[Built]:
+    jobs = read_config(config, data, period)
     sources = [read(job.data, job.options) for job in jobs]
     parts = [
         None if job.by is None else segments(source, job.by)
         for job, source in zip(jobs, sources, strict=True)
     ]
-    _check_targets(jobs, parts, config, [path for source in sources for path in source.files])
+    _check_files(jobs, parts, config, [path for source in sources for path in source.files])
     for job, source, split in zip(jobs, sources, parts, strict=True):
         if split is None:
-            fit = select_from(job.plan, source, job.options)
-            yield Built(None, fit, tuple(fit.write(job.outputs)))
-            continue
-        done = []
-        for segment in split:
-            done.append(_segment(job, segment))
-            yield done[-1]
-        write_atomically(_index_path(job), _index(job, split, done))
+            yield _written(job, None, select_from(job.plan, source, job.options))
+        else:
+            yield from _by_segment(job, source, split)
 
 
-def _segment_paths(job: Job, segment: Segment) -> list[Path]:
-    return [path.with_suffix("") / f"{segment.file_name}{path.suffix}" for path in job.outputs]
+def _index_path(job: Job, suffix: str) -> Path:
+    return job.outputs[0].with_suffix("") / f"{INDEX}{suffix}"
 
 
-def _index_path(job: Job) -> Path:
-    return job.outputs[0].with_suffix("") / f"{INDEX}.html"
+def _targets(job: Job, segment: Segment | None) -> list[Path]:
+    return [path_for(path, segment) for path in (*job.outputs, *job.changes)]
 
 
-def _check_targets(
+def _check_files(
     jobs: Sequence[Job], parts: Sequence[list[Segment] | None], config: Path, tables: list[Input]
 ) -> None:
     inputs = [config, *tables, *(path for job in jobs for path in job.inputs)]
-    seen = set()
+    targets = []
     for job, split in zip(jobs, parts, strict=True):
-        targets = list(job.outputs)
+        _require_previous(job)
         if split is not None:
-            targets = [
-                _index_path(job),
-                *(path for each in split for path in _segment_paths(job, each)),
-            ]
-        for target in targets:
-            checked_path(target, OUTPUT_SUFFIXES, inputs)
-            if (key := str(target.resolve()).casefold()) in seen:
-                raise OutputError(
-                    f"Two outputs would be written to '{target}'. Give each report its own outputs."
-                )
-            seen.add(key)
+            targets += [_index_path(job, ".html"), _index_path(job, ".csv")]
+        each: Sequence[Segment | None] = [None] if split is None else split
+        for segment in each:
+            history = History.of(job, segment)
+            targets += [*_targets(job, segment), *filter(None, [history.spare])]
+            inputs += filter(None, [history.earlier])
+    seen = set()
+    for target in targets:
+        checked_path(target, (*OUTPUT_SUFFIXES, ".csv"), inputs)
+        if (key := str(target.resolve()).casefold()) in seen:
+            raise OutputError(
+                f"Two outputs would be written to '{target}'. Give each report its own outputs."
+            )
+        seen.add(key)
 
 
-def _segment(job: Job, segment: Segment) -> Built:
-    title = ": ".join(filter(None, [job.options.title or job.by, segment.label]))
+def _require_previous(job: Job) -> None:
+    """A model that the config names may be absent, as before the first build, but not damaged."""
+    if job.previous is not None and job.by is None and job.previous.exists():
+        load(job.previous)
+
+
+def _written(job: Job, segment: Segment | None, fit: Selection) -> Built:
+    label = None if segment is None else segment.label
+    outputs = [path_for(path, segment) for path in job.outputs]
+    models = [path for path in outputs if path.suffix.lower() == ".json"]
+    if not job.changes and (job.period is None or not models):
+        return Built(label, fit, tuple(fit.write(outputs)), period=job.period)
+    current, history = fit.without_rows(), History.of(job, segment)
+    current = current if job.period is None else of_period(current, job.period)
+    history.set_aside(current, job.period)
+    paths = [*map(current.save, models), *fit.write([x for x in outputs if x not in models])]
+    built = Built(label, fit, tuple(paths), period=job.period)
+    if not job.changes:
+        return built
+    try:
+        if (previous := history.previous(job.period)) is None:
+            why = f"'{history.earlier}' does not exist" if history.earlier else "no earlier model"
+            return replace(built, note=f"There is nothing to compare with yet: {why}.")
+        changes = diff(previous, current)
+    except DataError as error:  # the config has changed since, which must not stop every build
+        return replace(built, note=f"The previous build cannot be compared with this one. {error}")
+    # The saved model leaves out the folder of templates, and any large file.
+    files = {name: getattr(job.options, name) for name in current.record["files"]}
+    paths += [changes.report(path_for(path, segment), **files) for path in job.changes]
+    return replace(built, paths=tuple(paths), changes=changes)
+
+
+def _by_segment(job: Job, source: Dataset, split: list[Segment]) -> Iterator[Built]:
+    assert job.by is not None
+    by, whole = Names(source.names).require(job.by, "by"), None
+    with suppress(*_UNFIT):  # the segments then have no common comparisons
+        whole = select_from(job.plan, source, job.options)
+    words = _words(job, source, whole)
+    done, entries = [], []
+    for segment in split:
+        label = words.level(by, segment.label)
+        title = f"{job.options.title or capitalised(words.label(by))}: {label}"
+        done.append(built := _segment(job, segment, title))
+        verdict = (built.fit.verdict, built.fit.headline) if built.fit else ("stop", built.error)
+        changes = [path_for(path, segment) for path in job.changes]
+        entries.append(Entry(label, len(segment.source), *verdict, built.paths, changes))
+        yield built
+    table, page = None, _index_path(job, ".html")
+    if whole is not None:
+        with one_blas_thread():
+            table = crosstab(whole, [built.fit for built in done])
+        write_atomically(_index_path(job, ".csv"), index_csv(by, entries, table, words))
+    else:
+        remove(_index_path(job, ".csv"))
+    write_atomically(page, index_page(page, by, entries, table, words, job.options))
+
+
+def _words(job: Job, source: Dataset, whole: Selection | None) -> Vocabulary:
+    if whole is not None:
+        return whole._words
+    naming = Naming(job.plan.response.place.text, Unit.RESPONSE, None, source.labels, (), {})
+    return words_of(naming, source.names, job.options)
+
+
+def _segment(job: Job, segment: Segment, title: str) -> Built:
     try:
         fit = select_from(job.plan, segment.source, replace(job.options, title=title))
-        return Built(segment.label, fit, tuple(fit.write(_segment_paths(job, segment))))
-    except (DataError, FitError, FormulaError) as error:  # one thin segment must not cost the rest
-        for path in _segment_paths(job, segment):  # or an earlier build's would pass for this one's
+        return _written(job, segment, fit)
+    except _UNFIT as error:  # one thin segment must not cost the rest
+        History.of(job, segment).set_aside(None, job.period)
+        for path in _targets(job, segment):  # or an earlier build's would pass for this one's
             remove(path)
-        return Built(segment.label, None, (), str(error))
-
-
-def _index(job: Job, split: list[Segment], done: list[Built]) -> bytes:
-    home = _index_path(job).parent.absolute()
-    rows = [
-        {
-            "label": segment.label,
-            "rows": len(segment.source),
-            "status": "stop" if built.fit is None else built.fit.verdict,
-            "text": built.error if built.fit is None else built.fit.headline,
-            "links": [
-                (
-                    path.suffix[1:].upper(),
-                    quote(Path(os.path.relpath(path.absolute(), home)).as_posix()),
-                )
-                for path in built.paths
-            ],
-        }
-        for segment, built in zip(split, done, strict=True)
-    ]
-    context = {
-        **look(job.options),
-        "title": job.options.title or job.plan.response.place.text,
-        "by": job.by,
-        "segments": rows,
-        "full": False,
-    }
-    return render("index.html.j2", context, job.options.templates).encode()
+        return Built(segment.label, None, (), str(error), job.period)

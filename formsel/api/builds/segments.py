@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from itertools import compress
+from pathlib import Path
 
 import numpy as np
 
@@ -36,9 +37,10 @@ class Segment:
 
 
 def segments(source: Dataset, by: str) -> list[Segment]:
+    """They come in the order of the column's levels, with the rows that have none last."""
     name = Names(source.names).require(by, "by")
     column = source.column(name, Kind.CATEGORICAL)
-    codes = np.unique(column.values).tolist()
+    codes = sorted(np.unique(column.values).tolist(), key=lambda code: code < 0)
     if len(codes) > MOST_SEGMENTS:
         raise DataError(
             f"by = '{name}' has {len(codes):,} values, and the limit is {MOST_SEGMENTS} reports. "
@@ -49,6 +51,13 @@ def segments(source: Dataset, by: str) -> list[Segment]:
         Segment(label, file_name, source.where(name, column, code))
         for label, file_name, code in zip(labels, _file_names(labels), codes, strict=True)
     ]
+
+
+def path_for(output: Path, segment: Segment | None) -> Path:
+    """An output of a build by segment becomes a folder."""
+    if segment is None:
+        return output
+    return output.with_suffix("") / f"{segment.file_name}{output.suffix}"
 
 
 def _file_names(labels: list[str]) -> list[str]:
