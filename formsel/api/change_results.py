@@ -18,7 +18,9 @@ LEVEL = 0.05
 def change_results(old: SavedModel, new: SavedModel, terms: pd.DataFrame) -> ChangeResults:
     """`terms` is the table of `diff`."""
     naming, before, after = naming_of(old, new), _mean(old), _mean(new)
-    names = list(dict.fromkeys([*_variables(new), *_variables(old)]))
+    # The effects tell near-copies as one, and the new model's choice among them holds.
+    gone = (name for name in old.effects["variable"] if name not in new.model.spec.subjects)
+    names = [*new.effects["variable"], *gone]
     compared = {name: gaps(name, old, new, naming.unit) for name in names}
     subjects = {t.label: t.subjects for saved in (old, new) for t in saved.model.spec.terms}
     changes = {}
@@ -54,11 +56,6 @@ def change_results(old: SavedModel, new: SavedModel, terms: pd.DataFrame) -> Cha
         variables=sorted(variables, key=lambda each: -abs(each.mix) - abs(each.rate)),
         is_rough=old.population is None or new.population is None,
     )
-
-
-def _variables(saved: SavedModel) -> list[str]:
-    """Near-copies are told as one, as they are in the effects."""
-    return list(saved.effects["variable"])
 
 
 def _change(

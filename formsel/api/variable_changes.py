@@ -40,8 +40,8 @@ def makeup(name: str, old: SavedModel, new: SavedModel) -> Makeup | None:
     named = [x for x in shares if x != POOLED_LEVEL and np.dot(shares[x], rows) >= FEWEST_QUOTED]
     if not named:
         return None
-    # Of two levels, the one that grew is told.
-    label = max(named, key=lambda x: (round(abs(np.diff(shares[x])[0]), 6), np.diff(shares[x])[0]))
+    # Two levels move alike, and the later one is True or yes.
+    label = max(named, key=lambda x: (round(abs(shares[x][1] - shares[x][0]), 6), x))
     return Makeup(_factor(name, [label]), 0, *shares[label])
 
 

@@ -49,6 +49,7 @@ class Split(NamedTuple):
 
 def decompose(old: Population, new: Population, changed: set[str]) -> Split:
     """Only the variables whose relation has `changed` by more than chance get a part of rate."""
+    old, new = old.led_as(new), new.led_as(new)
     names = [name for name in {**new.relations, **old.relations} if _is_shared(name, old, new)]
     mix = dict.fromkeys(names, 0.0)
     for own, other, sign in ((old, new, 1), (new, old, -1)):

@@ -1,7 +1,7 @@
 """The grouped summaries of a model's rows that `diff` needs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -44,12 +44,19 @@ class Population:
         quoted = {x.variable.name: (x.main.start, x.main.end) for x in effects if x.main}
         probe = Probe(run)
         relations = {
-            name: probe.relation(name, distributions[name], quoted.get(name, ()))
-            for name in kept
-            if run.near_copies.leader(name) == name
+            name: probe.relation(name, distributions[name], quoted.get(name, ())) for name in kept
         }
         mean = outcome_mean(run)
         return cls(mean, _scale(run, mean), distributions, relations)
+
+    def led_as(self, other: "Population") -> Self:
+        """Keeps one relation of each group of near-copies, that of the other's leader if it can."""
+        groups: dict[str, list[str]] = {}
+        for name, relation in self.relations.items():
+            groups.setdefault(relation.leader or name, []).append(name)
+        theirs = {name for name, each in other.relations.items() if each.leader is None}
+        names = [next((x for x in rest if x in theirs), name) for name, rest in groups.items()]
+        return replace(self, relations={name: self.relations[name] for name in names})
 
     @classmethod
     def of_record(cls, record: Mapping[str, Any]) -> Self:
@@ -77,6 +84,6 @@ def _scale(run: Run, mean: Mean) -> str:
     model = run.model
     if model.family.predicts_probability:
         return "logit"
-    multiplies = model.is_proportional or model.scale.is_logarithmic
+    multiplies = model.family.link != "identity" or model.scale.is_logarithmic
     is_positive = mean.value > 0 and model.mean(run.subsample.linear).min() > 0
     return "log" if multiplies and is_positive else "identity"

@@ -36,6 +36,8 @@ class Relation:
     averages: list[float]
     in_groups: list[float] = field(default_factory=list)
     """These are the average predictions of each group's own rows, with nothing set."""
+    leader: str | None = None
+    """It is the near-copy under whose name the report tells of this one."""
 
 
 class Probe:
@@ -71,13 +73,10 @@ class Probe:
         levels = {}
         if MISSING_LEVEL in spread.levels:
             levels = _finite([MISSING_LEVEL], self._averages(name, np.array([np.nan])))
-        curve = _finite(values.tolist(), found)
+        curve, in_groups = _finite(values.tolist(), found), self._in_groups(name, spread)
+        leader = None if (head := self._run.near_copies.leader(name)) == name else head
         return Relation(
-            own.shape.value,
-            levels,
-            list(curve),
-            list(curve.values()),
-            self._in_groups(name, spread),
+            own.shape.value, levels, list(curve), list(curve.values()), in_groups, leader
         )
 
     def _in_groups(self, name: str, spread: Distribution) -> list[float]:
@@ -105,8 +104,9 @@ class Probe:
         """Gives what each value adds to each row's linear predictor. Near-copies move with it."""
         model, table = self._run.model, self._table
         settings = {name: values}
-        for other in self._run.near_copies.followers.get(name, ()):
-            if np.isfinite(values).all():
+        leader = self._run.near_copies.leader(name)
+        for other in (leader, *self._run.near_copies.followers.get(leader, ())):
+            if other != name and np.isfinite(values).all():
                 settings[other] = _following(table[name].values, table[other].values, values)
         terms = [at for at, x in enumerate(model.spec.terms) if settings.keys() & set(x.subjects)]
         columns = np.flatnonzero(np.isin(model.spec.owners, terms))
