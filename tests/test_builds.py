@@ -96,7 +96,7 @@ def test_a_report_per_segment_stays_in_its_folder(folder):
     ]
     index = Page(folder / "sales/index.html")
     links = [each["href"] for tag, each in index.tags if tag == "a"]
-    assert len(links) == 12
+    assert len(links) == 13  # with the table's CSV
     assert all((folder / "sales" / link).exists() for link in links)
     assert formsel.load(folder / "models/sales/missing.json").metrics["rows"] == 30
 

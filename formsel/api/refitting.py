@@ -48,10 +48,11 @@ def refit(model: PathLike | SavedModel | Selection, data: Any, **options: Any) -
     settings = Options.of({"functions": saved.model.spec.evaluator.functions, **reused})
     source = read(data, settings)
     present = Names(source.names).find
+    derived = {*saved.model.spec.subjects, saved.model.scale.label}  # such as month(sold)
     settings = replace(
         settings,
         categorical=tuple(filter(present, settings.categorical)),
-        columns={name: style for name, style in settings.columns.items() if present(name)},
+        columns={k: v for k, v in settings.columns.items() if present(k) or k in derived},
     )
     fit = select_from(parse(f"{saved.formula} | all_in()"), source, settings)
     for name in outgrown(fit.model):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -28,10 +29,6 @@ class CommonComparison:
     gaps: list[Difference | None]
     """There is one for each segment, in the unit of the whole table's effects."""
 
-    @property
-    def filled(self) -> int:
-        return sum(gap is not None for gap in self.gaps)
-
 
 @dataclass(frozen=True)
 class Crosstab:
@@ -51,16 +48,17 @@ def crosstab(whole: Selection, fits: Sequence[Selection | None]) -> Crosstab:
     for name in sorted(shares, key=lambda name: -round(shares[name], 12)):
         if (observed := _observed(overall, parts, name)) is None:
             continue
+        own = _quoted(overall, name)
         tried = [
             CommonComparison(
                 observed.described,
                 *ends,
                 [_gap(part, overall, observed.described, ends) for part in parts],
             )
-            for ends in _ends(overall, observed)
+            for ends in dict.fromkeys([*own, *_other_ends(overall, observed)])
         ]
         if tried:
-            comparisons.append(max(tried, key=_telling))
+            comparisons.append(max(tried, key=partial(_merit, own)))
     return Crosstab([_mean(part, overall) for part in parts], comparisons)
 
 
@@ -76,16 +74,19 @@ def _observed(overall: Analysis, parts: Sequence[Analysis | None], name: str) ->
     return None
 
 
-def _ends(overall: Analysis, observed: Observed) -> Iterator[tuple[float, float]]:
-    """Offers the whole table's own comparison first, then others that the segments may suit."""
+def _quoted(overall: Analysis, name: str) -> list[tuple[float, float]]:
+    """Gives the comparison that the whole table's own report would make, if there is one."""
+    own = next((x for x in overall.effects if x.variable.name == name), None)
+    if own is None or own.main is None:
+        return []
+    ends = own.main.start, own.main.end
+    return [] if any(x.is_private for x in own.levels if x.value in ends) else [ends]
+
+
+def _other_ends(overall: Analysis, observed: Observed) -> Iterator[tuple[float, float]]:
     style = overall.styles.get(observed.name, ColumnStyle())
-    own = next((x for x in overall.effects if x.variable.name == observed.name), None)
-    if own is not None and own.main is not None:
-        ends = own.main.start, own.main.end
-        if not any(level.is_private for level in own.levels if level.value in ends):
-            yield ends
     if observed.shape is not Shape.LEVELS:
-        yield two_values(observed, style.step)
+        yield two_values(replace(observed, shape=Shape.STRAIGHT), style.step)
         return
     values, labels, cases = observed.levels()
     able = [
@@ -100,9 +101,11 @@ def _ends(overall: Analysis, observed: Observed) -> Iterator[tuple[float, float]
         yield float(values[able[0]]), float(values[at])
 
 
-def _telling(comparison: CommonComparison) -> tuple[int, int]:
-    """Of equals, `max` takes the first, which is the whole table's own."""
-    return comparison.filled, sum(gap is not None and gap.is_clear for gap in comparison.gaps)
+def _merit(quoted: list[tuple[float, float]], comparison: CommonComparison) -> tuple[int, ...]:
+    """The fewest blanks win, then the whole table's own comparison, and then the clearest."""
+    gaps = [gap for gap in comparison.gaps if gap is not None]
+    is_quoted = (comparison.start, comparison.end) in quoted
+    return len(gaps), is_quoted, sum(gap.is_clear for gap in gaps)
 
 
 def _gap(

@@ -18,7 +18,7 @@ from formsel.results.labels import date_label
 
 SLOT = re.compile(r"(?<!\{)\{period\}(?!\})")
 ADVICE = 'Give it with --period 2024-03, or with period = "2024-03" in the config.'
-_PLAIN = re.compile(r"[^\W_]([\w .+-]{0,48}[^\W_])?")
+_PLAIN = re.compile(r"[^\W_]([\w .-]{0,48}[^\W_])?")
 _MONTHS = [name.casefold() for name in CYCLES["month"].levels]
 _PARTS = re.compile(r"[0-9]+|[^\W\d_]+")
 

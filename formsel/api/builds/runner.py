@@ -136,12 +136,17 @@ def _written(job: Job, segment: Segment | None, fit: Selection) -> Built:
     current = current if job.period is None else of_period(current, job.period)
     history.set_aside(current, job.period)
     paths = [*map(current.save, models), *fit.write([x for x in outputs if x not in models])]
+    paths.sort(key=outputs.index)
     built = Built(label, fit, tuple(paths), period=job.period)
     if not job.changes:
         return built
     try:
         if (previous := history.previous(job.period)) is None:
-            why = f"'{history.earlier}' does not exist" if history.earlier else "no earlier model"
+            why = (
+                f"'{history.earlier}' does not exist"
+                if history.earlier
+                else "no earlier build saved a model"
+            )
             return replace(built, note=f"There is nothing to compare with yet: {why}.")
         changes = diff(previous, current)
     except DataError as error:  # the config has changed since, which must not stop every build
