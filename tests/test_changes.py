@@ -124,11 +124,11 @@ def test_files_of_version_1_have_a_level_and_a_report(name, mean, tmp_path):
 
 def test_a_stored_population_still_gives_the_mix():
     """The file holds the model of `table("logged", 0, size=300)`."""
-    old, new = table("logged", 0, size=300), table("logged", 1, centre=4, size=300)
+    old, new = (table("logged", 0, centre=centre, size=300) for centre in (3, 4))
     stored = formsel.load(STORED / "model-2-population.json")
     models = stored, formsel.select(FORMULAS["logged"], new, **QUICK)
     expected = mix_by_brute_force(models, old, new)
-    assert formsel.diff(*models).level["mix"] == pytest.approx(expected, rel=0.05)
+    assert formsel.diff(*models).level["mix"] == pytest.approx(expected, rel=0.02)
 
 
 def test_models_of_other_families_and_variables_share_one_comparison():
