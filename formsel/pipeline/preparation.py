@@ -25,6 +25,7 @@ from formsel.formula.syntax import Dot, Name, Node, label_in, names_in, spell, w
 from formsel.methods.base import Method
 from formsel.options.analysis import Options
 from formsel.pipeline.column_types import ColumnTypes
+from formsel.pipeline.focus import own_terms, with_focus
 from formsel.pipeline.outcome import Outcome
 from formsel.pipeline.responses import read_outcome, without_blank_answers, without_family
 from formsel.pipeline.study import Study
@@ -52,7 +53,9 @@ def prepare(plan: Plan, source: Dataset, options: Options) -> Study:
     dot = [name for name in source.names if has_dot and name not in reserved]
     codes = {names.require(name, "categorical=") for name in options.categorical}
     named = {*names_in(predictors), *codes, *map(names.find, plan.method.keep)}
-    screened = [name for name in dot if options.screen and name not in named]
+    focus = None if options.focus is None else names.require(options.focus, "focus=")
+    unlisted = [focus] if focus and focus not in (*dot, *reserved) else []
+    screened = [name for name in (*dot, *unlisted) if options.screen and name not in named]
     if len(dot) > MAX_COLUMNS:
         expand(predictors, dot)  # which refuses too many terms before any column is typed
     named_alone = () if has_dot else names_in(predictors)
@@ -75,6 +78,7 @@ def prepare(plan: Plan, source: Dataset, options: Options) -> Study:
     if held_out and not expansion.terms and (counters := _counters(held_out, unnamed)):
         held_out = {name: why for name, why in held_out.items() if name not in counters}
         expansion = _expansion(response, predictors, dot, held_out)
+    expansion = with_focus(expansion, focus, predictors, reserved, held_out)
     variables = [name for term in expansion.terms for name in term.variables]
     columns = types.columns([*targets, *exposure, *variables]) | answers
     for name, column in columns.items():
@@ -94,7 +98,7 @@ def prepare(plan: Plan, source: Dataset, options: Options) -> Study:
     rows_read, zero_weight_rows = with_positive_weights(chunks, len(source), roles)
     stages = [
         [name for name in dict.fromkeys(stage) if name not in complete]
-        for stage in (targets, [*exposure, *roles.values()], columns)
+        for stage in (targets, [*exposure, *roles.values(), *filter(None, [focus])], columns)
     ]
     missing = _rule_for_gaps(options.missing, no_answers, targets, columns)
     fixed = fix_rows(rows_read, len(source) - zero_weight_rows, stages, missing)
@@ -114,7 +118,7 @@ def prepare(plan: Plan, source: Dataset, options: Options) -> Study:
         source,
         replace(outcome, is_stated=is_stated),
         expansion,
-        _space(expansion.terms, plan.method, names),
+        _space(expansion.terms, plan.method, names, focus),
         rows,
         rows_read,
         fixed.rule,
@@ -240,12 +244,13 @@ def _without_response(expansion: Expansion, response: Node) -> Expansion:
     return Expansion(terms, expansion.intercept, expansion.offsets)
 
 
-def _space(terms: Sequence[Term], method: Method, names: Names) -> Space:
+def _space(terms: Sequence[Term], method: Method, names: Names, focus: str | None) -> Space:
     keep = [index for text in method.keep for index in _find_terms(text, terms, names)]
-    space = Space.of(margins(terms), keep, method.max_terms)
+    space = Space.of(margins(terms), keep + own_terms(terms, focus), method.max_terms)
     needed = int(space.forced.sum()) if method.selects else len(terms)
     if needed > space.max_terms:
-        cause = "keep= needs, with margins," if method.selects else f"{method.name}() keeps"
+        cause = "keep= needs, with margins," if focus is None else "focus= and any keep= need"
+        cause = cause if method.selects else f"{method.name}() keeps"
         raise FormulaError(
             f"{cause} {counted(needed, 'term')}, more than max_terms={space.max_terms}. "
             "Raise max_terms, or let a selecting method drop some."
