@@ -11,6 +11,7 @@ import pandas as pd
 
 from formsel.api.predictor import Predictor
 from formsel.api.printout import row_lines, selection_text
+from formsel.api.questions import Questions
 from formsel.api.saved import SavedModel, load, record_of, saved_options
 from formsel.data.dataset import Dataset
 from formsel.data.dependence import Dependence
@@ -170,7 +171,7 @@ def as_saved(model: "PathLike | SavedModel | Selection") -> SavedModel:
     return model if isinstance(model, SavedModel) else load(model)
 
 
-class Selection(Predictor):
+class Selection(Predictor, Questions):
     """The result of `select`: the chosen model, and how far it can be trusted.
 
     Each table is computed on first use. docs/api.md lists their columns.

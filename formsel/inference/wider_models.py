@@ -1,18 +1,15 @@
 """Models with more terms than the chosen one, whose ranges ours must hold too."""
 
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from formsel.pipeline.confounders import predictors_of
 from formsel.pipeline.run import Run
 from formsel.solvers.linear import LinearFit
 from formsel.support.arrays import Floats, Mask
 from formsel.support.linalg import orthonormal
-
-_MOST_FORCED_COLUMNS, _MOST_CONTROLS = 12, 50
-_LINKED = 2.5**2  # chi-squared
 
 
 class Wider(NamedTuple):
@@ -43,28 +40,9 @@ class Wider(NamedTuple):
 
 
 def double_selection(run: Run, fit: LinearFit) -> Mask:
-    """Adds the terms that predict a forced one (Belloni, Chernozhukov and Hansen 2014).
-
-    A confounder that is too weak to be kept for the response still biases the forced estimate.
-    """
-    problem, space, terms = fit.likelihood, run.study.space, run.kept.copy()
-    forced = {name for at in np.flatnonzero(space.forced) for name in run.study.terms[at].variables}
-    free = np.flatnonzero([forced.isdisjoint(term.variables) for term in run.study.terms])
-    columns = run.columns[space.forced[problem.owners[run.columns]]][:_MOST_FORCED_COLUMNS]
-    for column in columns.tolist():
-        factor = np.asfortranarray(np.column_stack([problem.x, problem.x[:, column]]))
-        scales, means = problem.summary.scales.copy(), problem.summary.means.copy()
-        scales[-1], means[-1] = 1.0, 0.0
-        summary = replace(problem.summary, factor=factor, scales=scales, means=means)
-        own = replace(problem, summary=summary).empty()
-        bar = max(_LINKED, 2 * math.log(max(len(free), 1)))
-        while len(outside := free[~own.terms[free]]) and own.terms.sum() < _MOST_CONTROLS:
-            deviance, rank = own.add1_drop1(outside)
-            gains = problem.rows * np.log(own.deviance / deviance) - bar - 2 * (rank - own.rank - 1)
-            # A term that fixes the forced one would leave nothing to estimate it from.
-            gains[(rank == own.rank) | (rank >= problem.rows / 2) | (deviance < 1e-6)] = 0
-            if gains.max() <= 0:
-                break
-            own = own.toggle(int(outside[gains.argmax()]))
-        terms |= own.terms
-    return terms
+    """Adds to the kept terms those that predict one which the author forced."""
+    problem, terms, required = fit.likelihood, run.study.terms, run.study.required
+    forced = {name for at in np.flatnonzero(required) for name in terms[at].variables}
+    free = np.flatnonzero([forced.isdisjoint(term.variables) for term in terms])
+    columns = run.columns[required[problem.owners[run.columns]]]
+    return run.kept | predictors_of(problem, columns, free)

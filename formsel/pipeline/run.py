@@ -14,6 +14,7 @@ from formsel.design.terms import is_pair
 from formsel.errors import FitError
 from formsel.formula.syntax import names_in
 from formsel.methods.base import Search, SubsetMethod
+from formsel.pipeline.confounders import with_confounders
 from formsel.pipeline.dependence import with_dependence
 from formsel.pipeline.encoded import EncodedData, extents_of, linear_of, working_batch
 from formsel.pipeline.estimability import Aliases
@@ -108,7 +109,7 @@ class Run:
         kept = sorted(parts, key=lambda name: -float(f"{parts[name].var():.9g}"))
         # A variable that was forced, or that one call computes with another, is meant as it stands.
         calls = (x for x in spec.factors.values() if x.variables[1:] and not is_pair(x.node))
-        for name in _variables(study, study.space.forced).union(*(x.variables for x in calls)):
+        for name in _variables(study, study.required).union(*(x.variables for x in calls)):
             parts.pop(name, None)
         return NearCopies.of(table, kept, [x for x in study.variables if x not in kept], parts)
 
@@ -141,7 +142,7 @@ class Run:
 def run(study: Study) -> Run:
     if isinstance(study.method, SubsetMethod):
         return run_encoded(EncodedData.of(study))
-    study, chosen, found = shaped(study)
+    study, chosen, found = shaped(with_confounders(study))
     preprocessor = Preprocessor.learn(study, donors=_variables(study, chosen))
     return _fitted(EncodedData.of(study, preprocessor), found, chosen)
 
@@ -167,6 +168,7 @@ def allowing_for_dependence(found: Run) -> Run:
 
 
 def run_encoded(encoded: EncodedData) -> Run:
+    encoded = replace(encoded, study=with_confounders(encoded.study, encoded.training))
     study, training, method = encoded.study, encoded.training, encoded.study.method
     assert isinstance(method, SubsetMethod)
     if not training.spec.penalised:
@@ -220,7 +222,7 @@ def columns_of(problem: LeastSquares, encoded: EncodedData, terms: Mask) -> Ints
     spec = encoded.preprocessor.spec
     columns = spec.regressors_of(np.flatnonzero(terms).tolist())
     sparse = np.intersect1d(columns, list(spec.sparse_columns.values())).astype(np.intp)
-    dense = estimable(problem, np.setdiff1d(columns, sparse), encoded.study.space.forced)
+    dense = estimable(problem, np.setdiff1d(columns, sparse), encoded.study.required)
     return np.union1d(dense, sparse)
 
 

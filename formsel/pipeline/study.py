@@ -27,7 +27,7 @@ from formsel.pipeline.model import total_offset
 from formsel.pipeline.outcome import Outcome
 from formsel.pipeline.rows import Rows
 from formsel.search.space import Space
-from formsel.support.arrays import Ints
+from formsel.support.arrays import Ints, Mask
 from formsel.support.caching import cached_property
 
 UNIT, TIME = "(unit)", "(time)"
@@ -58,6 +58,8 @@ class Study:
     """The columns outside the model that may tell which rows belong together."""
     dependence: Dependence | None = None
     """It is None until some fit's residuals have been looked at."""
+    confounders: tuple[str, ...] | None = None
+    """The labels of the terms that are forced because they predict the focus, once sought."""
 
     @property
     def notes(self) -> list[str]:
@@ -87,6 +89,17 @@ class Study:
     def variables(self) -> tuple[str, ...]:
         """The columns that the candidate terms use."""
         return tuple(dict.fromkeys(name for term in self.terms for name in term.variables))
+
+    @property
+    def focus(self) -> str | None:
+        """The column in question, whose own terms are forced."""
+        return None if self.options.focus is None else self.names.find(self.options.focus)
+
+    @cached_property
+    def required(self) -> Mask:
+        """The terms that the author forced, by `keep=` or `focus=`."""
+        added = [term.label in (self.confounders or ()) for term in self.terms]
+        return np.asarray(self.space.forced & ~np.array(added, dtype=bool))
 
     @property
     def entries(self) -> list[str]:
@@ -129,6 +142,7 @@ class Study:
         return replace(
             self,
             plan=replace(self.plan, method=AllIn()),
+            options=replace(self.options, focus=None),
             expansion=Expansion(tuple(terms), True, self.expansion.offsets),
             space=Space.of(margins(terms), (), None),
         )
@@ -176,10 +190,11 @@ class Study:
         )
 
     def groups_in(self, table: Table) -> Ints | None:
-        """In a series, stretches of time stand in for groups (Carlstein 1986)."""
         if self.group is not None:
             return unit_codes(table[self.group])
-        if self.serial is None:
-            return None
-        periods = unit_codes(table[self.serial])
+        return None if self.serial is None else self.stretches_in(table)
+
+    def stretches_in(self, table: Table) -> Ints:
+        """In a series, stretches of time stand in for groups (Carlstein 1986)."""
+        periods = unit_codes(table[TIME])
         return np.asarray(periods // math.isqrt(periods.max() + 1))

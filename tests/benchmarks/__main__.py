@@ -35,6 +35,7 @@ GROUPS_ON_REQUEST = (
     "hard_subsets",
     "coverage",
     "shapes",
+    "questions",
     "real_tables",
     "real_rows",
     "public_tables",

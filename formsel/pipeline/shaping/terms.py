@@ -41,10 +41,19 @@ def _term(offer: Offer, key: Key, choice: Choice | None) -> Term:
         parts += [f"levels={most}"] if most > _USUAL_LEVELS else []
         text = f"pair({', '.join(parts)}, {penalty})"
     elif isinstance(shape, Levels):
+        if _is_unshrunk(offer, key[0]):
+            return offer.terms[key[0]]
         text = f"shrunk({offer.terms[key[0]].text}, {penalty})"
     else:
         text = _shaped(offer, key[0], shape, penalty)
     return parsed_term(text, offer.study)
+
+
+def _is_unshrunk(offer: Offer, at: int) -> bool:
+    """To shrink the levels of the focus, or of a confounder, would bias the adjusted gap."""
+    study, candidate = offer.study, offer.candidates[at]
+    is_sparse = isinstance(candidate, Factor) and candidate.is_sparse
+    return not is_sparse and offer.terms[at].label in (study.focus, *(study.confounders or ()))
 
 
 def _shaped(offer: Offer, at: int, shape: Shape, penalty: str = "") -> str:

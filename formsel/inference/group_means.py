@@ -1,0 +1,87 @@
+"""The means of groups of rows: their totals in the whole table, and their sampling errors."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from formsel.data.dependence import unit_codes
+from formsel.data.table import Table
+from formsel.pipeline.run import Run
+from formsel.pipeline.subsample import Subsample
+from formsel.solvers.batch import Batch
+from formsel.support.arrays import Floats, Ints, Mask
+
+
+class GroupTotals(NamedTuple):
+    """Each has a figure for every group, and last for all the rows."""
+
+    heads: Floats
+    cases: Floats
+    outcome: Floats
+    offset: Floats
+    """Of the exposures, if the model's terms multiply."""
+    negatives: Floats
+
+
+def group_totals(
+    run: Run, names: Iterable[str], groups: Callable[[Table], Sequence[Mask]]
+) -> GroupTotals:
+    """Counts all the rows, by one pass if they are long. `groups` reads the named columns."""
+    preprocessor, scale = run.encoded.preprocessor, run.model.scale
+    multiplies = run.model.is_proportional
+
+    def totals(table: Table, batch: Batch) -> GroupTotals:
+        actual, cases = scale.restore(batch.y), batch.cases
+        offset = np.zeros(len(batch)) if batch.offset is None else batch.offset
+        offset = np.exp(offset) if multiplies else offset
+        figures = np.array([batch.heads, cases, cases * actual, cases * offset, actual < 0])
+        sums = [figures @ each for each in groups(table)]
+        return GroupTotals(*np.array([*sums, figures.sum(axis=1)]).T)
+
+    if not run.study.rows.is_long:
+        return totals(run.drawn.table, run.drawn.batch)
+    read = [*names, *preprocessor.needs, *preprocessor.cleaning.needs]
+
+    def of_chunk(raw: Table) -> GroupTotals:
+        table = preprocessor.spec.with_cycles(preprocessor.cleaning.apply(raw.only(read)))
+        return totals(table, preprocessor(raw.only(preprocessor.needs)))
+
+    return run.study.rows.chunks.only(read).gather(of_chunk)
+
+
+@dataclass(frozen=True, eq=False)
+class Sampling:
+    """How some rows depend on each other, for the variance of any sum over them."""
+
+    repeats: Floats
+    """How many independent cases each row holds."""
+    clusterings: tuple[Ints, ...]
+    """Each row's unit, and its stretch of time, where errors are correlated within those."""
+
+    @classmethod
+    def of(cls, run: Run, rows: Subsample) -> Self:
+        study, found = run.study, []
+        if study.cluster is not None:
+            found.append(unit_codes(rows.table[study.cluster]))
+        if study.serial is not None:
+            found.append(study.stretches_in(rows.table))
+        return cls(rows.batch.independent * rows.chances, tuple(found))
+
+    def take(self, rows: Mask) -> "Sampling":
+        return Sampling(self.repeats[rows], tuple(each[rows] for each in self.clusterings))
+
+    def units(self, rows: Mask) -> float:
+        """Counts the independent units among these rows."""
+        counts = (int(np.count_nonzero(np.bincount(each[rows]))) for each in self.clusterings)
+        return float(min([float(self.repeats @ rows), *counts]))
+
+    def plain_variance(self, terms: Floats) -> float:
+        """Of a sum of centred terms, were the rows independent (White 1980)."""
+        return float(terms**2 @ (1 / self.repeats))
+
+    def variance(self, terms: Floats) -> float:
+        """The same, or the cluster-robust one (Liang and Zeger 1986) if that is larger."""
+        sums = (np.bincount(each, terms) for each in self.clusterings)
+        return max([self.plain_variance(terms), *(float(each @ each) for each in sums)])
