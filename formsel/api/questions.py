@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from formsel.inference.analysis import Analysis
+from formsel.inference.contrasts.effects import effects
 from formsel.inference.focus.bridge import bridge
 from formsel.inference.gains import gains
 from formsel.inference.segments.confirmation import segments
@@ -77,8 +78,11 @@ class Questions(ABC):
         ['raw gap', 'Year_Built', 'Gr_Liv_Area', 'adjusted gap']
         """
         analysis = self._analysis
-        has_focus = analysis.run.study.focus is not None
-        return focus_table(bridge(analysis.evidence, analysis.effects) if has_focus else None)
+        if analysis.run.study.focus is None:
+            return focus_table(None)
+        # `analysis.effects` would also rerun the search for stability, which a gap does not need.
+        found = effects(analysis._standardiser, analysis._variables, analysis.styles)
+        return focus_table(bridge(analysis.evidence, found))
 
 
 def segments_table(found: tuple[Segment, ...], words: Vocabulary) -> pd.DataFrame:

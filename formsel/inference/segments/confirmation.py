@@ -94,12 +94,12 @@ def _confirmed(
     Each rule is tested on the rows that no earlier one holds.
     """
     ladders = [[each, *search.shorter(each)] for each in search.leaders()]
-    total = sum(each.quality**2 for ladder in ladders for each in ladder)
+    total = sum(each.quality**4 for ladder in ladders for each in ladder)
     found, is_free = list[Lead](), np.ones(len(table), dtype=bool)
 
     def holds(lead: Lead) -> bool:
         rule, sign, rows = lead.rule, lead.sign, meets(lead.rule, table)
-        share = lead.quality**2 / total * (1 if _is_in_model(run, rule) else _OUTSIDE_MODEL)
+        share = lead.quality**4 / total * (1 if _is_in_model(run, rule) else _OUTSIDE_MODEL)
         excluded = (meets(without(rule, each), table) & ~rows for each in rule if rule[1:])
         return bool(
             sign * unseen.z(rows & is_free, ~rows & is_free) > -special.ndtri(error_rate * share)
