@@ -123,7 +123,7 @@ class PostSelectionIntervals:
         low, high = _truncated(near / widening, far / widening)
         low, high = low * widening, high * widening
         run = self.resampler.run
-        forced = run.study.space.forced[run.kept]
+        forced = run.study.required[run.kept]
         if run.study.method.selects and not forced[list(terms)].all():
             lacks, moves = self._neighbours
             shifts = directions @ moves[~np.isin(lacks, terms)].T
