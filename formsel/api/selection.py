@@ -10,6 +10,7 @@ import pandas as pd
 
 from formsel.api.predictor import Predictor
 from formsel.api.printout import row_lines, selection_text
+from formsel.api.questions import Questions
 from formsel.api.saved import SavedModel, record_of
 from formsel.api.saved_options import saved_options
 from formsel.api.snapshot import snapshot
@@ -118,7 +119,7 @@ def _run_from(plan: Plan, source: Dataset, options: Options) -> Run:
     return run(require_candidates(prepare(plan, source, options)))
 
 
-class Selection(Predictor):
+class Selection(Predictor, Questions):
     """The result of `select`: the chosen model, and how far it can be trusted.
 
     Each table is computed on first use. docs/api.md lists their columns.

@@ -1,6 +1,7 @@
 """The commands that compare and refit saved models."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import click
