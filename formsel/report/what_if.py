@@ -1,0 +1,173 @@
+"""Words the "What if?" section, and packs the numbers that its script works from."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from markupsafe import Markup
+
+from formsel.report.vocabulary import Vocabulary, capitalised
+from formsel.report.what_if_script import as_json, control_data, model_data, script, script_hash
+from formsel.results.effects import Unit
+from formsel.results.labels import label_of
+from formsel.results.variables import Variable
+from formsel.results.what_if import MOST_CONTROLS, Control, WhatIf
+
+_MOST_FIGURES = 8
+_SCRIPT_SENTENCES = {
+    "range": ("low", "high"),
+    "span": ("low", "high"),
+    "setting": ("name", "value"),
+    "rare": ("settings",),
+    "rare_pair": ("first", "second"),
+    "more": ("count",),
+    **dict.fromkeys(("no_range", "undefined", "not_estimable", "missing", "flat"), ()),
+}
+
+
+class Slider(NamedTuple):
+    low: str
+    high: str
+    step: str
+    value: str
+    ends: tuple[str, str]
+    """These are its ends as a reader sees them."""
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    """It is empty for a cycle, which only moves its date."""
+    label: str
+    text: str
+    """It gives the starting value."""
+    slider: Slider | None
+    options: list[tuple[str, str]]
+    start: int
+    may_be_missing: bool
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class WhatIfSection:
+    prediction: str
+    value: str
+    """This is the prediction unrounded."""
+    range: str
+    fields: list[Field]
+    held_note: str
+    held: list[tuple[str, str]]
+    data: Markup
+    script: Markup
+    script_hash: str
+    """It is the source that the page's Content-Security-Policy must allow."""
+
+
+def what_if_section(found: WhatIf, words: Vocabulary) -> WhatIfSection:
+    (estimate, low, high), figures = found.prediction, _figures(found, words)
+    span = words.say("what_if.not_estimable" if math.isnan(estimate) else "what_if.no_range")
+    if math.isfinite(low + high):
+        ends = {"low": _outcome(low, figures, words), "high": _outcome(high, figures, words)}
+        span = words.say("what_if.range", **ends)
+    data = {
+        "controls": [
+            control_data(each)
+            | {"label": words.label(each.variable.name), "texts": _texts(each, words)}
+            for each in found.controls
+        ],
+        **model_data(found),
+        "format": _format(figures, words),
+        "sentences": {
+            key: words.say(f"what_if.{key}", **{slot: f"{{{slot}}}" for slot in slots})
+            for key, slots in _SCRIPT_SENTENCES.items()
+        },
+    }
+    return WhatIfSection(
+        prediction=_outcome(estimate, figures, words),
+        value=repr(estimate) if math.isfinite(estimate) else "",
+        range=span,
+        fields=[_field(each, found, words) for each in found.controls],
+        held_note=words.say("what_if.held", count=str(len(found.held)), most=str(MOST_CONTROLS)),
+        held=[(capitalised(words.label(x.name)), _text(x, at, words)) for x, at in found.held],
+        data=as_json(data),
+        script=script(),
+        script_hash=script_hash(),
+    )
+
+
+def _field(control: Control, found: WhatIf, words: Vocabulary) -> Field:
+    variable, values, slider, options = control.variable, control.values.tolist(), None, []
+    if control.step is None:
+        options = [(label_of(variable.as_given(x)), _text(variable, x, words)) for x in values]
+    else:
+        ends = _text(variable, values[0], words), _text(variable, values[-1], words)
+        numbers = values[0], values[-1], control.step, values[control.start]
+        if variable.is_date and control.step < 1:  # an hour is no exact decimal of a day
+            numbers = values[0], values[-1] + control.step / 100, *numbers[2:]
+        low, high, step, value = (repr(each).removesuffix(".0") for each in numbers)
+        slider = Slider(low, high, step, value, ends)
+    notes = [words.say("what_if.hidden_gaps")] if control.hides_gaps else []
+    if control.omitted_levels:
+        notes.append(words.say("what_if.omitted", count=str(control.omitted_levels)))
+    if control.date is not None:
+        date = words.label(found.controls[control.date].variable.name)
+        notes.append(words.say("what_if.cycle", date=date))
+    return Field(
+        name=variable.name if control.date is None else "",
+        label=capitalised(words.label(variable.name)),
+        text=_text(variable, values[control.start], words),
+        slider=slider,
+        options=options,
+        start=control.start,
+        may_be_missing=control.may_be_missing,
+        notes=notes,
+    )
+
+
+def _text(variable: Variable, value: float, words: Vocabulary) -> str:
+    if variable.levels:
+        return words.level(variable.name, variable.levels[int(value)])
+    return words.value(variable, value).strip("“”")
+
+
+def _texts(control: Control, words: Vocabulary) -> list[str] | None:
+    """Leaves the script to write a date that has too many positions to list."""
+    if control.listed < len(control.values):
+        return None
+    return [_text(control.variable, each, words) for each in control.values.tolist()]
+
+
+def _outcome(value: float, figures: int, words: Vocabulary) -> str:
+    if not math.isfinite(value):
+        return "–"
+    if words.unit is Unit.POINTS:
+        return f"{words.number(100 * value, figures)}%"
+    return words.amount(words.response, value, figures)
+
+
+def _figures(found: WhatIf, words: Vocabulary) -> int:
+    """Gives as many as it takes to tell the starting prediction from the ends of its range."""
+
+    def are_distinct(values: Iterable[float], figures: int) -> bool:
+        return len({_outcome(each, figures, words) for each in values}) == len(found.prediction)
+
+    fewest = 2 if words.unit is Unit.POINTS else 3
+    return next((n for n in range(fewest, _MOST_FIGURES) if are_distinct(found.prediction, n)), 4)
+
+
+def _format(figures: int, words: Vocabulary) -> dict[str, object]:
+    """Finds what stands around the outcome's digits by having the vocabulary write an example."""
+    times = 100 if words.unit is Unit.POINTS else words.style(words.response).times
+    digits = words.number(7)
+    positive, negative = (
+        _outcome(x / times, figures, words).partition(digits)[::2] for x in (7, -7)
+    )
+    return {
+        "locale": words.numbers.locale.replace("_", "-"),
+        "figures": figures,
+        "times": times,
+        "is_rate": words.unit is Unit.POINTS,
+        "positive": positive,
+        "negative": negative,
+    }
