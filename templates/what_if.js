@@ -6,17 +6,20 @@
   const part = (parent, name) => parent.querySelector(`[data-part="${name}"]`);
   const data = JSON.parse(section.querySelector('[type="application/json"]').textContent);
   const { controls, format } = data;
-  const MOST_ROWS = 8, MOST_POINTS = 200, MOST_WARNINGS = 1;
+  const MOST_ROWS = 12,
+    MOST_POINTS = 200;
   const sequence = (count) => Array.from({ length: count }, (_, at) => at);
   const passed = (edges, at) => edges.findLastIndex((edge) => edge <= at);
 
   // The prediction.
 
   function normalProbability(z) {
-    const x = Math.abs(z), density = Math.exp((-x * x) / 2) / Math.sqrt(2 * Math.PI);
+    const x = Math.abs(z),
+      density = Math.exp((-x * x) / 2) / Math.sqrt(2 * Math.PI);
     let sum = 0;
     // Abramowitz and Stegun 26.2.11 near the middle, and 26.2.14 in the tails.
-    if (x < 3) for (let n = 3, term = x; n < 99; n += 2) [sum, term] = [sum + term, (term * x * x) / n];
+    if (x < 3)
+      for (let n = 3, term = x; n < 99; n += 2) [sum, term] = [sum + term, (term * x * x) / n];
     else for (let n = 60; n; n--) sum = n / (x + sum);
     const tail = x < 3 ? 0.5 - density * sum : density / (x + sum);
     return z < 0 ? tail : 1 - tail;
@@ -46,33 +49,49 @@
 
   function filled({ fill, pieces }, setting) {
     const isGap = (at) => setting[at] === controls[at].count;
-    const weights = fill.weights[fill.optional.reduce((row, at, digit) => row + (isGap(at) << digit), 0)];
+    const weights =
+      fill.weights[fill.optional.reduce((row, at, digit) => row + (isGap(at) << digit), 0)];
     const sum = fill.donors.reduce((total, [at, values], index) => {
       const value = (position) => (values ? values[position] : numberAt(controls[at], position));
-      return isGap(at) ? total : total + weights[index + 1] * (value(setting[at]) - value(controls[at].start));
+      return isGap(at)
+        ? total
+        : total + weights[index + 1] * (value(setting[at]) - value(controls[at].start));
     }, weights[0]);
-    return Math.min(Math.max(fill.is_logged ? Math.exp(sum) : sum, pieces[0][0]), pieces.at(-1).at(-1));
+    return Math.min(
+      Math.max(fill.is_logged ? Math.exp(sum) : sum, pieces[0][0]),
+      pieces.at(-1).at(-1),
+    );
   }
 
   // The entries of a control's tables that give its value, each with its weight.
   function entriesOf(control, at, setting) {
-    const isGap = at === control.count, isDense = control.listed < control.count;
+    const isGap = at === control.count,
+      isDense = control.listed < control.count;
     if (isGap ? !control.fill : !isDense) return [[isDense ? 0 : at, 1]];
     const x = isGap ? filled(control, setting) : numberAt(control, at);
-    const piece = Math.max(control.pieces.findLastIndex((nodes) => nodes[0] <= x), 0);
+    const piece = Math.max(
+      control.pieces.findLastIndex((nodes) => nodes[0] <= x),
+      0,
+    );
     const nodes = control.pieces[piece];
-    const first = control.pieces.slice(0, piece).reduce((sum, each) => sum + each.length, control.listed);
+    const first = control.pieces
+      .slice(0, piece)
+      .reduce((sum, each) => sum + each.length, control.listed);
     return nodes.map((node, index) => [
       first + index,
-      nodes.reduce((weight, other) => (other === node ? weight : (weight * (x - other)) / (node - other)), 1),
+      nodes.reduce(
+        (weight, other) => (other === node ? weight : (weight * (x - other)) / (node - other)),
+        1,
+      ),
     ]);
   }
 
   function lookUp(table, entries, side = 0, cell = 0) {
-    const sides = table[0];
-    if (side === sides.length) return table[2][cell] ?? NaN;
+    const { sides, shape, values } = table;
+    if (side === sides.length) return values[cell] ?? NaN;
     let sum = 0;
-    for (const [at, weight] of entries[sides[side]]) sum += weight * lookUp(table, entries, side + 1, cell * table[1][side] + at);
+    for (const [at, weight] of entries[sides[side]])
+      sum += weight * lookUp(table, entries, side + 1, cell * shape[side] + at);
     return sum;
   }
 
@@ -82,30 +101,51 @@
     return data.features.map((tables) => tables.reduce((product, at) => product * values[at], 1));
   }
 
-  const start = controls.map((control) => control.start), origin = featuresAt(start);
-  const dot = (weights, values, from = 0) => weights.reduce((sum, weight, at) => sum + weight * values[from + at], 0);
+  const start = controls.map((control) => control.start),
+    origin = featuresAt(start);
+  const dot = (weights, values, from = 0) =>
+    weights.reduce((sum, weight, at) => sum + weight * values[from + at], 0);
 
   function predict(setting) {
     const moves = featuresAt(setting).map((value, at) => value - origin[at]);
-    let linear = data.at_start + dot(data.slopes, moves), isEstimable = true;
+    let linear = data.at_start + dot(data.slopes, moves),
+      isEstimable = true;
     for (const [atStart, weights, tolerance, slope] of data.relations) {
       const departure = weights.reduce((sum, [at, weight]) => sum + weight * moves[at], atStart);
-      if (Math.abs(departure) > tolerance) [linear, isEstimable] = [linear + slope * departure, false];
+      if (Math.abs(departure) > tolerance)
+        [linear, isEstimable] = [linear + slope * departure, false];
     }
     const isExcused = isEstimable || data.tied.some((at) => setting[at] === controls[at].count);
     return { value: isExcused ? inOwnUnits(linear) : NaN, linear, moves, isEstimable };
   }
 
+  // Each number is given as the first six of its eight bytes.
+  const root = data.root.map(atob).map((bytes) => {
+    const view = new DataView(new ArrayBuffer(8));
+    return sequence(bytes.length / 6).map((at) => {
+      for (let byte = 0; byte < 6; byte++) view.setUint8(byte, bytes.charCodeAt(6 * at + byte));
+      return view.getFloat64(0);
+    });
+  });
+
   function rangeOf({ linear, moves, isEstimable }) {
-    const row = [1, ...moves], levels = data.variance_at_start + dot(data.variances, moves);
-    const variance = data.root.reduce((sum, weights, at) => sum + dot(weights, row, at) ** 2, Math.max(levels, 0));
+    const row = [1, ...moves],
+      levels = data.variance_at_start + dot(data.variances, moves);
+    const variance = root.reduce(
+      (sum, weights, at) => sum + dot(weights, row, at) ** 2,
+      Math.max(levels, 0),
+    );
     const margin = isEstimable ? data.critical * Math.sqrt(variance) : NaN;
     return [linear - margin, linear + margin].map(inOwnUnits).sort((a, b) => a - b);
   }
 
   // What the data hardly had: single controls, and then pairs of them.
 
-  const combinations = data.combinations.map(([first, second, bits]) => [first, second, atob(bits)]);
+  const combinations = data.combinations.map(([first, second, bits]) => [
+    first,
+    second,
+    atob(bits),
+  ]);
 
   function rarities(setting, only) {
     const group = (at) => passed(controls[at].group_starts, setting[at]);
@@ -121,31 +161,45 @@
 
   // Words.
 
-  const say = (key, slots) => data.sentences[key].replace(/\{(\w+)\}/g, (all, name) => slots?.[name] ?? all);
-  const digits = new Intl.NumberFormat(format.locale, { maximumSignificantDigits: format.figures, numberingSystem: "latn" });
+  const say = (key, slots) =>
+    data.sentences[key].replace(/\{(\w+)\}/g, (all, name) => slots?.[name] ?? all);
+  const digits = new Intl.NumberFormat(format.locale, {
+    maximumSignificantDigits: format.figures,
+    numberingSystem: "latn",
+    useGrouping: true,
+  });
 
   function written(value) {
     if (!Number.isFinite(value)) return "–";
-    const nearest = 10 ** -format.figures;
-    // A rate is never rounded to a certainty.
-    if (format.is_rate && value > 1 - nearest / 2) return `>${written(1 - nearest)}`;
-    if (format.is_rate && value < 1e-6) return `<${written(1e-6)}`;
-    return (value < 0 ? format.negative : format.positive).join(digits.format(Math.abs(value * format.times)));
+    const [lowest, highest] = format.limits ?? [-Infinity, Infinity];
+    if (value < lowest) return `<${written(lowest)}`;
+    if (value > highest) return `>${written(highest)}`;
+    return (value < 0 ? format.negative : format.positive).join(
+      digits.format(Math.abs(value * format.times)),
+    );
   }
 
   function textOf(control, at) {
     if (at === control.count) return say("missing");
     if (control.texts) return control.texts[at];
-    return new Date(Math.round(24 * numberAt(control, at)) * 3.6e6).toISOString().slice(0, control.step < 1 ? 16 : 10).replace("T", " ");
+    return new Date(Math.round(24 * numberAt(control, at)) * 3.6e6)
+      .toISOString()
+      .slice(0, control.step < 1 ? 16 : 10)
+      .replace("T", " ");
   }
 
   function warning(found, setting) {
     if (!found.length) return "";
-    const named = (at) => say("setting", { name: controls[at].label, value: textOf(controls[at], setting[at]) });
-    const told = found.slice(0, MOST_WARNINGS).map(([first, second]) =>
-      second === undefined ? named(first) : say("rare_pair", { first: named(first), second: named(second) }));
-    const more = found.length > told.length ? ` ${say("more", { count: found.length - told.length })}` : "";
-    return say("rare", { settings: told.join("; ") }) + more;
+    const [first, second] = found[0].map((at) => {
+      const control = controls[at],
+        isNumber = control.step && setting[at] < control.count;
+      return say(isNumber ? "number" : "level", {
+        name: control.label,
+        value: textOf(control, setting[at]),
+      });
+    });
+    const told = say("rare", { settings: second ? say("rare_pair", { first, second }) : first });
+    return found.length > 1 ? `${told} ${say("more", { count: found.length - 1 })}` : told;
   }
 
   // The page.
@@ -158,9 +212,13 @@
   function read() {
     const setting = controls.map((control, at) => {
       if (gaps[at]?.checked) return control.count;
-      return control.step ? Math.round((inputs[at].value - control.low) / control.step) : inputs[at].selectedIndex;
+      return control.step
+        ? Math.round((inputs[at].value - control.low) / control.step)
+        : inputs[at].selectedIndex;
     });
-    return setting.map((own, at) => (controls[at].by_date ? cycleAt(controls[at], setting[controls[at].date]) : own));
+    return setting.map((own, at) =>
+      controls[at].by_date ? cycleAt(controls[at], setting[controls[at].date]) : own,
+    );
   }
 
   function write(at, position) {
@@ -171,15 +229,27 @@
 
   // A cycle's list moves its date to the nearest one that changes the fewest other cycles.
   function followCycle(at) {
-    const cycle = controls[at], wanted = inputs[at].selectedIndex, now = read()[cycle.date];
-    const siblings = controls.filter((each) => each.date === cycle.date), { count } = controls[cycle.date];
-    const cost = (position) => Math.abs(position - now) + count * siblings.filter((each) => cycleAt(each, position) !== cycleAt(each, now)).length;
+    const cycle = controls[at],
+      wanted = inputs[at].selectedIndex,
+      now = read()[cycle.date];
+    const siblings = controls.filter((each) => each.date === cycle.date),
+      { count } = controls[cycle.date];
+    const cost = (position) =>
+      Math.abs(position - now) +
+      count * siblings.filter((each) => cycleAt(each, position) !== cycleAt(each, now)).length;
     const able = sequence(count).filter((position) => cycleAt(cycle, position) === wanted);
-    if (able.length) write(cycle.date, able.reduce((best, each) => (cost(each) < cost(best) ? each : best)));
+    if (able.length)
+      write(
+        cycle.date,
+        able.reduce((best, each) => (cost(each) < cost(best) ? each : best)),
+      );
   }
 
   function element(parent, name, attributes = {}, text = "") {
-    const made = name === "svg" || name === "path" ? document.createElementNS("http://www.w3.org/2000/svg", name) : document.createElement(name);
+    const made =
+      name === "svg" || name === "path"
+        ? document.createElementNS("http://www.w3.org/2000/svg", name)
+        : document.createElement(name);
     for (const [key, value] of Object.entries(attributes)) made.setAttribute(key, value);
     made.textContent = text;
     return parent.appendChild(made);
@@ -188,15 +258,19 @@
   function curveOf(control, at, setting) {
     const count = control.step ? Math.min(control.count, MOST_POINTS) : inputs[at].length;
     return sequence(count).map((index) => {
-      const position = control.step ? Math.round((index * (control.count - 1)) / (count - 1)) : index;
-      const moved = setting.with(at, position);
+      const position = control.step
+        ? Math.round((index * (control.count - 1)) / (count - 1))
+        : index;
+      const moved = Object.assign([...setting], { [at]: position });
       return { position, value: predict(moved).value, isRare: rarities(moved, at).length > 0 };
     });
   }
 
   function drawRows(chart, control, points, here, height) {
     for (const { position, value, isRare } of points) {
-      const row = element(chart, "div", { class: `level${position === here ? " here" : ""}${isRare ? " unseen" : ""}` });
+      const row = element(chart, "div", {
+        class: `level${position === here ? " here" : ""}${isRare ? " unseen" : ""}`,
+      });
       element(row, "span", {}, textOf(control, position));
       const track = element(row, "i");
       if (Number.isFinite(value)) element(track, "b", { style: `left:${height(value)}%` });
@@ -205,45 +279,76 @@
   }
 
   function drawCurve(chart, control, points, here, height) {
-    const svg = element(chart, "svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": "true" });
-    const last = points.at(-1).position, place = (point) => `${(100 * point.position) / last},${100 - height(point.value)}`;
+    const svg = element(chart, "svg", {
+      viewBox: "0 0 100 100",
+      preserveAspectRatio: "none",
+      "aria-hidden": "true",
+    });
+    const last = points.at(-1).position,
+      place = (point) => `${(100 * point.position) / last},${100 - height(point.value)}`;
     // Outside the scale lie only values that the data hardly had.
     const isShown = (point) => point && Math.abs(height(point.value) - 50) < 50.01;
     const paths = ["", ""];
     points.forEach((point, at) => {
-      const before = control.step && isShown(points[at - 1]) ? points[at - 1] : point, kind = +(point.isRare || before.isRare);
-      if (isShown(point)) paths[kind] += `${before !== point && paths[kind].endsWith(`L${place(before)}`) ? "" : `M${place(before)}`}L${place(point)}`;
+      const before = control.step && isShown(points[at - 1]) ? points[at - 1] : point,
+        kind = +(point.isRare || before.isRare);
+      if (isShown(point))
+        paths[kind] +=
+          `${before !== point && paths[kind].endsWith(`L${place(before)}`) ? "" : `M${place(before)}`}L${place(point)}`;
     });
-    paths.forEach((d, isRare) => element(svg, "path", { d, class: `${control.step ? "" : "dots"}${isRare ? " unseen" : ""}` }));
-    if (here.position <= last && isShown(here)) element(svg, "path", { d: `M${place(here)}h0`, class: "here" });
+    paths.forEach((d, isRare) =>
+      element(svg, "path", { d, class: `${control.step ? "" : "dots"}${isRare ? " unseen" : ""}` }),
+    );
+    if (here.position <= last && isShown(here))
+      element(svg, "path", { d: `M${place(here)}h0`, class: "here" });
   }
 
   // All the charts share one scale, so that a steep one matters more than a flat one.
   function draw(setting, value) {
     const curves = controls.map((control, at) => curveOf(control, at, setting));
     const valuesOf = (points) => points.map((point) => point.value).filter(Number.isFinite);
-    const usual = curves.map((points) => (points.some((point) => !point.isRare) ? points.filter((point) => !point.isRare) : points));
-    const all = valuesOf([{ value }, ...usual.flat()]), low = Math.min(...all), high = Math.max(...all);
+    const usual = curves.map((points) => points.filter((point) => !point.isRare));
+    const known = valuesOf(usual.flat()),
+      all = valuesOf([{ value }]).concat(known.length ? known : valuesOf(curves.flat())),
+      low = Math.min(...all),
+      high = Math.max(...all);
     const height = (each) => (high > low ? (100 * (each - low)) / (high - low) : 50);
     curves.forEach((points, at) => {
-      const control = controls[at], chart = part(boxes[at], "chart"), hasRows = !control.step && points.length <= MOST_ROWS;
+      const control = controls[at],
+        chart = part(boxes[at], "chart"),
+        hasRows = !control.step && points.length <= MOST_ROWS;
       chart.replaceChildren();
-      if (hasRows) drawRows(chart, control, points, setting[at], (each) => Math.min(Math.max(height(each), 0), 100));
+      if (hasRows)
+        drawRows(chart, control, points, setting[at], (each) =>
+          Math.min(Math.max(height(each), 0), 100),
+        );
       else drawCurve(chart, control, points, { position: setting[at], value }, height);
-      const own = valuesOf(usual[at]), ends = { low: written(Math.min(...own)), high: written(Math.max(...own)) };
-      part(boxes[at], "span").textContent = hasRows ? "" : say(ends.low === ends.high ? "flat" : "span", ends);
+      const own = valuesOf(usual[at]),
+        ends = { low: written(Math.min(...own)), high: written(Math.max(...own)) };
+      part(boxes[at], "span").textContent =
+        hasRows || !own.length ? "" : say(ends.low === ends.high ? "flat" : "span", ends);
     });
   }
 
   let frame = 0;
-  function update() {
-    const setting = read(), found = predict(setting), [low, high] = rangeOf(found), rare = rarities(setting);
-    const output = section.querySelector("output"), exact = (number) => (Number.isFinite(number) ? number : "");
+  function update(setting = read()) {
+    const found = predict(setting),
+      [low, high] = rangeOf(found),
+      rare = rarities(setting);
+    const output = section.querySelector("output"),
+      exact = (number) => (Number.isFinite(number) ? number : "");
     const show = (node, text) => node.textContent === text || (node.textContent = text);
     show(output, written(found.value));
-    Object.assign(output.dataset, { value: exact(found.value), low: exact(low), high: exact(high) });
-    let range = Number.isFinite(low + high) ? say("range", { low: written(low), high: written(high) }) : say("no_range");
-    if (!Number.isFinite(found.value)) range = say(found.isEstimable ? "undefined" : "not_estimable");
+    Object.assign(output.dataset, {
+      value: exact(found.value),
+      low: exact(low),
+      high: exact(high),
+    });
+    let range = Number.isFinite(low + high)
+      ? say("range", { low: written(low), high: written(high) })
+      : say("no_range");
+    if (!Number.isFinite(found.value))
+      range = say(found.isEstimable ? "undefined" : "not_estimable");
     show(part(section, "range"), range);
     show(part(section, "warning"), warning(rare, setting));
     controls.forEach((control, at) => {
@@ -251,7 +356,10 @@
       show(part(boxes[at], "value"), text);
       if (control.step) inputs[at].setAttribute("aria-valuetext", text);
       if (control.by_date) write(at, setting[at]);
-      boxes[at].classList.toggle("rare", rare.some((each) => each.includes(at)));
+      boxes[at].classList.toggle(
+        "rare",
+        rare.some((each) => each.includes(at)),
+      );
       boxes[at].classList.toggle("unrecorded", setting[at] === control.count);
     });
     cancelAnimationFrame(frame);
@@ -265,13 +373,15 @@
         if (gaps[at]) gaps[at].checked = false;
         update();
       });
-      gaps[at]?.addEventListener(kind, update);
+      gaps[at]?.addEventListener(kind, () => update());
     }
   });
   section.querySelector("button").addEventListener("click", () => {
     start.forEach((position, at) => write(at, position));
     update();
   });
+  addEventListener("beforeprint", () => update(start));
+  addEventListener("afterprint", () => update());
   update();
   section.classList.add("running");
 })();

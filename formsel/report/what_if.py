@@ -1,7 +1,7 @@
 """Words the "What if?" section, and packs the numbers that its script works from."""
 
 import math
-from collections.abc import Iterable
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,7 +18,8 @@ _MOST_FIGURES = 8
 _SCRIPT_SENTENCES = {
     "range": ("low", "high"),
     "span": ("low", "high"),
-    "setting": ("name", "value"),
+    "number": ("name", "value"),
+    "level": ("name", "value"),
     "rare": ("settings",),
     "rare_pair": ("first", "second"),
     "more": ("count",),
@@ -55,6 +56,8 @@ class WhatIfSection:
     value: str
     """This is the prediction unrounded."""
     range: str
+    doubt: str
+    """It is empty if the model predicts unseen rows better than a plain guess."""
     fields: list[Field]
     held_note: str
     held: list[tuple[str, str]]
@@ -87,6 +90,7 @@ def what_if_section(found: WhatIf, words: Vocabulary) -> WhatIfSection:
         prediction=_outcome(estimate, figures, words),
         value=repr(estimate) if math.isfinite(estimate) else "",
         range=span,
+        doubt="" if found.beats_baseline else words.say("what_if.doubt"),
         fields=[_field(each, found, words) for each in found.controls],
         held_note=words.say("what_if.held", count=str(len(found.held)), most=str(MOST_CONTROLS)),
         held=[(capitalised(words.label(x.name)), _text(x, at, words)) for x, at in found.held],
@@ -142,32 +146,40 @@ def _outcome(value: float, figures: int, words: Vocabulary) -> str:
     if not math.isfinite(value):
         return "–"
     if words.unit is Unit.POINTS:
-        return f"{words.number(100 * value, figures)}%"
+        lowest, highest = _rate_limits(figures)
+        sign = "<" if value < lowest else ">" if value > highest else ""
+        return f"{sign}{words.number(100 * min(max(value, lowest), highest), figures)}%"
     return words.amount(words.response, value, figures)
+
+
+def _rate_limits(figures: int) -> tuple[float, float]:
+    """Keeps a rate from being rounded to a certainty."""
+    return 1e-6, 1 - 10.0**-figures
 
 
 def _figures(found: WhatIf, words: Vocabulary) -> int:
     """Gives as many as it takes to tell the starting prediction from the ends of its range."""
 
-    def are_distinct(values: Iterable[float], figures: int) -> bool:
-        return len({_outcome(each, figures, words) for each in values}) == len(found.prediction)
+    def are_distinct(figures: int) -> bool:
+        return len({_outcome(x, figures, words) for x in found.prediction}) == len(
+            {*found.prediction}
+        )
 
     fewest = 2 if words.unit is Unit.POINTS else 3
-    return next((n for n in range(fewest, _MOST_FIGURES) if are_distinct(found.prediction, n)), 4)
+    return next(filter(are_distinct, range(fewest, _MOST_FIGURES)), fewest)
 
 
 def _format(figures: int, words: Vocabulary) -> dict[str, object]:
     """Finds what stands around the outcome's digits by having the vocabulary write an example."""
-    times = 100 if words.unit is Unit.POINTS else words.style(words.response).times
-    digits = words.number(7)
-    positive, negative = (
-        _outcome(x / times, figures, words).partition(digits)[::2] for x in (7, -7)
-    )
+    is_rate = words.unit is Unit.POINTS
+    times = 100 if is_rate else words.style(words.response).times
+    examples = (_outcome(each / times, figures, words) for each in (7, -7))
+    positive, negative = (each.partition("7")[::2] for each in examples)
     return {
-        "locale": words.numbers.locale.replace("_", "-"),
+        "locale": re.split("[.@]", words.numbers.locale)[0].replace("_", "-"),
         "figures": figures,
         "times": times,
-        "is_rate": words.unit is Unit.POINTS,
+        "limits": _rate_limits(figures) if is_rate else None,
         "positive": positive,
         "negative": negative,
     }

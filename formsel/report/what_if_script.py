@@ -63,11 +63,13 @@ def control_data(control: Control) -> dict[str, Any]:
 def model_data(found: WhatIf) -> dict[str, Any]:
     model = found.predictor
     return {
-        "tables": [(at, values.shape, _entries(values)) for at, values in model.tables],
+        "tables": [
+            {"sides": at, "shape": x.shape, "values": _entries(x)} for at, x in model.tables
+        ],
         "features": model.features,
         "at_start": model.at_start,
         "slopes": _rounded(model.slopes, _FIGURES + 2),
-        "root": [_rounded(row[at:]) for at, row in enumerate(model.root)],
+        "root": [_packed(row[at:]) for at, row in enumerate(model.root)],
         "variance_at_start": model.variance_at_start,
         "variances": _rounded(model.variances),
         "critical": model.critical,
@@ -82,6 +84,12 @@ def model_data(found: WhatIf) -> dict[str, Any]:
             for first, second, is_rare in found.combinations
         ],
     }
+
+
+def _packed(values: Floats) -> str:
+    """Keeps the first six bytes of each number, which hold 11 figures in half the room of text."""
+    kept = np.ascontiguousarray(values, ">f8").view(np.uint8).reshape(-1, 8)[:, :6]
+    return base64.b64encode(kept.tobytes()).decode()
 
 
 def _entries(values: Floats) -> list[float | None]:

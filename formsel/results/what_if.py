@@ -117,3 +117,4 @@ class WhatIf:
     combinations: Sequence[RareCombinations]
     prediction: tuple[float, float, float]
     """At the starting settings, with the ends of its 95% range."""
+    beats_baseline: bool

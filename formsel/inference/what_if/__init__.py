@@ -10,11 +10,9 @@ from formsel.inference.evidence import Evidence
 from formsel.inference.what_if.features import predictor_of
 from formsel.inference.what_if.fills import fill_of
 from formsel.inference.what_if.layout import Layout
-from formsel.options.analysis import PredictOptions
 from formsel.pipeline.model import Model
-from formsel.pipeline.prediction import _interval
 from formsel.pipeline.run import Run
-from formsel.results.what_if import Control, WhatIf
+from formsel.results.what_if import Control, Predictor, WhatIf
 from formsel.support.cores import one_blas_thread
 
 
@@ -40,7 +38,8 @@ def what_if(evidence: Evidence, order: Sequence[str]) -> WhatIf | None:
         held=[(axes[x].variable, float(axes[x].values[0])) for x in names if x not in live],
         predictor=predictor,
         combinations=layout.combinations,
-        prediction=_prediction(model, start),
+        prediction=_at_start(model, predictor),
+        beats_baseline=evidence.beats_baseline,
     )
 
 
@@ -75,10 +74,11 @@ def _control(name: str, layout: Layout, model: Model) -> Control:
     )
 
 
-def _prediction(model: Model, row: Table) -> tuple[float, float, float]:
-    matrix, linear, is_estimable = model.evaluate(row, allow_unseen=True)
-    if not is_estimable[0]:
+def _at_start(model: Model, predictor: Predictor) -> tuple[float, float, float]:
+    if any(each.at_start for each in predictor.relations):
         return np.nan, np.nan, np.nan
-    options = PredictOptions.of({"interval": "confidence"})
-    low, high = _interval(model, row, matrix, linear, options)[:, 0].tolist()
-    return float(model.mean(linear)[0]), low, high
+    error = np.sqrt(predictor.root[0, 0] ** 2 + predictor.variance_at_start)
+    value, *ends = model.mean(
+        predictor.at_start + predictor.critical * error * np.array([0, -1, 1])
+    )
+    return float(value), float(np.min(ends)), float(np.max(ends))

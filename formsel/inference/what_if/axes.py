@@ -19,7 +19,7 @@ from formsel.support.caching import cached_property
 
 POSITIONS = 80
 _MOST_MOMENTS = 30_000
-_TAIL = 0.002
+_TAIL = 0.005
 _HOURS = (1, 2, 3, 6, 12)
 
 
@@ -103,20 +103,25 @@ def of_levels(observed: Observed, has_gaps: bool, takes_new: bool) -> Axis:
     column, variable = observed.column, observed.described
     values, labels, cases = observed.levels()
     real = [at for at, label in enumerate(labels) if not (has_gaps and label == MISSING_LEVEL)]
-    named = [at for at in real if not is_private(labels[at], cases[at])]
+    # The prediction for a level of one row would give away that row's outcome.
+    named = [x for x in real if cases[x] >= FEWEST_NAMED and not is_private(labels[x], cases[x])]
     common = sorted(named, key=lambda at: -cases[at])[:MOST_LEVELS]
     offered, omitted = values[sorted(common)].astype(float), len(real) - len(common)
-    usual = values[common[0]] if common else values[0]
     is_gap = np.zeros(len(column), dtype=bool) if column.filled is None else column.filled
     if has_gaps and MISSING_LEVEL in column.levels:
         is_gap = column.values == column.levels.index(MISSING_LEVEL)
-    if column.kind is Kind.CATEGORICAL and ((omitted and takes_new) or not common):
+    if not common:
+        unnamed = replace(variable, levels=(POOLED_LEVEL,))
+        return Axis(unnamed, Kind.CATEGORICAL, np.zeros(1), None, np.full(len(column), -1), 0)
+    if column.kind is Kind.CATEGORICAL and omitted and takes_new:
         variable = replace(variable, levels=tuple(dict.fromkeys([*column.levels, POOLED_LEVEL])))
         offered = np.union1d(offered, [variable.levels.index(POOLED_LEVEL)])
-        usual = usual if common else offered[0]
     nearest = np.searchsorted(offered, column.values)
     rows = np.where(np.append(offered, np.nan)[nearest] == column.values, nearest, -1)
-    rows, start = np.where(is_gap, len(offered), rows), int(np.searchsorted(offered, usual))
+    rows, start = (
+        np.where(is_gap, len(offered), rows),
+        int(np.searchsorted(offered, values[common[0]])),
+    )
     return Axis(variable, column.kind, offered, None, rows, start, has_gaps, False, omitted)
 
 
@@ -128,8 +133,10 @@ def of_numbers(observed: Observed, has_gaps: bool, positions: int, period: float
     if low == high:
         low, high = observed.quantiles([0, 1]).tolist()
     step = period or _step(observed, (high - low) / positions)
-    is_short = column.kind is Kind.DATE or (high - low) / step < POSITIONS / 2
-    block = 1 if is_short else 5
+    # The ends are rounder than the steps, so that neither is a row's own value.
+    block = 1 if (high - low) / step < POSITIONS / 2 else 5
+    if period:
+        block = round(max((high - low) // POSITIONS, 1) / period)
     first = math.floor(low / step / block + 1e-9) * block
     last = math.ceil(high / step / block - 1e-9) * block
     first = max(first, last - _MOST_MOMENTS)

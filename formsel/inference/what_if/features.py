@@ -43,7 +43,7 @@ class _Tables:
             return float(values[peak]), ()
         scale = float(np.nan_to_num(values[peak])) or 1.0
         values = values / scale
-        sides = [values[(*peak[:at], slice(None), *peak[at + 1 :])] for at in range(values.ndim)]
+        sides = [np.moveaxis(values, at, -1)[peak[:at] + peak[at + 1 :]] for at in range(len(peak))]
         if np.allclose(reduce(np.multiply.outer, sides), values, _ROUNDING, 1e-15, equal_nan=True):
             pairs = zip(controls, sides, strict=True)
             return scale, tuple(self._place((at,), x) for at, x in pairs if not (x == 1).all())
@@ -76,12 +76,12 @@ def predictor_of(
     rows = np.vstack(
         [estimates.rows(matrix), np.pad(own, ((0, 0), (int(estimates.has_intercept), 0)))]
     )
-    root = np.linalg.qr((rows @ estimates.root).T, mode="r")
+    root = np.asarray(np.linalg.qr((rows @ estimates.root).T, mode="r"))
 
     centred = matrix - estimates.centres
     departures = aliases.departures(design, centred)[0]
     weights = aliased - own @ aliases.relations
-    weights[np.abs(weights) < _OBEYED * 1e-3 * (np.abs(own) @ np.abs(aliases.relations))] = 0
+    weights[np.abs(weights) < 1e3 * _ROUNDING * (np.abs(own) @ np.abs(aliases.relations))] = 0
     tolerances = _OBEYED * (aliases.spreads + np.abs(centred[0]) @ np.abs(aliases.relations))
     relations = map(Relation, departures, weights.T, tolerances, aliases.slopes)
     return Predictor(

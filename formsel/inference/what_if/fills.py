@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -10,13 +9,14 @@ from formsel.data.column import Column, Kind
 from formsel.data.imputation import Imputation, donor_matrix
 from formsel.data.table import Table
 from formsel.design.terms import is_pair
-from formsel.formula.syntax import Call, Constant, spell, walk
+from formsel.formula.syntax import Call, Constant, Unary, spell, walk
 from formsel.inference.what_if.axes import Axis
 from formsel.inference.what_if.interpolation import pieces_of
 from formsel.inference.what_if.probes import Probe
 from formsel.results.what_if import Donor, Fill
 from formsel.support.arrays import Floats
 
+_MOST_NODES, _MOST_JOINT_NODES = 500, 150
 _PARTNERS = 3  # a pair is a product, so a few values of one side show all the other's breaks
 
 
@@ -37,29 +37,29 @@ def pieces_for(
     ]
 
     def columns(values: Floats) -> Floats:
-        parts = [np.empty((len(values), 0))]
+        parts: list[Floats] = [np.empty((len(values), 0))]
         for probe, rest in zip(own, others, strict=True):
             found = probe.at({**rest, name: Column(kind, values)})
             side = probe.factor.subjects.index(name)
             parts.append(np.moveaxis(found, side, 0).reshape(len(values), -1))
         return np.hstack(parts)
 
-    return pieces_of(columns, low, high, [x for probe in own for x in _hints(probe)])
+    is_joint = any(each.is_joint for each in own)
+    hints = [x for probe in own for x in _hints(probe)]
+    return pieces_of(columns, low, high, hints, _MOST_JOINT_NODES if is_joint else _MOST_NODES)
 
 
 def _hints(probe: Probe) -> Iterator[float]:
     """Gives the numbers that a factor states or has learnt, since its breaks are mostly there."""
     for node in walk(probe.factor.node):
-        if isinstance(node, Call):
-            learnt: Mapping[str, Any] = probe.model.spec.evaluator.memory.get(spell(node), {})
-            yield from (x for key in ("knots", "cuts", "edges") for x in learnt.get(key, ()))
-            stated = (x for k, x in zip(node.keywords, node.arguments, strict=True) if k in _ENDS)
-            yield from (
-                x.value for x in stated if isinstance(x, Constant) and isinstance(x.value, float)
-            )
-
-
-_ENDS = ("low", "high")
+        match node:
+            case Constant(value=float(number)):
+                yield number
+            case Unary(operator="-", operand=Constant(value=float(number))):
+                yield -number
+            case Call():
+                learnt = probe.model.spec.evaluator.memory.get(spell(node), {})
+                yield from (x for key in ("knots", "cuts", "edges") for x in learnt.get(key, ()))
 
 
 def filled_range(imputation: Imputation) -> tuple[float, float]:
@@ -77,13 +77,11 @@ def fill_of(imputation: Imputation, axes: Mapping[str, Axis], live: Sequence[str
     moves = np.vstack([np.zeros(len(names)), np.diag(scales)[is_live]])
     rows = np.tile(origin + moves, (2 ** len(optional), 1, 1))
     for digit, name in enumerate(optional):
-        rows[
-            np.ix_(np.arange(len(rows)) >> digit & 1 > 0, range(len(moves)), np.equal(names, name))
-        ] = np.nan
+        has_gap = (np.arange(len(rows)) >> digit) % 2 == 1
+        rows[has_gap] = np.where(np.equal(names, name), np.nan, rows[has_gap])
     flat = rows.reshape(-1, len(names))
-    table = Table(
-        {str(at): Column(Kind.NUMERIC, x) for at, x in enumerate(flat.T)}, np.arange(len(flat))
-    )
+    columns = {str(at): Column(Kind.NUMERIC, each) for at, each in enumerate(flat.T)}
+    table = Table(columns, np.arange(len(flat)))
     numbered = [(name, None) for name in table.columns]
     plain = replace(imputation, donors=numbered, bounds=(-np.inf, np.inf), is_logged=False)
     weights = plain.values(table).reshape(len(rows), -1)

@@ -11,17 +11,16 @@ import numpy as np
 
 from formsel.support.arrays import Floats
 
-_NODES = (1, 2, 4, 9)
-_TOLERANCE = 1e-10  # of a column's spread
-_CHECKS = 40
-_MOST_NODES = 150
-_MOST_CELLS = 2e7  # that the search may evaluate
+_NODES = (1, 2, 4, 9, 17)
+_TOLERANCE = 1e-9  # of a column's spread
+_CHECKS = 64
+_MOST_CELLS = 3e7  # that the search may evaluate
 
 
 def pieces_of(
-    function: Callable[[Floats], Floats], low: float, high: float, hints: Iterable[float]
+    function: Callable[[Floats], Floats], low: float, high: float, hints: Iterable[float], most: int
 ) -> tuple[Floats, ...]:
-    """Gives each piece's nodes, or nothing if too many are needed.
+    """Gives each piece's nodes, or nothing if more than `most` are needed.
 
     `function` gives a row for each value. `hints` are values at which it may break.
     """
@@ -58,7 +57,7 @@ def pieces_of(
             else:
                 good = bad
             pieces.append(nodes)
-            if sum(map(len, pieces)) > _MOST_NODES or cells > _MOST_CELLS:
+            if sum(map(len, pieces)) > most or cells > _MOST_CELLS:
                 return ()
             start = np.nextafter(good, np.inf)
     # The last node marks the end of the range.

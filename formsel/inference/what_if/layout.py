@@ -21,7 +21,7 @@ from formsel.results.variables import Shape
 from formsel.results.what_if import MOST_CONTROLS, RareCombinations
 from formsel.support.arrays import Ints, Mask
 
-_MOST_COLUMNS = 250
+_MOST_COLUMNS = 400
 _MOST_JOINT_CELLS, _JOINT_CELLS_EACH = 60_000, 8_000
 _MOST_LISTED = 200
 
@@ -45,14 +45,14 @@ class Layout:
         self.live = [x for name in names if name in chosen for x in (name, *self._cycles[name])]
         for name in chosen:
             self._interpolate(name, chosen)
-        heads = run.subsample.batch.heads
+        heads, pairs = run.subsample.batch.heads, math.comb(len(self.live), 2)
         self.groups = {name: Groups.of(self.axes[name], heads) for name in self.live}
         self.combinations = [
             RareCombinations(first, second, is_rare)
             for second, b in enumerate(self.live)
             for first, a in enumerate(self.live[:second])
             if self.axes[b].date != a
-            and (is_rare := rare_combinations(self.groups[a], self.groups[b], heads)).any()
+            and (is_rare := rare_combinations(self.groups[a], self.groups[b], heads, pairs)).any()
         ]
         self._choose_starts(names)
         self.axes = {x: each if x in self.live else each.held() for x, each in self.axes.items()}
@@ -65,10 +65,13 @@ class Layout:
     def _axis(self, name: str, is_coarse: bool) -> Axis:
         model, observed, probes = self._model, self._observed(name), self._probes_of[name]
         has_gaps = any(x.column == name and x.action == "filled" for x in self._run.study.gaps)
+        levels = model.spec.factor_levels
+        own = [x.factor.key for x in probes if not (x.is_offset or is_pair(x.factor.node))]
         if observed.shape is Shape.LEVELS:
-            keys = [x.factor.key for x in probes if not (x.is_offset or is_pair(x.factor.node))]
-            axis = of_levels(observed, has_gaps, all(map(model.spec.takes_new_levels, keys)))
-            if len(axis.values) or observed.column.kind.has_levels:
+            axis = of_levels(observed, has_gaps, all(map(model.spec.takes_new_levels, own)))
+            # A number can do without named levels, unless the model takes it for levels too.
+            is_factor = any(levels[key].levels or key in model.spec.penalised for key in own)
+            if axis.kind is observed.column.kind or is_factor or observed.column.kind.has_levels:
                 return axis
         # The table of a call on several numbers grows as a power, so their steps are longer.
         joined = max(len(each.factor.subjects) for each in probes)
@@ -101,7 +104,7 @@ class Layout:
         model, chosen = self._model, list[str]()
         regressors = (*model.spec.regressors, *model.aliases.regressors)
         widths = np.bincount([x.term for x in regressors], minlength=len(model.spec.terms))
-        joint = [x for x in self.probes if x.factor.subjects[1:] and not is_pair(x.factor.node)]
+        joint = [x for x in self.probes if x.is_joint]
         exposures = [name for each in model.offsets for name in each.variables]
         for name in dict.fromkeys([*exposures, *names]):
             if len(chosen) == MOST_CONTROLS:
@@ -164,14 +167,17 @@ class Layout:
         return faults
 
     def _is_undefined(self, name: str, settled: Collection[str]) -> Mask:
-        model, axis = self._model, self.axes[name]
-        found = np.zeros(len(axis.values), dtype=bool)
-        for probe in self._probes_of[name]:
-            others = set(probe.factor.subjects) - {name}
-            if name in probe.factor.subjects and all(each in settled for each in others):
-                columns = {x: self.axes[x].held().entries(model) for x in others}
-                columns[name] = axis.cleaned(model, np.arange(len(found)))
-                found |= np.isnan(probe.at(columns)[..., 0]).ravel()
+        """Finds the positions at which a factor is undefined, even with a later variable moved."""
+        model, count = self._model, len(self.axes[name].values)
+        found = np.zeros(count, dtype=bool)
+        for probe in (each for each in self._probes_of[name] if name in each.factor.subjects):
+            subjects = probe.factor.subjects
+            positions = {x: [self.axes[x].start] for x in subjects} | {name: list(range(count))}
+            for later in [x for x in subjects if x != name and x not in settled][:2]:
+                positions[later] += [0, len(self.axes[later].values) - 1]
+            columns = {x: self.axes[x].cleaned(model, np.array(at)) for x, at in positions.items()}
+            values = np.moveaxis(probe.at(columns)[..., 0], subjects.index(name), 0)
+            found |= np.isnan(values).reshape(count, -1).all(axis=1)
         return found
 
 

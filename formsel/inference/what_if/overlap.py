@@ -15,10 +15,10 @@ from formsel.inference.what_if.axes import Axis
 from formsel.results.variables import FEWEST_QUOTED
 from formsel.support.arrays import Floats, Ints, Mask
 
-_NEARBY = 0.04  # of a slider's length
+_NEARBY = 0.05  # of a slider's length
 _MOST_GROUPS = 20
 _STRAYS = 0.01  # of the rows that unrelated variables would put there
-_SURPRISING = 0.002
+_BY_CHANCE = 0.01  # that a setting is marked though all the variables are unrelated
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class Groups:
         nearby, starts, ordered = counts.copy(), np.arange(axis.size), 0
         if axis.step is not None and (count > FEW_VALUES or not axis.variable.is_whole):
             own = counts[:count]
-            reach = int(count * max(_NEARBY, (FEWEST_NAMED + 1) / max(own.sum(), 1)))
+            reach = round(count * max(_NEARBY, (FEWEST_NAMED + 1) / max(own.sum(), 1)))
             width = 2 * reach + 1
             nearby[:count] = width * ndimage.uniform_filter1d(own, width, mode="constant")
             groups = np.clip(own.sum() // FEWEST_QUOTED, 1, _MOST_GROUPS)
@@ -57,20 +57,22 @@ class Groups:
         return cls(counts, is_rare, starts, of_positions, of_rows, is_near, axis.step is None)
 
 
-def rare_combinations(first: Groups, second: Groups, heads: Floats) -> Mask:
-    """Finds the pairs of groups with hardly a row in or beside them.
+def rare_combinations(first: Groups, second: Groups, heads: Floats, pairs: int) -> Mask:
+    """Finds the pairs of groups with hardly a row in them, or around them.
 
-    Any two numbers leave most cells of a small table empty, so these must be emptier than chance.
+    Any two numbers leave most cells of a small table empty, so these must be emptier than chance,
+    by Bonferroni's rule over all the `pairs` of variables.
     """
-    shape, known = (
-        (len(first.starts), len(second.starts)),
-        (first.of_rows >= 0) & (second.of_rows >= 0),
-    )
+    shape = len(first.starts), len(second.starts)
+    known = (first.of_rows >= 0) & (second.of_rows >= 0)
     cells = first.of_rows[known] * shape[1] + second.of_rows[known]
     counts = np.bincount(cells, heads[known], shape[0] * shape[1]).reshape(shape)
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / max(counts.sum(), 1)
-    counts, expected = (first.is_near @ each @ second.is_near for each in (counts, expected))
     if first.has_levels and second.has_levels:
         return np.asarray((counts < FEWEST_NAMED) & ~first.is_rare[:, None] & ~second.is_rare)
-    is_few = counts < np.maximum(FEWEST_NAMED, _STRAYS * expected)
-    return np.asarray(is_few & (special.pdtr(np.floor(counts), expected) < _SURPRISING))
+    around = [first.is_near @ each @ second.is_near for each in (counts, expected)]
+    found = np.zeros(shape, dtype=bool)
+    for rows, usual in ((counts, expected), around):
+        is_few = rows < np.maximum(FEWEST_NAMED, _STRAYS * usual)
+        found |= is_few & (special.pdtr(np.floor(rows), usual) < _BY_CHANCE / pairs)
+    return found

@@ -9,7 +9,7 @@ import numpy as np
 from formsel.data.column import Column, Kind
 from formsel.data.table import Table
 from formsel.design.spec import ModelSpec, Regressor
-from formsel.design.terms import Factor, Term
+from formsel.design.terms import Factor, Term, is_pair
 from formsel.pipeline.model import Model, total_offset
 from formsel.support.arrays import Floats, Mask
 from formsel.support.caching import cached_property
@@ -37,6 +37,11 @@ class Probe:
     @property
     def is_offset(self) -> bool:
         return self.factor in self.model.offsets
+
+    @property
+    def is_joint(self) -> bool:
+        """Tells whether it may need a table of its variables together, which a pair never does."""
+        return len(self.factor.subjects) > 1 and not is_pair(self.factor.node)
 
     @cached_property
     def width(self) -> int:
