@@ -100,7 +100,8 @@ class Page(HTMLParser):
             self._current = self.sections.setdefault(dict(attributes)["id"], [])
 
     def handle_data(self, data):
-        self._current.append(data)
+        if self.lasttag != "script":
+            self._current.append(data)
 
     def text(self, *names):
         return " ".join(

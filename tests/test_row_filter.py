@@ -170,3 +170,15 @@ def test_a_refit_keeps_to_the_same_kind_of_rows(frame):
     fit = formsel.select(FORMULA, frame, where=WHERE, resamples=5, folds=3)
     assert formsel.refit(fit, frame).metrics["rows_read"] == wanted(frame).sum()
     assert formsel.refit(fit, frame, where="").metrics["rows_read"] == len(frame)
+
+
+@pytest.mark.parametrize("data", ["t.csv", "parts"])
+def test_a_build_has_no_segment_that_the_condition_empties(frame, tmp_path, data):
+    table = frame[[*"abcgy", "year", "region"]]
+    table.to_csv(tmp_path / "t.csv", index=False)
+    saved(table, tmp_path / "parts")
+    keys = {"data": data, "formula": FORMULA, "outputs": "r.md", "by": "region", "where": WHERE}
+    lines = [*(f'{key} = "{text}"' for key, text in keys.items()), "resamples = 5", "folds = 3"]
+    (tmp_path / "r.toml").write_text("\n".join(lines))
+    rows = {x.segment: x.fit.metrics["rows_read"] for x in formsel.build(tmp_path / "r.toml")}
+    assert rows == frame.region[wanted(frame)].value_counts().to_dict()

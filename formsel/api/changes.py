@@ -16,8 +16,8 @@ from formsel.api.refitting import as_saved
 from formsel.api.saved import SavedModel
 from formsel.api.saved_options import report_options
 from formsel.api.selection import Selection
-from formsel.api.snapshot import words_of
 from formsel.api.term_changes import estimate_changes, presence_change
+from formsel.api.wording import words_of
 from formsel.design.terms import Term, is_pair, is_shape
 from formsel.errors import DataError
 from formsel.formula.syntax import spell

@@ -116,7 +116,7 @@ def _steps(run: Run) -> Iterator[str]:
 
 def _kept(run: Run, metrics: Mapping[str, Any]) -> Iterator[str]:
     study = run.study
-    forced = {study.terms[at].entry for at in np.flatnonzero(study.space.forced)}
+    forced = {study.terms[at].entry for at in np.flatnonzero(study.required)}
     kept = [f"{each} (forced)" if each in forced else each for each in run.model.entries]
     yield paragraph(
         f"Kept {len(kept)} of {len(study.entries)}: {', '.join(kept) or 'nothing qualified'}"
@@ -139,7 +139,7 @@ def _kept(run: Run, metrics: Mapping[str, Any]) -> Iterator[str]:
     if run.model.family.estimates_dispersion and not run.model.family.is_least_squares:
         figures.append(f"dispersion {metrics['dispersion']:.4g}")
     yield "  " + ", ".join(figures)
-    if (run.kept & ~study.space.forced).any() and study.method.selects:
+    if (run.kept & ~study.required).any() and study.method.selects:
         origin = "take the model as given" if run.model.spec.penalised else "are as R prints them"
         yield f"  These p-values {origin}: they do not allow for the selection."
 

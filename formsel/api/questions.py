@@ -6,10 +6,7 @@ from typing import Any
 import pandas as pd
 
 from formsel.inference.analysis import Analysis
-from formsel.inference.contrasts.effects import effects
-from formsel.inference.focus.bridge import bridge
 from formsel.inference.gains import gains
-from formsel.inference.segments.confirmation import segments
 from formsel.report.rules import rule_text
 from formsel.report.vocabulary import Vocabulary
 from formsel.results.focus import Bridge, Step
@@ -45,7 +42,7 @@ class Questions(ABC):
         >>> bool(fit.segments["actual"][0] > 2 * fit.segments["expected"][0])
         True
         """
-        return segments_table(segments(self._analysis.evidence), self._words)
+        return segments_table(self._analysis.segments, self._words)
 
     @cached_property
     @one_blas_thread()
@@ -77,12 +74,7 @@ class Questions(ABC):
         >>> list(fit.focus["step"])
         ['raw gap', 'Year_Built', 'Gr_Liv_Area', 'adjusted gap']
         """
-        analysis = self._analysis
-        if analysis.run.study.focus is None:
-            return focus_table(None)
-        # `analysis.effects` would also rerun the search for stability, which a gap does not need.
-        found = effects(analysis._standardiser, analysis._variables, analysis.styles)
-        return focus_table(bridge(analysis.evidence, found))
+        return focus_table(self._analysis.bridge)
 
 
 def segments_table(found: tuple[Segment, ...], words: Vocabulary) -> pd.DataFrame:

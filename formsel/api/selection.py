@@ -10,7 +10,7 @@ import pandas as pd
 
 from formsel.api.predictor import Predictor
 from formsel.api.printout import row_lines, selection_text
-from formsel.api.questions import Questions
+from formsel.api.questions import Questions, focus_table, segments_table
 from formsel.api.saved import SavedModel, record_of
 from formsel.api.saved_options import saved_options
 from formsel.api.snapshot import snapshot
@@ -24,6 +24,7 @@ from formsel.inference.checks import verdicts
 from formsel.inference.evidence import Evidence
 from formsel.inference.noise import spread_of
 from formsel.inference.tables import candidates_table, stability_table, ties_table
+from formsel.inference.what_if import what_if
 from formsel.options.analysis import Options, PredictOptions
 from formsel.pipeline import handoff, tidy
 from formsel.pipeline.audit import audit
@@ -41,6 +42,7 @@ from formsel.report.findings import findings
 from formsel.report.headline import headline
 from formsel.report.tidy_tables import dropped_table, effects_table
 from formsel.report.vocabulary import Vocabulary
+from formsel.report.what_if import what_if_section
 from formsel.report.writers import REPORT_SUFFIXES, writer_for
 from formsel.support.caching import cached_property
 from formsel.support.cores import one_blas_thread
@@ -492,6 +494,9 @@ class Selection(Predictor, Questions):
         words = Vocabulary.of(analysis.overview, analysis.evidence.styles, style)
         has_body = writer.needs == "body" and not style.summary
         document = compose(analysis.full if has_body else analysis.summary, words, style)
+        if has_body and writer.runs_scripts and "what_if" in document.order:
+            found = what_if(self._evidence, [each.variable.name for each in analysis.brief.effects])
+            document = replace(document, what_if=what_if_section(found, words) if found else None)
         if writer.needs == "tables":
             document = replace(document, tables=self._tables(analysis, words))
         write_atomically(target, writer.write(document, style))
@@ -512,6 +517,12 @@ class Selection(Predictor, Questions):
             "metrics": pd.DataFrame(figures.items(), columns=["name", "value"]),
             "columns": self.audit,
         }
+        answers = {
+            "focus": focus_table(analysis.bridge),
+            "segments": segments_table(analysis.segments, words),
+            "gains": self.gains,
+        }
+        tables |= {name: table for name, table in answers.items() if len(table)}
         return tables | {"top": self.top, "by size": self.by_size} if len(self.top) else tables
 
     def _shareable_coefficients(self) -> pd.DataFrame:

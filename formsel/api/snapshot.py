@@ -1,30 +1,28 @@
 """What a saved model holds so that its change from another can be reported without any rows."""
 
-from collections.abc import Iterable
 from dataclasses import asdict, fields
-from typing import Any, cast
+from typing import Any
 
 import pandas as pd
 
 from formsel.api.saved import SavedModel
 from formsel.api.saved_options import embedded_files
-from formsel.data.table import Names
 from formsel.inference.analysis import Analysis
 from formsel.inference.contrasts.standardisation import unit_of
 from formsel.inference.populations.population import Population
-from formsel.options.style import ReportOptions
-from formsel.report.vocabulary import Vocabulary
-from formsel.results.changes import Naming
 from formsel.results.effects import Unit
-from formsel.results.results import Overview
+from formsel.results.results import Naming
 
 
 def snapshot(analysis: Analysis, candidates: pd.DataFrame) -> dict[str, Any]:
     run = analysis.run
-    population = Population.of(run, analysis.effects, candidates["statistic"].to_numpy(float))
+    population = Population.of(
+        run, analysis.evidence.effects, candidates["statistic"].to_numpy(float)
+    )
     naming = {each.name: getattr(analysis.overview, each.name) for each in fields(Naming)}
     named = {*population.distributions, *run.model.kinds, naming["response"]}
     naming["stored_labels"] = {k: v for k, v in naming["stored_labels"].items() if k in named}
+    naming["names"] = [name for name in naming["names"] if name in named]
     naming["unit"] = naming["unit"].value
     files = embedded_files(run.study.options)
     return {"naming": naming, "population": asdict(population), "files": files}
@@ -43,11 +41,5 @@ def naming_of(old: SavedModel, new: SavedModel) -> Naming:
         labels,
         list(dict.fromkeys([*after.get("percentages", ()), *before.get("percentages", ())])),
         {name: (cycle, date) for name, (cycle, date) in cycles.items()},
+        list(dict.fromkeys([*after.get("names", ()), *before.get("names", ())])),
     )
-
-
-def words_of(naming: Naming, columns: Iterable[str], options: ReportOptions) -> Vocabulary:
-    """`columns` are the table's own names, which the author may have spelt otherwise."""
-    names = Names([naming.response, *columns])
-    styles = {names.find(name) or name: each for name, each in options.columns.items()}
-    return Vocabulary.of(cast(Overview, naming), styles, options)

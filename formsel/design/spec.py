@@ -112,6 +112,11 @@ class ModelSpec:
     def cycles(self) -> list[Call]:
         return [each for f in self.factors.values() for each in walk(f.node) if is_cycle(each)]
 
+    @property
+    def cycle_parts(self) -> dict[str, tuple[str, str]]:
+        """For each name such as `month(sold)`, its function and its column."""
+        return {spell(call): (call.function, names_in(call)[0]) for call in self.cycles}
+
     def with_cycles(self, table: Table) -> Table:
         """Gives each cycle of a date a column, so that a contrast can vary it alone."""
         found = {

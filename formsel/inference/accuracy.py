@@ -58,7 +58,7 @@ def _ranges(held: OutOfFold, is_binomial: bool, groups: Ints | None, seed: int) 
     count = int(units.max()) + 1
     times = rng.multinomial(count, np.full(count, 1 / count), _RESAMPLES)
     misses = np.abs(held.actual - held.predicted)
-    by = _ranked(held) if is_binomial else misses
+    by = ranked(held) if is_binomial else misses
     edges = np.unique(weighted_quantile(by, held.weights, np.linspace(0, 1, _BINS + 1)[1:]))
     cells = units * len(edges) + np.searchsorted(edges[:-1], by)
 
@@ -81,7 +81,7 @@ def _ranges(held: OutOfFold, is_binomial: bool, groups: Ints | None, seed: int) 
     }
 
 
-def _ranked(held: OutOfFold) -> Floats:
+def ranked(held: OutOfFold) -> Floats:
     """The folds' own base rates would otherwise rank rows that a model does not tell apart."""
     is_flat = np.abs(held.predicted - held.baseline) < 1e-7
     return np.where(is_flat, np.average(held.baseline, weights=held.weights), held.predicted)
@@ -151,7 +151,7 @@ def _of_rates(out_of_fold: OutOfFold) -> dict[str, Any]:
     def accuracy(predicted: Floats) -> float:
         return mean(np.where(predicted > 0.5, actual, 1 - actual))
 
-    codes = np.unique(_ranked(out_of_fold), return_inverse=True)[1]
+    codes = np.unique(ranked(out_of_fold), return_inverse=True)[1]
     events, others = (np.bincount(codes, weights * x).astype(float) for x in (actual, 1 - actual))
     return {
         "auc": float(_auc(events, others)),

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from formsel.errors import DataError
-from formsel.formula.syntax import names_in, spell
+from formsel.formula.syntax import names_in
 from formsel.inference import provenance
 from formsel.inference.accuracy import GROUPS, binned
 from formsel.inference.checks import verdicts
@@ -17,13 +17,18 @@ from formsel.inference.contrasts.omissions import omissions
 from formsel.inference.contrasts.profiles import profile, surface
 from formsel.inference.contrasts.standardisation import unit_of
 from formsel.inference.evidence import Evidence
+from formsel.inference.focus.bridge import bridge
+from formsel.inference.gains import gains
 from formsel.inference.residuals import Residuals
+from formsel.inference.segments.confirmation import segments
 from formsel.inference.timeline import period, timeline
 from formsel.pipeline import tidy
 from formsel.pipeline.run import Run
 from formsel.results.effects import Unit
+from formsel.results.focus import Bridge
 from formsel.results.omissions import Omission
 from formsel.results.results import MOST_CARDS, Details, Overview, Results
+from formsel.results.segments import Segment
 from formsel.results.verdicts import Verdict
 from formsel.support.arrays import Floats, weighted_quantile
 from formsel.support.caching import cached_property
@@ -49,10 +54,7 @@ class Analysis:
         return Overview(
             file_name=source.path.name if source.path else None,
             stored_labels=source.labels,
-            cycles={
-                spell(call): (call.function, names_in(call)[0])
-                for call in self.run.training.spec.cycles
-            },
+            cycles=self.run.training.spec.cycle_parts,
             percentages=list(filter(source.has_percent_signs, numeric)),
             response=names_in(model.response)[0] if has_trials else model.scale.label,
             event=model.event,
@@ -78,24 +80,29 @@ class Analysis:
         return omissions(self.evidence.standardiser, self.evidence.styles)
 
     @cached_property
+    def segments(self) -> tuple[Segment, ...]:
+        return segments(self.evidence)
+
+    @cached_property
+    def bridge(self) -> Bridge | None:
+        return bridge(self.evidence)
+
+    @cached_property
     def brief(self) -> Results:
         """The results that the first page's text needs."""
         evidence, mean = self.evidence, counted(self.run, [()])[()].mean
-        return Results(
-            self.overview,
-            evidence.effects,
-            self.verdicts,
-            evidence.accuracy,
-            mean,
-            period(self.run),
+        effects = sorted(evidence.effects, key=lambda x: x.variable.name != self.run.study.focus)
+        found = Results(
+            self.overview, effects, self.verdicts, evidence.accuracy, mean, period(self.run)
         )
+        return replace(found, bridge=self.bridge)
 
     @cached_property
     def summary(self) -> Results:
         """The same, with what its charts need."""
         standardiser, variables = self.evidence.standardiser, self.evidence.variables
         profiles, surfaces = {}, {}
-        for effect in self.evidence.effects[:MOST_CARDS]:
+        for effect in self.brief.effects[:MOST_CARDS]:
             name = effect.variable.name
             with suppress(DataError):  # some value on the curve is outside a transform's range
                 if effect.main is not None and not effect.levels:
@@ -103,7 +110,10 @@ class Analysis:
                 if effect.moderator is not None:
                     two = variables[name], variables[effect.moderator.name]
                     surfaces[name] = surface(standardiser, effect, *two)
-        return replace(self.brief, profiles=profiles, surfaces=surfaces)
+        groups = self.segments, gains(self.evidence)
+        return replace(
+            self.brief, profiles=profiles, surfaces=surfaces, segments=groups[0], gains=groups[1]
+        )
 
     @cached_property
     def full(self) -> Results:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from formsel.data.table import Names
-from formsel.formula.syntax import spell
 from formsel.inference.accuracy import fifths, measures
 from formsel.inference.contrasts.actuals import with_actuals
 from formsel.inference.contrasts.confounders import confounder
@@ -125,18 +124,24 @@ class Evidence:
     def styles(self) -> dict[str, ColumnStyle]:
         """The author's, under the table's own names."""
         run = self.run
-        cycles = map(spell, run.training.spec.cycles)
+        cycles = run.training.spec.cycle_parts
         names = Names([*run.study.source.names, run.model.scale.label, *cycles])
         given = run.study.options.columns if self.given_styles is None else self.given_styles
         return {names.require(name, "columns="): each for name, each in given.items()}
 
     @cached_property
+    def contrasts(self) -> list[Effect]:
+        """Each variable's comparisons, actual and adjusted, which need no reruns."""
+        adjusted = effects(self.standardiser, self.variables, self.styles)
+        return with_actuals(self.run, adjusted, self.variables)
+
+    @cached_property
     def effects(self) -> list[Effect]:
         """The largest share comes first. Checks and sentences alike read these."""
         run, study = self.run, self.run.study
-        forced = {n for at in np.flatnonzero(study.space.forced) for n in study.terms[at].subjects}
+        forced = {n for at in np.flatnonzero(study.required) for n in study.terms[at].subjects}
         misfits = {each.variable: each for each in self.misfits or ()}
-        adjusted = effects(self.standardiser, self.variables, self.styles)
+
         found = [
             replace(
                 effect,
@@ -147,7 +152,7 @@ class Evidence:
                 confounder=confounder(self.standardiser, effect),
                 misfit=misfits.get(name),
             )
-            for effect in with_actuals(run, adjusted, self.variables)
+            for effect in self.contrasts
             for name in [effect.variable.name]
         ]
         return sorted(found, key=lambda effect: -round(effect.share, 12))
@@ -155,7 +160,7 @@ class Evidence:
     def restyled(self, styles: Mapping[str, ColumnStyle]) -> "Evidence":
         """Shares all the work that an author's steps and reference levels do not change."""
         other = Evidence(self.run, styles)
-        own = ("given_styles", "styles", "effects")
+        own = ("given_styles", "styles", "contrasts", "effects")
         vars(other).update({name: each for name, each in vars(self).items() if name not in own})
         return other
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from formsel.inference.accuracy import _ranked
+from formsel.inference.accuracy import ranked
 from formsel.inference.evidence import Evidence
 from formsel.results.segments import Gain, Gains
 from formsel.results.variables import FEWEST_QUOTED
@@ -17,7 +17,7 @@ def gains(evidence: Evidence) -> Gains | None:
     if (held := evidence.out_of_fold) is None:
         return None
     totals = evidence.run.training.totals
-    size, ranks = totals.heads, np.unique(-_ranked(held), return_inverse=True)[1]
+    size, ranks = totals.heads, np.unique(-ranked(held), return_inverse=True)[1]
     # Between two distinct predictions the line is straight, which shares a tie in proportion.
     called, reached = (
         np.append(0, np.bincount(ranks, each).cumsum()) * size / held.weights.sum()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from formsel.pipeline.run import Run
 from formsel.pipeline.subsample import Subsample
 from formsel.solvers.batch import Batch
 from formsel.support.arrays import Floats, Ints, Mask
+
+Sums = TypeVar("Sums")
 
 
 class GroupTotals(NamedTuple):
@@ -29,8 +31,7 @@ def group_totals(
     run: Run, names: Iterable[str], groups: Callable[[Table], Sequence[Mask]]
 ) -> GroupTotals:
     """Counts all the rows, by one pass if they are long. `groups` reads the named columns."""
-    preprocessor, scale = run.encoded.preprocessor, run.model.scale
-    multiplies = run.model.is_proportional
+    scale, multiplies = run.model.scale, run.model.is_proportional
 
     def totals(table: Table, batch: Batch) -> GroupTotals:
         actual, cases = scale.restore(batch.y), batch.cases
@@ -40,11 +41,18 @@ def group_totals(
         sums = [figures @ each for each in groups(table)]
         return GroupTotals(*np.array([*sums, figures.sum(axis=1)]).T)
 
+    return over_all_rows(run, names, totals)
+
+
+def over_all_rows(run: Run, names: Iterable[str], totals: Callable[[Table, Batch], Sums]) -> Sums:
+    """Adds up what is found in the named columns, once cleaned, and the outcome."""
     if not run.study.rows.is_long:
         return totals(run.drawn.table, run.drawn.batch)
-    read = [*names, *preprocessor.needs, *preprocessor.cleaning.needs]
+    preprocessor, cycles = run.encoded.preprocessor, run.training.spec.cycle_parts
+    dates = (cycles[name][1] if name in cycles else name for name in names)
+    read = [*dates, *preprocessor.needs, *preprocessor.cleaning.needs]
 
-    def of_chunk(raw: Table) -> GroupTotals:
+    def of_chunk(raw: Table) -> Sums:
         table = preprocessor.spec.with_cycles(preprocessor.cleaning.apply(raw.only(read)))
         return totals(table, preprocessor(raw.only(preprocessor.needs)))
 

@@ -29,6 +29,7 @@ _DOUBT = 5.0  # chi-squared above its threshold at which a kept term is as likel
 _PRICE = 3.0  # chi-squared per column at which a dropped term is as likely real as false
 _STRETCH = 4.0
 _SURE = 0.2  # of the nearer end of a simultaneous interval
+_OWN_SLOPE = 2.0  # a clear comparison may stand for a dropped neighbour, but a slope may not
 _STRONG, _STRONG_STRETCH = 5.0, 0.06
 
 
@@ -98,11 +99,12 @@ class PostSelectionIntervals:
         terms: Sequence[int],
         misfit: tuple[Floats, Floats] | None = None,
         wider: Wider | None = None,
+        spare: float = 0.0,
     ) -> tuple[Floats, Floats]:
         """For smooth functions of the coefficients, which rest on these terms of the model.
 
         Each range also holds that of a `wider` model, and allows for a `misfit` of this mean and
-        variance.
+        variance. It excludes zero if the simultaneous interval does, by `spare` standard errors.
         """
         whitened = gradients @ self.resampler.run.model.estimates.root
         errors = np.linalg.norm(whitened, axis=1)
@@ -147,7 +149,7 @@ class PostSelectionIntervals:
         low, high = values + low, values + high
         if wider is None:
             # What is clear among all the candidates at once cannot be an artefact of the search.
-            sure = _SURE * (np.abs(values) - self._simultaneous * widening * errors)
+            sure = _SURE * (np.abs(values) - (self._simultaneous + spare) * widening * errors)
             low = np.where((sure > 0) & (values > 0), np.maximum(low, sure), low)
             high = np.where((sure > 0) & (values < 0), np.minimum(high, -sure), high)
         return low, high
@@ -160,7 +162,7 @@ class PostSelectionIntervals:
         for term in np.unique(owners).tolist():
             own, terms = rows[owners == term], [term] if term >= 0 else []
             wider = self._with_near_copies(model.spec.terms[term]) if terms else None
-            found = self(own @ model.estimates.values, own, terms, wider=wider)
+            found = self(own @ model.estimates.values, own, terms, wider=wider, spare=_OWN_SLOPE)
             low[owners == term], high[owners == term] = found
         return low, high
 

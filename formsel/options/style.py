@@ -121,6 +121,10 @@ class ReportOptions(Settings):
         return [*own, *filter(None, (self.logo, self.pptx_template, self.docx_template))]
 
     @property
+    def paragraphs(self) -> list[str]:
+        return [note for note in self.notes.split("\n\n") if note.strip()]
+
+    @property
     def shown_sections(self) -> list[str]:
         return [name for name in dict.fromkeys(self.sections) if name not in self.hide]
 

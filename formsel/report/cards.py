@@ -58,7 +58,7 @@ def cards(
 
 
 def _pairs(results: Results) -> list[Effect]:
-    """Each pair is told once, from the side that shows it most clearly, unless a card leads with it."""
+    """Each pair is told once, from its clearest side, unless a card already leads with it."""
     chosen: dict[frozenset[str], Effect] = {}
     for effect in results.effects:
         if effect.moderator and effect.variable.name in results.surfaces and not effect.is_sparse:

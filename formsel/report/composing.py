@@ -17,7 +17,9 @@ from formsel.report.document import (
 )
 from formsel.report.english import capitalised, tidy
 from formsel.report.findings import findings
+from formsel.report.focus import focus_of
 from formsel.report.reasons import left_out
+from formsel.report.segments import who_stands_out
 from formsel.report.summary import summary
 from formsel.report.vocabulary import Vocabulary
 from formsel.results.accuracy import ranged_accuracy_message
@@ -32,7 +34,7 @@ def compose(results: Results, words: Vocabulary, options: ReportOptions) -> Docu
     """It has a body only if the results have their details."""
     facts, details = results.overview, results.details
     found = findings(results.effects, facts, words)
-    notes = [note for note in options.notes.split("\n\n") if note.strip()]
+    notes, focus = options.paragraphs, focus_of(results, words)
     first = summary(results, found, words, options.headline, notes)
     name = tidy(facts.file_name.split(".")[0]) if facts.file_name else words.outcome
     return Document(
@@ -41,7 +43,8 @@ def compose(results: Results, words: Vocabulary, options: ReportOptions) -> Docu
         notes=notes,
         summary=first,
         say=words.say,
-        order=options.shown_sections if details else [],
+        order=[] if options.summary else options.shown_sections,
+        sections=[*([focus.section] if focus else []), *who_stands_out(results, words)],
         body=_body(results, details, found, first, words) if details else None,
     )
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from formsel.report.charts.kinds import Chart
+from formsel.report.what_if import WhatIfSection
 
 
 @dataclass(frozen=True)
@@ -178,4 +179,5 @@ class Document:
     body: Body | None = None
     sections: list[Section] = field(default_factory=list)
     """Those that the body has no field for."""
+    what_if: WhatIfSection | None = None
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)

@@ -14,14 +14,14 @@ def _paired(text: str) -> dict[str, str]:
 
 
 _SHORT = _paired("""
-    abv=above, acct=account, addr=address, adj=adjusted, amt=amount, amnt=amount, avg=average,
-    bal=balance, bldg=building, bsmt=basement, cnt=count, cond=condition, cust=customer, curr=current,
-    dept=department, dist=distance, educ=education, exper=experience, freq=frequency,
-    govt=government, hrs=hours, ht=height, flr=floor, liv=living, hwy=highway, intl=international, mgr=manager,
-    mkt=market, mnth=month, mth=month, mths=months, nbr=number, num=number, pct=percent,
-    perc=percent, pmt=payment, pop=population, prev=previous, qty=quantity, qual=quality,
-    rms=rooms, tot=total, txn=transaction, txns=transactions, wgt=weight, wks=weeks, wt=weight,
-    yr=year, yrs=years
+    abv=above, acct=account, addr=address, adj=adjusted, amnt=amount, amt=amount, avg=average,
+    bal=balance, bldg=building, bsmt=basement, cnt=count, cond=condition, curr=current,
+    cust=customer, dept=department, dist=distance, educ=education, exper=experience, flr=floor,
+    freq=frequency, govt=government, hrs=hours, ht=height, hwy=highway, intl=international,
+    liv=living, mgr=manager, mkt=market, mnth=month, mth=month, mths=months, nbr=number,
+    num=number, pct=percent, perc=percent, pmt=payment, pop=population, prev=previous,
+    qty=quantity, qual=quality, rms=rooms, tot=total, txn=transaction, txns=transactions,
+    wgt=weight, wks=weeks, wt=weight, yr=year, yrs=years
 """)
 _COMPOUNDS = _listed("overtime weekday weekend workday payroll postcode online checkout household")
 _UNITS = _paired("""

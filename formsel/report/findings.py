@@ -102,7 +102,8 @@ def _of_course(effect: Effect, course: Course, words: Vocabulary, slots: Slots) 
     parts = [words.sentence(key, **slots, **ends, **where, **values)]
     if comparison.has_actual and (relation := _relation(effect, is_actual)):
         actual = comparison.slots(True, tuple(at for at in order if at < 2))
-        key = f"findings.actual.{relation}{'_by' if effect.confounder and relation != 'similar' else ''}"
+        is_explained = effect.confounder and relation != "similar"
+        key = f"findings.actual.{relation}{'_by' if is_explained else ''}"
         parts.append(words.sentence(key, other=Columns([effect.confounder or ""]), **actual))
     if main.difference.is_joint:
         parts.append(words.sentence("findings.joint_gap", tied=Columns(effect.tied)))
@@ -128,7 +129,7 @@ def _relation(effect: Effect, is_actual: bool) -> str | None:
 
 
 def basis_of(comparison: Comparison, order: Sequence[int], words: Vocabulary) -> str:
-    parts = []
+    parts: list[str] = []
     for at in order:
         if (group := comparison.stops[at].group) is None:
             return ""

@@ -7,6 +7,7 @@ from formsel.report.comparisons import Comparison, Slots
 from formsel.report.courses import Course, course_of
 from formsel.report.document import Finding
 from formsel.report.findings import along, among_whom
+from formsel.report.focus import focus_of
 from formsel.report.vocabulary import Vocabulary
 from formsel.results.effects import Effect, Unit
 from formsel.results.messages import Columns, Response, Within
@@ -32,6 +33,8 @@ def headline(results: Results, found: Sequence[Finding], words: Vocabulary, own:
     if not results.effects:
         return words.sentence("headline.empty")
     name, worst = next(iter(results.verdicts.items()))
+    if focus := focus_of(results, words):  # a gap and its range do not hang on predicting well
+        return own or focus.headline
     if worst.status is Status.STOP:
         is_tested = results.accuracy and name == "unseen_accuracy"
         return words.sentence("headline.stop" if is_tested else "headline.untested")

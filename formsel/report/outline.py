@@ -82,8 +82,8 @@ def _of_body(body: Body, say: Callable[..., str]) -> Iterator[Section]:
         [capitalised(each.status), capitalised(each.check), f"{each.message} {each.action}".strip()]
         for each in body.checks
     ]
-    notes = [Remark(say("page.data"), " ".join(body.data_notes))]
-    yield section("trust", grids=[grid("status check finding", rows)], notes=notes)
+    data = [Remark(say("page.data"), " ".join(body.data_notes))]
+    yield section("trust", grids=[grid("status check finding", rows)], notes=data)
     yield section("method", [body.method.text])
     facts = grid("item value", [list(each) for each in body.facts])
     yield section(

@@ -11,7 +11,7 @@ _MUCH = 0.4  # an unclear gap with this share of a clear one must not be told as
 
 
 def leads(effect: Effect) -> bool:
-    """Tells whether the variable's average says too little, or the wrong thing, without the pair."""
+    """Tells whether the average says too little, or the wrong thing, without the pair."""
     ways = {_way(contrast.difference) for _, contrast in effect.moderated} - {0}
     return effect.main is not None and bool(ways - {_way(effect.main.difference)})
 

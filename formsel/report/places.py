@@ -103,7 +103,7 @@ def speaks_for_itself(variable: Variable, words: Vocabulary) -> bool:
 
 def with_things(place: str, things: str, words: Vocabulary) -> str:
     """Makes 'at 4' into 'at 4 service calls'."""
-    if place.endswith(" 1"):
+    if place.split(" ")[-1] == "1":
         things = english.singular(things)
     return words.say("places.counted", place=place, things=things)
 
@@ -124,7 +124,7 @@ def of_group(
     is_first: bool = True,
     is_terse: bool = False,
 ) -> str:
-    """Says which rows an actual figure is for. They stand for `value`, in a comparison with `other`."""
+    """Says which rows an actual figure is for. They stand for `value`, against `other`."""
     band = group.band
     if band.is_single:
         return at(variable, value, words, is_first)

@@ -1,17 +1,18 @@
 """A segment's rule in words."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import replace
 
+from formsel.report import english, places
 from formsel.report.vocabulary import Vocabulary
+from formsel.results.actuals import Band
 from formsel.results.labels import MISSING_LEVEL
 from formsel.results.segments import Condition
 
 
 def rule_text(conditions: Sequence[Condition], words: Vocabulary) -> str:
-    """Gives a clause such as 'service calls is 4 or more and plan is “yes”'."""
-    parts = [_condition(each, words) for each in conditions]
-    return _joined(parts, "rules.all", words)
+    """Gives a phrase such as '4 or more service calls, and no voice mail plan'."""
+    return _joined([_condition(each, words) for each in conditions], "rules.all", words)
 
 
 def _joined(parts: Sequence[str], key: str, words: Vocabulary) -> str:
@@ -20,19 +21,21 @@ def _joined(parts: Sequence[str], key: str, words: Vocabulary) -> str:
 
 
 def _condition(condition: Condition, words: Vocabulary) -> str:
-    variable, low, high = condition.variable, condition.at_least, condition.under
+    variable, levels = condition.variable, condition.levels
     name = words.label(variable.name)
-    if condition.is_missing or list(map(variable.as_given, condition.levels)) == [MISSING_LEVEL]:
-        return words.say("rules.missing", name=name)
-    if condition.levels:
-        levels = [words.value(variable, each) for each in condition.levels]
-        return words.say("rules.is", name=name, value=_joined(levels, "rules.any", words))
-    kind = "date" if variable.is_date else "number"
-    if variable.is_whole and not variable.is_date and low is not None and high is not None:
-        if high - low == 1:
-            return _condition(replace(condition, levels=(low,)), words)
-        kind, high = "whole", high - 1
-    bounds = {"low": low, "high": high}
-    slots = {key: words.value(variable, x, 12) for key, x in bounds.items() if x is not None}
-    form = "under" if low is None else "at_least" if high is None else "between"
-    return words.say(f"rules.{kind}.{form}", name=name, **slots)
+    slots = {"name": name, "be": words.verb("is", name)}
+    if condition.is_missing or list(map(variable.as_given, levels)) == [MISSING_LEVEL]:
+        return words.say("rules.missing", **slots)
+    if len(levels) == 1 and (truth := places.truth(variable, levels[0], words)) is not None:
+        part, noun = english.part_of(name)
+        if part is english.Part.THING:
+            return words.say("rules.has" if truth else "rules.lacks", name=noun)
+    if levels:
+        values = [words.value(variable, each) for each in sorted(levels, key=variable.rank)]
+        return words.say("rules.is", value=_joined(values, "rules.any", words), **slots)
+    low, high = condition.at_least, condition.under
+    band = Band(-math.inf if low is None else low, math.inf if high is None else high, False)
+    text = words.band(variable, band)
+    if things := places.counted(variable, words):
+        return places.with_things(text, things, words)
+    return words.say("rules.is", value=text, **slots)

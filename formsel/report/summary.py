@@ -10,6 +10,7 @@ from formsel.report.comparisons import signed_gap
 from formsel.report.document import Card, Check, FactorRow, Figure, Finding, Summary
 from formsel.report.english import capitalised
 from formsel.report.findings import TIME_ITSELF
+from formsel.report.focus import focus_of
 from formsel.report.headline import headline, ranked
 from formsel.report.vocabulary import Vocabulary, date
 from formsel.results.accuracy import accuracy_message
@@ -43,10 +44,18 @@ def summary(
     title = headline(results, found, words, own)
     room = _ROOM - 2 * (len(title) // _HEADLINE_WIDTH) - _lines(shown, notes)
     findings = [] if status is Status.STOP else _findings(results, found, room, words)
+    lead = _lead(results, len(findings), words)
+    if focus := focus_of(results, words):
+        findings, lead, use = (
+            focus.cards,
+            words.say("summary.focus", name=Columns([focus.bridge.variable.name])),
+            "gap",
+        )
+        verdict = "gap_stands" if status is Status.STOP else verdict
     is_tested = results.effects and results.accuracy
     return Summary(
         title=title,
-        lead=_lead(results, len(findings), words),
+        lead=lead,
         figures=_figures(results, words),
         findings=findings,
         factors=[

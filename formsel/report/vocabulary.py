@@ -41,7 +41,7 @@ from formsel.results.messages import (
     Within,
 )
 from formsel.results.ordering import month_of, weekday_of
-from formsel.results.results import Overview
+from formsel.results.results import Naming
 from formsel.results.variables import Shape, Variable
 from formsel.support.caching import cached_property
 
@@ -63,13 +63,15 @@ class Vocabulary:
     event_phrase: str = ""
 
     @classmethod
-    def of(cls, facts: Overview, styles: Mapping[str, ColumnStyle], options: ReportOptions) -> Self:
+    def of(cls, facts: Naming, styles: Mapping[str, ColumnStyle], options: ReportOptions) -> Self:
         """`styles` are the author's, under the table's own names."""
         columns = _styles(facts, styles)
         nouns = options.row, options.rows or english.plural(options.row)
         sentences = catalogue.with_overrides(options.templates, options.sentences)
-        wording = NumberFormat(options.locale), sentences, options.event_phrase
-        found = cls(facts.response, facts.unit, facts.event, *nouns, columns, *wording)
+        numbers, phrase = NumberFormat(options.locale), options.event_phrase
+        found = cls(
+            facts.response, facts.unit, facts.event, *nouns, columns, numbers, sentences, phrase
+        )
         is_one_date = len({date for _, date in facts.cycles.values()}) == 1
         for name, (cycle, date) in facts.cycles.items():
             label = found.say(f"phrases.cycles.{cycle}")
@@ -260,7 +262,7 @@ class Vocabulary:
     def place_of(
         self, estimate: float, low: float, high: float, means: Sequence[float] = ()
     ) -> int:
-        """Gives the power of ten to round a gap and its range to: that of its `means`, if it can."""
+        """Gives the power of ten for a gap and its range: that of its `means`, if it can."""
         estimate, low, high = (each * self._times for each in (estimate, low, high))
         size = max(abs(estimate), (high - low) / 4)
         first = magnitude(size) - 1
@@ -360,7 +362,7 @@ def date(days: float, finest: str = "minute") -> str:
     return f"{text} {time[:5]}" if time and finest == "minute" else text
 
 
-def _styles(facts: Overview, given: Mapping[str, ColumnStyle]) -> dict[str, ColumnStyle]:
+def _styles(facts: Naming, given: Mapping[str, ColumnStyle]) -> dict[str, ColumnStyle]:
     """The author's words come first, then those stored in the file, then what a name shows."""
     parted = {name: english.split_unit(name) for name in facts.names}
     uses = Counter(label for label, _ in parted.values())

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from formsel.report.vocabulary import Vocabulary, capitalised
+from formsel.report.english import capitalised
+from formsel.report.vocabulary import Vocabulary
 from formsel.report.what_if_script import as_json, control_data, model_data, script, script_hash
 from formsel.results.effects import Unit
 from formsel.results.labels import label_of

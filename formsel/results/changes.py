@@ -1,10 +1,10 @@
 """All that a report of the change between two models is written from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from formsel.results.effects import Unit
+from formsel.results.results import Naming
 from formsel.results.variables import Variable
 
 
@@ -13,18 +13,6 @@ class Change(StrEnum):
     LEFT = "left"
     MOVED = "moved"
     HELD = "held"
-
-
-@dataclass(frozen=True)
-class Naming:
-    """The facts from which a `Vocabulary` is made. They have the names that `Overview` gives."""
-
-    response: str
-    unit: Unit
-    event: str | None
-    stored_labels: Mapping[str, str]
-    percentages: Sequence[str]
-    cycles: Mapping[str, tuple[str, str]]
 
 
 @dataclass(frozen=True)

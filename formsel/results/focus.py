@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from formsel.results.actuals import Band
 from formsel.results.effects import Unit
 from formsel.results.variables import Variable
 
@@ -11,8 +12,8 @@ class Side:
     """One of the two values that are compared."""
 
     value: float
-    span: tuple[float, float]
-    """The bounds of the rows that stand for it. For a level, both are the value itself."""
+    band: Band
+    """The values of the rows that stand for it."""
     rows: float
     actual: float
     """The mean outcome of those rows."""

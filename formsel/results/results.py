@@ -9,8 +9,10 @@ import pandas as pd
 from formsel.results.accuracy import Binned, Fifths
 from formsel.results.actuals import Timeline
 from formsel.results.effects import Effect, Profile, Surface, Unit
+from formsel.results.focus import Bridge
 from formsel.results.messages import Message
 from formsel.results.omissions import Omission
+from formsel.results.segments import Gains, Segment
 from formsel.results.variables import Variable
 from formsel.results.verdicts import Verdict
 from formsel.support.arrays import Floats
@@ -19,19 +21,26 @@ MOST_CARDS = 8
 
 
 @dataclass(frozen=True)
-class Overview:
+class Naming:
+    """The facts by which the outcome and the columns are named."""
+
+    response: str
+    unit: Unit
+    event: str | None
+    stored_labels: Mapping[str, str]
+    percentages: Sequence[str]
+    """The columns whose text, such as 5%, was read as a share."""
+    cycles: Mapping[str, tuple[str, str]]
+    """For each name such as `month(sold)`, its function and its column."""
+    names: Sequence[str]
+    """The columns that may be named."""
+
+
+@dataclass(frozen=True)
+class Overview(Naming):
     """The facts of the table and the model that take no further work to know."""
 
     file_name: str | None
-
-    stored_labels: Mapping[str, str]
-    cycles: Mapping[str, tuple[str, str]]
-    """For each name such as `month(sold)`, its function and its column."""
-    percentages: Sequence[str]
-    """The columns whose text, such as 5%, was read as a share."""
-    response: str
-    event: str | None
-    unit: Unit
     scale: Literal["plain", "logged", "transformed", "deviance"]
     """The scale on which `r2` and the shares are measured."""
     r2: float
@@ -42,9 +51,6 @@ class Overview:
     has_fills: bool
     has_offset: bool
     is_selected: bool
-
-    names: Sequence[str] = ()
-    """Those of all the table's columns."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +74,7 @@ class Details:
     """What a full report holds beyond its first page."""
 
     timeline: Timeline | None
+
     resamples: int
     omissions: Sequence[Omission]
     out_of_fold: tuple[Fifths, Binned] | None
@@ -84,7 +91,7 @@ class Details:
 class Results:
     overview: Overview
     effects: Sequence[Effect]
-    """The largest share comes first."""
+    """Any focus comes first, and then the largest share."""
     verdicts: Mapping[str, Verdict]
     """The worst comes first."""
     accuracy: Mapping[str, Any]
@@ -97,4 +104,7 @@ class Results:
     """For each number among the first `MOST_CARDS` effects."""
     surfaces: Mapping[str, Surface] = field(default_factory=dict)
     """For each of those effects that has a moderator."""
+    bridge: Bridge | None = None
+    segments: Sequence[Segment] = ()
+    gains: Gains | None = None
     details: Details | None = None

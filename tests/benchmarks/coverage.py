@@ -91,7 +91,7 @@ def ranges(bench):
                 "Model": model,
                 "Rule": rule,
                 "Scenario": label,
-                "PostSelectionIntervals": len(found),
+                "Ranges": len(found),
                 "Ours": f"{ours:.1%}",
                 "Ordinary": f"{ordinary:.1%}",
                 "Strong width": "" if np.isnan(width) else f"{width:.3f}",

@@ -10,8 +10,8 @@ import numpy as np
 from formsel.api.selection import Selection
 from formsel.data.pseudonyms import is_private
 from formsel.errors import DataError
-from formsel.inference.analysis import Analysis
 from formsel.inference.contrasts.reference_grid import Observed, two_values, variable_of
+from formsel.inference.evidence import Evidence
 from formsel.inference.populations.level import outcome_mean
 from formsel.options.style import ColumnStyle
 from formsel.results.effects import Difference, Unit
@@ -39,8 +39,8 @@ class Crosstab:
 
 def crosstab(whole: Selection, fits: Sequence[Selection | None]) -> Crosstab:
     """A segment that could not be fitted is None."""
-    overall = whole._analysis
-    parts = [None if fit is None else fit._analysis for fit in fits]
+    overall = whole._evidence
+    parts = [None if fit is None else fit._evidence for fit in fits]
     shares: dict[str, float] = {}
     for effect in (effect for part in parts if part for effect in part.effects):
         shares[effect.variable.name] = shares.get(effect.variable.name, 0) + effect.share
@@ -62,7 +62,7 @@ def crosstab(whole: Selection, fits: Sequence[Selection | None]) -> Crosstab:
     return Crosstab([_mean(part, overall) for part in parts], comparisons)
 
 
-def _observed(overall: Analysis, parts: Sequence[Analysis | None], name: str) -> Observed | None:
+def _observed(overall: Evidence, parts: Sequence[Evidence | None], name: str) -> Observed | None:
     """Gives the variable in the whole table, whose own model may have dropped it."""
     sample = overall.run.subsample
     for each in filter(None, (overall, *parts)):
@@ -74,7 +74,7 @@ def _observed(overall: Analysis, parts: Sequence[Analysis | None], name: str) ->
     return None
 
 
-def _quoted(overall: Analysis, name: str) -> list[tuple[float, float]]:
+def _quoted(overall: Evidence, name: str) -> list[tuple[float, float]]:
     """Gives the comparison that the whole table's own report would make, if there is one."""
     own = next((x for x in overall.effects if x.variable.name == name), None)
     if own is None or own.main is None:
@@ -83,7 +83,7 @@ def _quoted(overall: Analysis, name: str) -> list[tuple[float, float]]:
     return [] if any(x.is_private for x in own.levels if x.value in ends) else [ends]
 
 
-def _other_ends(overall: Analysis, observed: Observed) -> Iterator[tuple[float, float]]:
+def _other_ends(overall: Evidence, observed: Observed) -> Iterator[tuple[float, float]]:
     style = overall.styles.get(observed.name, ColumnStyle())
     if observed.shape is not Shape.LEVELS:
         yield two_values(replace(observed, shape=Shape.STRAIGHT), style.step)
@@ -109,15 +109,15 @@ def _merit(quoted: list[tuple[float, float]], comparison: CommonComparison) -> t
 
 
 def _gap(
-    part: Analysis | None, overall: Analysis, variable: Variable, ends: tuple[float, float]
+    part: Evidence | None, overall: Evidence, variable: Variable, ends: tuple[float, float]
 ) -> Difference | None:
-    if part is None or (own := part._variables.get(variable.name)) is None:
+    if part is None or (own := part.variables.get(variable.name)) is None:
         return None
     start, end = (_value_in(own, variable, value) for value in ends)
     if start is None or end is None:
         return None
     with suppress(DataError):  # the segment's rows cannot identify it
-        (gap,) = part._standardiser.differences(variable.name, start, np.array([end]))
+        (gap,) = part.standardiser.differences(variable.name, start, np.array([end]))
         if part.overview.event != overall.overview.event:
             gap = replace(gap, estimate=-gap.estimate, low=-gap.high, high=-gap.low)
         return _in_unit(gap, part.overview.unit, overall.overview.unit)
@@ -147,7 +147,7 @@ def _in_unit(gap: Difference, own: Unit, wanted: Unit) -> Difference | None:
     return replace(gap, estimate=gap.estimate * ratio, low=gap.low * ratio, high=gap.high * ratio)
 
 
-def _mean(part: Analysis | None, overall: Analysis) -> float | None:
+def _mean(part: Evidence | None, overall: Evidence) -> float | None:
     if part is None or part.overview.cases < FEWEST_QUOTED:
         return None
     mean = outcome_mean(part.run).value

@@ -12,8 +12,9 @@ from urllib.parse import quote
 from formsel.api.builds.crosstab import CommonComparison, Crosstab
 from formsel.options.style import ReportOptions
 from formsel.report.branding import look
+from formsel.report.english import capitalised
 from formsel.report.templating import render
-from formsel.report.vocabulary import Vocabulary, capitalised
+from formsel.report.vocabulary import Vocabulary
 from formsel.results.effects import Difference, Unit
 from formsel.results.messages import Value
 from formsel.support.spreadsheets import as_text
@@ -117,9 +118,8 @@ def _mean_heading(words: Vocabulary) -> str:
 
 
 def _means(means: Sequence[float | None], words: Vocabulary) -> list[str]:
-    if words.unit is Unit.POINTS:
-        return ["" if x is None else f"{words.number(100 * x)}%" for x in means]
-    return ["" if x is None else words.level_of_outcome(x, 3) for x in means]
+    place = words.place_of_means([each for each in means if each is not None] or [0])
+    return ["" if each is None else words.mean(each, place) for each in means]
 
 
 def _cell(gap: Difference | None, words: Vocabulary) -> dict[str, Any] | None:

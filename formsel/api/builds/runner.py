@@ -13,15 +13,17 @@ from formsel.api.builds.segments import INDEX, Segment, path_for, segments
 from formsel.api.changes import Changes, diff
 from formsel.api.saved import load, of_period
 from formsel.api.selection import Selection, select_from
-from formsel.api.snapshot import words_of
+from formsel.api.wording import words_of
 from formsel.data.dataset import Dataset
 from formsel.data.reading import read
 from formsel.data.table import Names
 from formsel.errors import DataError, FitError, FormulaError, OutputError
-from formsel.report.vocabulary import Vocabulary, capitalised
+from formsel.pipeline.row_filter import filtered
+from formsel.report.english import capitalised
+from formsel.report.vocabulary import Vocabulary
 from formsel.report.writers import OUTPUT_SUFFIXES
-from formsel.results.changes import Naming
 from formsel.results.effects import Unit
+from formsel.results.results import Naming
 from formsel.support.cores import one_blas_thread
 from formsel.support.outputs import Input, checked_path, remove, write_atomically
 from formsel.support.paths import PathLike
@@ -75,7 +77,7 @@ def build(config: PathLike, data: PathLike | None = None, period: str | None = N
 
 def building(config: Path, data: Path | None, period: str | None = None) -> Iterator[Built]:
     jobs = read_config(config, data, period)
-    sources = [read(job.data, job.options) for job in jobs]
+    sources = [filtered(read(job.data, job.options), job.options)[0] for job in jobs]
     parts = [
         None if job.by is None else segments(source, job.by)
         for job, source in zip(jobs, sources, strict=True)
@@ -185,7 +187,9 @@ def _by_segment(job: Job, source: Dataset, split: list[Segment]) -> Iterator[Bui
 def _words(job: Job, source: Dataset, whole: Selection | None) -> Vocabulary:
     if whole is not None:
         return whole._words
-    naming = Naming(job.plan.response.place.text, Unit.RESPONSE, None, source.labels, (), {})
+    naming = Naming(
+        job.plan.response.place.text, Unit.RESPONSE, None, source.labels, (), {}, source.names
+    )
     return words_of(naming, source.names, job.options)
 
 

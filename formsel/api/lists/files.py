@@ -11,25 +11,23 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import xlsxwriter
 
 from formsel.api.lists.building import PredictionList
 from formsel.api.lists.texts import TEXT, Texts
 from formsel.errors import OutputError
-from formsel.support.extras import optional
 from formsel.support.outputs import write_atomically
+from formsel.support.spreadsheets import FIXED_DATE, as_texts
 
 SUFFIXES = (".csv", ".xlsx")
 MOST_SHEET_ROWS = 2**20 - 1
 
-_FORMULA = r"(?s)^[\s\p{Z}]*([=@]|[+-].*[^\d.,\s])"  # a signed number is none
 _BATCH = 50_000
 _WIDEST, _FILTER_BUTTON = 70, 4
-_FIXED_DATE = datetime(2000, 1, 1)  # so that the same inputs give the same bytes
 
 
 def require_room(target: Path, rows: int) -> None:
     if target.suffix.lower() == ".xlsx":
-        _library()
         if rows > MOST_SHEET_ROWS:
             raise OutputError(
                 f"The table has {rows:,} rows, and an Excel sheet holds {MOST_SHEET_ROWS:,}. "
@@ -90,22 +88,17 @@ def _text(cell: object) -> str:
 
 
 def _fields(texts: Texts) -> Texts:
-    """A spreadsheet that opens a CSV file would run text that starts like a formula."""
-    texts = pc.replace_substring_regex(texts, _FORMULA, r"'\0")
+    texts = as_texts(texts)
     quote, nothing = pa.scalar('"', TEXT), pa.scalar("", TEXT)
     escaped = pc.replace_substring(texts, '"', '""')
     quoted = pc.binary_join_element_wise(quote, escaped, quote, nothing)
     return pc.if_else(pc.match_substring_regex(texts, r'[",\r\n]'), quoted, texts)
 
 
-def _library() -> Any:
-    return optional("xlsxwriter", "An Excel workbook")
-
-
 def _write_workbook(content: io.BytesIO, found: PredictionList) -> None:
     table = found.table
-    with _library().Workbook(content, {"constant_memory": True, "use_zip64": True}) as book:
-        book.set_properties({"created": _FIXED_DATE})
+    with xlsxwriter.Workbook(content, {"constant_memory": True, "use_zip64": True}) as book:
+        book.set_properties({"created": FIXED_DATE})
         sheet, columns = book.add_worksheet("list"), []
         for at, (name, cells) in enumerate(table.items()):
             if is_number := _is_number(name, cells, found):

@@ -1,7 +1,7 @@
 """Reasons in the report's labels and the rows' own values."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from formsel.api.lists.texts import TEXT, Texts, by_group, by_value, numerals
+from formsel.api.wording import words_of
 from formsel.data.column import Column, Kind
 from formsel.data.dataset import Dataset
 from formsel.data.identifiers import are_years
@@ -17,15 +18,15 @@ from formsel.data.table import Names, Table
 from formsel.design.calendar import CYCLES, on_clock
 from formsel.formula.syntax import names_in, spell
 from formsel.options.analysis import ListOptions
-from formsel.options.style import ColumnStyle, ReportOptions
+from formsel.options.style import ReportOptions
 from formsel.pipeline.model import Model
 from formsel.pipeline.prediction import Measure, as_fitted, measured_chunk, typed_inputs
 from formsel.pipeline.reasons import NO_REASON, Reasons
-from formsel.report.numbers import NumberFormat
-from formsel.report.vocabulary import Vocabulary, capitalised
-from formsel.results import catalogue
+from formsel.report.english import capitalised
+from formsel.report.vocabulary import Vocabulary
 from formsel.results.effects import Unit
 from formsel.results.labels import MISSING_LEVEL, label_of
+from formsel.results.results import Naming
 from formsel.support.arrays import Floats, Ints
 
 _ANSWERS = {"True": "yes", "False": "no"}
@@ -50,30 +51,21 @@ class Wording:
 
     def _vocabulary(self, source: Dataset) -> Vocabulary:
         model, present = self.model, Names(source.names)
-        names = Names([*model.kinds, *model.spec.subjects])
-        columns = {names.find(name) or name: each for name, each in self.style.columns.items()}
-        for name, kind in model.kinds.items():
-            style, own = columns.get(name, ColumnStyle()), str(present.find(name))
-            label = style.label or self.stored_labels.get(name) or source.labels.get(own, "")
-            is_unscaled = kind is Kind.NUMERIC and style.unit in ("", "%") and style.times == 1
-            if is_unscaled and source.has_percent_signs(own):  # 5% was read as 0.05
-                style = replace(style, unit="%", times=100)
-            columns[name] = replace(style, label=label)
-        words = Vocabulary(
-            response=model.scale.label,
-            unit=Unit.RESPONSE,
-            columns=columns,
-            numbers=NumberFormat(self.style.locale),
-            sentences=catalogue.with_overrides(self.style.templates),
+        own = {name: str(present.find(name)) for name in model.kinds}
+        labels = {
+            name: self.stored_labels.get(name) or source.labels.get(own[name]) for name in own
+        }
+        numbers = (name for name, kind in model.kinds.items() if kind is Kind.NUMERIC)
+        naming = Naming(
+            model.scale.label,
+            Unit.RESPONSE,
+            None,
+            {name: label for name, label in labels.items() if label},
+            [name for name in numbers if source.has_percent_signs(own[name])],
+            model.spec.cycle_parts,
+            list(own),
         )
-        for call in model.spec.cycles:
-            label = words.say(f"phrases.cycles.{call.function}")
-            if names_in(*model.spec.cycles)[1:]:
-                date = words.label(names_in(call)[0])
-                label = words.say("phrases.cycles.of", cycle=label, date=date)
-            style = columns.get(spell(call), ColumnStyle())
-            columns[spell(call)] = replace(style, label=style.label or label)
-        return words
+        return words_of(naming, [*model.kinds, *model.spec.subjects], self.style)
 
 
 def _of_chunk(

@@ -24,8 +24,8 @@ def check(evidence: Evidence) -> Verdict:
     if not isinstance(method, SubsetMethod) or not method.selects or evidence.is_perfect:
         return NOT_RUN
     if terms := _unreached(run):
-        labels, names = Joined([term.label for term in terms]), Columns(terms[0].subjects)
-        return Verdict(Status.CAUTION, "interaction", terms=labels, names=names)
+        labels, parts = Joined([term.label for term in terms]), Columns(terms[0].subjects)
+        return Verdict(Status.CAUTION, "interaction", terms=labels, names=parts)
     names = [name for name in run.study.variables if name not in run.model.kinds]
     names = [name for name in names if run.subsample.table[name].kind in (Kind.NUMERIC, Kind.DATE)]
     found = misshapes(run, evidence.influence.residuals, names[:500], _LEAST_GAIN)

@@ -49,7 +49,7 @@ def _groups(run: Run, held: OutOfFold) -> Iterator[tuple[Message, Mask]]:
             for code in np.flatnonzero(
                 np.bincount(codes) >= max(_LARGE * len(codes), FEWEST_QUOTED)
             ):
-                level = Value(variable_of(name, column, run.drawn.batch, ()).described, code)
+                level = Value(variable_of(name, column, run.drawn.batch, ()).described, int(code))
                 yield (
                     Message("checks.totals.group", name=Columns([name]), level=level),
                     codes == code,

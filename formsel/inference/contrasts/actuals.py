@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 
 from formsel.data.table import Table
+from formsel.design.response import ResponseScale
 from formsel.inference.contrasts.bands import band_at, bands_along
 from formsel.inference.contrasts.moderators import near
 from formsel.inference.contrasts.reference_grid import Observed
-from formsel.pipeline.model import Model
-from formsel.pipeline.preprocessor import Preprocessor
+from formsel.inference.group_means import over_all_rows
 from formsel.pipeline.run import Run
 from formsel.results.actuals import Band, Group
 from formsel.results.effects import Contrast, Effect
@@ -29,21 +29,16 @@ def with_actuals(
     run: Run, effects: Sequence[Effect], variables: Mapping[str, Observed]
 ) -> list[Effect]:
     cells = [cell for effect in effects for cell in _cells(effect, variables)]
-    groups = counted(run, cells)
+    groups = counted(run, cells) if cells else {}
     return [_filled(effect, variables, groups) for effect in effects]
 
 
 def counted(run: Run, cells: Sequence[Cell]) -> dict[Cell, Group]:
     """Counts all the rows, with the report's weights. It leaves out the cells that have none."""
-    cells, subsample = list(dict.fromkeys(cells)), run.subsample
-    origin = float(np.median(subsample.actual))  # so that squares keep their digits
-    if not run.study.rows.is_long or not cells:
-        sums = _sums(cells, subsample.table, subsample.batch, subsample.actual - origin)
-    else:
-        preprocessor = run.encoded.preprocessor
-        read = [*(run.model.kinds if any(cells) else ()), *preprocessor.needs]
-        chunks = run.study.rows.chunks.only(read)
-        sums = chunks.gather(partial(_chunk_sums, cells, preprocessor, run.model, origin))
+    cells = list(dict.fromkeys(cells))
+    origin = float(np.median(run.drawn.actual))  # so that squares keep their digits
+    names = {name: None for cell in cells for name, _ in cell}
+    sums = over_all_rows(run, names, partial(_sums, cells, run.model.scale, origin))
     groups = {}
     for cell, (heads, weight, x, y, squares) in zip(cells, sums.tolist(), strict=True):
         if weight > 0:
@@ -68,15 +63,10 @@ def rows_in(cell: Cell, table: Table) -> Mask:
     return rows
 
 
-def _chunk_sums(
-    cells: Sequence[Cell], preprocessor: Preprocessor, model: Model, origin: float, raw: Table
+def _sums(
+    cells: Sequence[Cell], scale: ResponseScale, origin: float, table: Table, batch: Batch
 ) -> Floats:
-    table = model.spec.with_cycles(preprocessor.cleaning.apply(raw))
-    batch = preprocessor(raw.only(preprocessor.needs))
-    return _sums(cells, table, batch, model.scale.restore(batch.y) - origin)
-
-
-def _sums(cells: Sequence[Cell], table: Table, batch: Batch, actual: Floats) -> Floats:
+    actual = scale.restore(batch.y) - origin
     sums, cases, heads = np.zeros((len(cells), 5)), batch.cases, batch.heads
     for own, cell in zip(sums, cells, strict=True):
         rows = np.flatnonzero(rows_in(cell, table))

@@ -1,4 +1,4 @@
-"""Which rows stand for a value of a variable, in bands that a reader can set up in a pivot table."""
+"""Which rows stand for a value of a variable, in bands that a reader can use in a pivot table."""
 
 import math
 from itertools import pairwise
@@ -18,7 +18,7 @@ _DAYS = (1 / 24, 0.25, 1, 3, 7, 15, 30, 91, 182, 365, 730, 1826, 3652)
 
 
 def band_at(variable: Observed, value: float, other: float) -> Band:
-    """Gives the value itself, its side of a step, or else a round band that stops short of `other`."""
+    """Gives the value itself, its side of a step, or a round band that stops short of `other`."""
     values, cases = variable.tally
     total, here = float(cases.sum()), float(cases[values == value].sum())
     has_few = len(values) <= 2 * FEW_VALUES and here >= FEWEST_QUOTED

@@ -1,27 +1,16 @@
 """The raw gap of the focus, what each factor accounts for, and the adjusted gap."""
 
-import math
-from collections.abc import Sequence
-from functools import partial
-
-import numpy as np
-
 from formsel.errors import OptionError
 from formsel.inference.contrasts.reference_grid import variable_of
 from formsel.inference.contrasts.standardisation import NotEstimable
 from formsel.inference.evidence import Evidence
-from formsel.inference.focus.steps import Span, TwoGroups, within
-from formsel.inference.group_means import group_totals
+from formsel.inference.focus.steps import TwoGroups
 from formsel.pipeline.run import Run
-from formsel.results.effects import Contrast, Effect
 from formsel.results.focus import Bridge, Part, Side, Step
-from formsel.results.variables import FEWEST_QUOTED, Shape, Variable
-from formsel.support.arrays import weighted_quantile
-
-_NEAR = 0.25  # of the distance between the two values
+from formsel.results.variables import Variable
 
 
-def bridge(evidence: Evidence, effects: Sequence[Effect]) -> Bridge | None:
+def bridge(evidence: Evidence) -> Bridge | None:
     """Gives None without a focus. The comparison and the adjusted gap are those of its effect.
 
     It raises `NotEstimable` if the model cannot vary the focus.
@@ -29,6 +18,7 @@ def bridge(evidence: Evidence, effects: Sequence[Effect]) -> Bridge | None:
     run = evidence.run
     if (focus := run.study.focus) is None:
         return None
+    effects = evidence.contrasts
     effect = next((each for each in effects if each.variable.name == focus), None)
     if effect is None or (main := effect.main) is None:
         raise NotEstimable(
@@ -40,17 +30,14 @@ def bridge(evidence: Evidence, effects: Sequence[Effect]) -> Bridge | None:
             f"focus: a compared level of '{focus}' has so few rows that it may be one person. "
             "Choose a commoner reference in columns=."
         )
-    spans = _spans(run, effect, main)
-    totals = group_totals(run, [focus], partial(within, focus, spans))
-    means, found = totals.outcome[:2] / totals.cases[:2], main.difference
-    start, end = map(
-        Side,
-        (main.start, main.end),
-        spans,
-        totals.heads.tolist(),
-        means.tolist(),
-        (found.before, found.after),
-    )
+    if main.actual is None:
+        raise NotEstimable(
+            f"focus: no rows lie near the compared values of '{focus}'. Give it another step in "
+            "columns=."
+        )
+    found, (first, second) = main.difference, main.actual
+    start = Side(main.start, first.band, first.cases, first.mean, found.before)
+    end = Side(main.end, second.band, second.cases, second.mean, found.after)
     tied = effect.tied if found.is_joint else ()
     groups = TwoGroups(evidence, focus, start, end, found.estimate)
     parts, remainder = groups.steps(tied)
@@ -82,22 +69,3 @@ def bridge(evidence: Evidence, effects: Sequence[Effect]) -> Bridge | None:
 
 def _described(run: Run, name: str) -> Variable:
     return variable_of(name, run.subsample.table[name], run.subsample.batch, ()).described
-
-
-def _spans(run: Run, effect: Effect, main: Contrast) -> list[Span]:
-    """A number's rows lie around its value, and none counts for both sides."""
-    ends = main.start, main.end
-    if effect.variable.shape is Shape.LEVELS:
-        return [(value, value) for value in ends]
-    values, heads = run.subsample.table[effect.variable.name].values, run.subsample.batch.heads
-    middle, spans = sum(ends) / 2, []
-    for value in ends:
-        is_lower = value < middle
-        own = values < middle if is_lower else values >= middle
-        enough = FEWEST_QUOTED / heads[own].sum()
-        nearest = float(weighted_quantile(np.abs(values[own] - value), heads[own], enough))
-        reach = max(_NEAR * abs(main.end - main.start), nearest * (1 + 1e-9))
-        low, high = value - reach, value + reach
-        below = math.nextafter(middle, -math.inf)
-        spans.append((low, min(high, below)) if is_lower else (max(low, middle), high))
-    return spans

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from formsel.data.table import Table
 from formsel.inference.contrasts.standardisation import set_values, unit_of
 from formsel.inference.evidence import Evidence
 from formsel.inference.focus.decomposition import (
@@ -23,14 +22,7 @@ from formsel.results.focus import Side, Step
 from formsel.support.arrays import Floats, Mask
 from formsel.support.caching import cached_property
 
-Span = tuple[float, float]
-
 _TRIFLING = 0.05  # of the parts' sizes; a smaller remainder is spread over them
-
-
-def within(focus: str, spans: Sequence[Span], table: Table) -> list[Mask]:
-    values = table[focus].values
-    return [(values >= low) & (values <= high) for low, high in spans]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +48,10 @@ class TwoGroups:
 
     @cached_property
     def _members(self) -> list[Mask]:
-        return within(self.focus, (self.start.span, self.end.span), self.run.subsample.table)
+        return [
+            side.band.holds(self.run.subsample.table[self.focus].values)
+            for side in (self.start, self.end)
+        ]
 
     @cached_property
     def _shares(self) -> list[Floats]:

@@ -190,7 +190,7 @@ def _bars(chart: BarChart, canvas: Canvas, is_small: bool) -> None:
             if each.ranges is not None and each.ranges[0][at] < each.ranges[1][at]:
                 ends += [x.at(side[at]) for side in each.ranges]
                 canvas.line(ends[2:], [middle] * 2, INK, 0.9)
-            if has_bars and value < 0 and not start:
+            if has_bars and min(value, start) < 0 and max(value, start) <= 0:
                 canvas.write(
                     min(ends) - 4, middle, each.texts[at], "end", INK if is_quoted else MUTED
                 )

@@ -41,7 +41,9 @@ def effect_chart(
         comparison = course_of(effect, words).comparison
     if effect.levels:
         return _of_levels(effect, finding, comparison, names, is_small)
-    return profile and _of_number(effect, finding, profile, comparison, names, is_small)
+    if profile is None:
+        return None
+    return _of_number(effect, finding, profile, comparison, names, is_small)
 
 
 def _of_number(

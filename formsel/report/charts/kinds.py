@@ -84,7 +84,7 @@ class BarChart:
 
     @property
     def starts_at_zero(self) -> bool:
-        """Bars far from zero would all look alike, and cut ones would mislead, so those are dots."""
+        """Bars far from zero would all look alike, and cut ones would mislead, so are dots."""
         low, high = self.scale.values.min(), self.scale.values.max()
         return bool(low * high <= 0 or high - low > 0.12 * max(abs(low), abs(high)))
 

@@ -43,6 +43,15 @@ def outcome_scale(values: ArrayLike, words: Vocabulary, place: int | None = None
     )
 
 
+def gap_scale(values: ArrayLike, words: Vocabulary, place: int) -> Scale:
+    """Is in the unit of the effects. `place` is the power of ten to which the text rounds."""
+    if words.unit is Unit.RESPONSE:
+        return outcome_scale(values, words, place)
+    gaps = np.asarray(values, dtype=float)
+    pattern = _digits(gaps, place) + ('"%"' if words.unit is Unit.PERCENT else "")
+    return Scale(gaps, words.signed, pattern=pattern, decimals=-place)
+
+
 def _tick(name: str, words: Vocabulary, value: float) -> str:
     """Leaves out a unit that is a word, which the text around the chart gives."""
     if words.is_money(name) or words.style(name).unit == "%":

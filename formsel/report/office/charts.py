@@ -93,9 +93,11 @@ def _bars(chart: BarChart, insert: Insert, size: float) -> Any:
     scale, starts = chart.scale, chart.series[0].starts
     series = [(each.label or chart.caption, _shown(each.values, scale)) for each in chart.series]
     kind = XL_CHART_TYPE.BAR_CLUSTERED
-    if starts is not None:
+    categories = chart.categories
+    if starts is not None:  # a stack has no place for a label at its end
+        categories = list(map("{} ({})".format, categories, chart.series[0].texts))
         series, kind = _floating(chart.series[0], starts, scale), XL_CHART_TYPE.BAR_STACKED
-    frame = insert(kind, by_category(chart.categories, series))
+    frame = insert(kind, by_category(categories, series))
     made, plot = frame.chart, frame.chart.plots[0]
     plot.gap_width, plot.overlap, plot.vary_by_categories = 60, 0 if starts is None else 100, False
     made.category_axis.reverse_order, made.value_axis.has_major_gridlines = True, False
@@ -125,7 +127,7 @@ def _bars(chart: BarChart, insert: Insert, size: float) -> Any:
 
 
 def _floating(bars: Bars, starts: Floats, scale: Scale) -> list[tuple[str, Floats]]:
-    """Stacks each bar on one that is not drawn. Stacks grow from zero, so a bar may need two parts."""
+    """Stacks each bar on a hidden one. Stacks grow from zero, so a bar may need two parts."""
     low, high = np.sort(_shown(np.array([starts, bars.values]), scale), axis=0)
     hidden = low.clip(min=0) + high.clip(max=0)
     above, below = high.clip(min=0) - low.clip(min=0), low.clip(max=0) - high.clip(max=0)
@@ -164,13 +166,15 @@ def _lines(chart: LineChart, insert: Insert, size: float, is_small: bool) -> Any
         _styled(drawn, each)
         for mark in (mark for mark in chart.marks if mark.colour == each.colour):
             at = mark.x if chart.x.kind == "levels" else np.flatnonzero(each.x == mark.x)[0]
-            others = [np.interp(mark.x, x.x, x.y) for x in series if x is not each and len(x.x)]
+            others = [
+                float(np.interp(mark.x, x.x, x.y)) for x in series if x is not each and len(x.x)
+            ]
             _labelled(
                 drawn.points[int(at)],
                 mark.text,
                 each.colour,
                 size,
-                mark.y >= np.mean(others or [0]),
+                mark.y * len(others) >= sum(others),
             )
     return frame
 

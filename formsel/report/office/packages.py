@@ -5,7 +5,6 @@ import re
 import warnings
 import zipfile
 from collections.abc import Callable
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +13,8 @@ from PIL import Image
 from formsel.errors import OptionError
 from formsel.options.style import ReportOptions
 from formsel.report.branding import logo_content
+from formsel.support.spreadsheets import FIXED_DATE
 
-FIXED_DATE = datetime(2000, 1, 1)  # so that the same inputs give the same bytes
 _LARGEST = 200 * 2**20
 # XML 1.0 cannot hold these, and a column's name may.
 _UNWRITABLE = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")

@@ -8,7 +8,8 @@ from typing import Any
 import xlsxwriter
 from pptx.chart.data import CategoryChartData, XyChartData
 
-from formsel.report.office.packages import FIXED_DATE, writable
+from formsel.report.office.packages import writable
+from formsel.support.spreadsheets import FIXED_DATE
 
 
 class _TextStaysText:
@@ -27,11 +28,11 @@ class _TextStaysText:
         return content.getvalue()
 
 
-class CategoryData(_TextStaysText, CategoryChartData):
+class CategoryData(_TextStaysText, CategoryChartData):  # type: ignore[misc]
     """Values by category."""
 
 
-class PointData(_TextStaysText, XyChartData):
+class PointData(_TextStaysText, XyChartData):  # type: ignore[misc]
     """Values at any points along a number."""
 
 

@@ -23,6 +23,7 @@ class Writer(NamedTuple):
     """Raises `DependencyError`, before the slow work, if something must be installed."""
     order: int = 0
     """Among several outputs, a lower one is written first."""
+    runs_scripts: bool = False
 
 
 def writer_for(path: Path) -> Writer:

@@ -10,4 +10,4 @@ def _write(document: Document, options: ReportOptions) -> bytes:
     return render_document("report.html.j2", document, options).encode()
 
 
-WRITER = Writer(_write, "body")
+WRITER = Writer(_write, "body", runs_scripts=True)

@@ -8,8 +8,8 @@ import xlsxwriter
 
 from formsel.options.style import ReportOptions
 from formsel.report.document import Document
-from formsel.report.office.packages import FIXED_DATE
 from formsel.report.writers import Writer
+from formsel.support.spreadsheets import FIXED_DATE
 
 _WIDEST = 90
 
