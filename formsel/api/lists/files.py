@@ -27,12 +27,11 @@ _WIDEST, _FILTER_BUTTON = 70, 4
 
 
 def require_room(target: Path, rows: int) -> None:
-    if target.suffix.lower() == ".xlsx":
-        if rows > MOST_SHEET_ROWS:
-            raise OutputError(
-                f"The table has {rows:,} rows, and an Excel sheet holds {MOST_SHEET_ROWS:,}. "
-                "Write a .csv file, or split the table."
-            )
+    if target.suffix.lower() == ".xlsx" and rows > MOST_SHEET_ROWS:
+        raise OutputError(
+            f"The table has {rows:,} rows, and an Excel sheet holds {MOST_SHEET_ROWS:,}. "
+            "Write a .csv file, or split the table."
+        )
 
 
 def write_list(target: Path, found: PredictionList) -> None:
