@@ -11,6 +11,7 @@ from formsel.api.selection import Selection
 from formsel.data.pseudonyms import is_private
 from formsel.errors import DataError
 from formsel.inference.contrasts.reference_grid import Observed, two_values, variable_of
+from formsel.inference.contrasts.standardisation import unit_of
 from formsel.inference.evidence import Evidence
 from formsel.inference.populations.level import outcome_mean
 from formsel.options.style import ColumnStyle
@@ -118,9 +119,9 @@ def _gap(
         return None
     with suppress(DataError):  # the segment's rows cannot identify it
         (gap,) = part.standardiser.differences(variable.name, start, np.array([end]))
-        if part.overview.event != overall.overview.event:
+        if part.run.model.event != overall.run.model.event:
             gap = replace(gap, estimate=-gap.estimate, low=-gap.high, high=-gap.low)
-        return _in_unit(gap, part.overview.unit, overall.overview.unit)
+        return _in_unit(gap, unit_of(part.run.model), unit_of(overall.run.model))
     return None
 
 
@@ -148,7 +149,7 @@ def _in_unit(gap: Difference, own: Unit, wanted: Unit) -> Difference | None:
 
 
 def _mean(part: Evidence | None, overall: Evidence) -> float | None:
-    if part is None or part.overview.cases < FEWEST_QUOTED:
+    if part is None or part.run.training.totals.heads < FEWEST_QUOTED:
         return None
     mean = outcome_mean(part.run).value
-    return mean if part.overview.event == overall.overview.event else 1 - mean
+    return mean if part.run.model.event == overall.run.model.event else 1 - mean
