@@ -12,11 +12,14 @@ import openpyxl
 import pytest
 
 import formsel
+from formsel.api.builds.config import read_config
+from formsel.errors import DependencyError
+from formsel.report.writers import pdf
 from tests.commands import command, python
 from tests.reports import Page, needs_pango
 from tests.samples import mixed, noise
 
-CONFIG = 'data = "t.csv"\nformula = "y ~ ."\nresamples = 3\n'
+CONFIG = 'data = "t.csv"\nformula = "y ~ ."\nresamples = 3\nfolds = 3\n'
 
 
 @pytest.fixture
@@ -32,28 +35,81 @@ def build(folder, text, *arguments):
     return command("build", "project/r.toml", *arguments)
 
 
-def test_init_lists_every_column_and_builds(folder):
-    odd = 'say "hi"\\ # [x]'
-    mixed(1).rename(columns={"a": odd, "y": "Net Sales"}).assign(id=range(80)).to_csv(
-        folder / "t.csv", index=False
-    )
-    arguments = [
-        "init",
-        "project/t.csv",
-        "--target",
-        "net sales",
-        "-o",
-        "project/r.toml",
-        "--resamples",
-        "3",
-    ]
-    assert command(*arguments).exit_code == 0
-    text = (folder / "r.toml").read_text(encoding="utf-8")
-    assert list(tomllib.loads(text)["columns"]) == [odd, *"bcdgh", "Net Sales", "id"]
+def init(folder, frame, target, *flags):
+    frame.to_csv(folder / "t.csv", index=False)
+    arguments = "project/t.csv", "--target", target, "-o", "project/r.toml", "--resamples", "3"
+    result = command("init", *arguments, "--folds", "3", *flags)
+    assert result.exit_code == 0, result.output
+    return (folder / "r.toml").read_text(encoding="utf-8")
+
+
+@pytest.fixture
+def without_pango(monkeypatch):
+    def refuse():
+        raise DependencyError("PDF needs the Pango library.")
+
+    monkeypatch.setattr(pdf, "WRITER", pdf.WRITER._replace(require=refuse))
+
+
+def test_init_puts_the_labels_first_and_builds_unedited(folder, without_pango):
+    frame = mixed(1).rename(columns={"a": "mass_kg", "y": "Net Sales"}).assign(id=range(80))
+    frame["Net Sales"] += 3 * frame["mass_kg"]
+    text = init(folder, frame, "net sales")
+    config = tomllib.loads(text)
+    assert list(config) == ["row", "columns", "data", "formula", "outputs", "resamples", "folds"]
+    assert list(config["columns"])[:2] == ["Net Sales", "mass_kg"]
+    assert set(config["columns"]) == set(frame)
+    assert config["columns"]["mass_kg"] == {"label": "mass", "unit": "kg"}
+    assert config["columns"]["g"] == {"label": "g"}
     assert "held out, identifier" in text
-    assert "--force" in command(*arguments).stderr
-    assert build(folder, text.replace('"r.pdf", ', "")).exit_code == 0
-    assert formsel.load(folder / "r.json").formula.startswith("`Net Sales` ~")
+    assert config["outputs"] == ["r.html", "r.json"]
+    assert build(folder, text + 'title = "Added at the end"').exit_code == 0
+    assert "Added at the end" in (folder / "r.html").read_text(encoding="utf-8")
+    plain = formsel.select("`Net Sales` ~ .", folder / "t.csv", resamples=3)
+    assert list(formsel.load(folder / "r.json").effects.sentence) == list(plain.effects.sentence)
+
+
+@needs_pango
+def test_init_asks_for_a_pdf_and_replaces_no_config_unless_forced(folder):
+    assert "r.pdf" in tomllib.loads(init(folder, mixed(1), "y"))["outputs"]
+    (folder / "r.toml").write_text("mine")
+    again = command("init", "project/t.csv", "-t", "y", "-o", "project/r.toml")
+    assert "--force" in again.stderr
+    assert (folder / "r.toml").read_text() == "mine"
+    assert init(folder, mixed(1), "y", "--force") != "mine"
+
+
+def test_init_keeps_users_text_as_text(folder, without_pango):
+    names = {"a": 'say "hi"\\ # [x]', "b": "{{ 7 * 7 }}.b", "c": "größe\x7f"}
+    frame = mixed(1, 160).rename(columns=names)
+    event = 'gone" \\ {{ x }}'
+    frame["y"] = (frame["y"] > frame["y"].median()).map({True: event, False: "here"})
+    frame = frame.rename(columns={"y": "y\x1b[2J"})
+    text = init(folder, frame, "y\x1b[2J", "--event", event, "--where", 'g != "r"')
+    config = tomllib.loads(text)
+    assert set(config["columns"]) == set(frame)
+    assert (config["event"], config["where"]) == (event, 'g != "r"')
+    assert f"# What a row did if y [2J is {event}," in text
+    result = build(folder, text.replace('event_phrase = ""', 'event_phrase = "left"'))
+    assert result.exit_code == 0, result.output
+    assert "cases that left" in result.stdout
+
+
+def test_init_labels_only_the_kept_columns_of_a_wide_table(folder, without_pango):
+    frame = noise(100, 500).assign(y=lambda f: f.y + 2 * f.x7 - 2 * f.x480)
+    text = init(folder, frame, "y")
+    assert list(tomllib.loads(text)["columns"]) == ["y", "x7", "x480"]
+    assert "The other 498" in text
+    assert len(text.splitlines()) < 25
+
+
+def test_init_finds_the_table_from_another_folder(folder, without_pango):
+    (folder / "t.csv").rename(folder / "~t.csv")
+    for config in (Path("project/~r.toml"), Path("elsewhere/deep/r.toml")):
+        assert command("init", "project/~t.csv", "-t", "y", "-o", config).exit_code == 0
+        (job,) = read_config(config)
+        assert job.data.samefile(folder / "~t.csv")
+        assert job.outputs[0] == config.with_suffix(".html")
 
 
 def test_several_reports_share_settings_and_data_can_be_swapped(folder):
@@ -79,7 +135,7 @@ def test_several_reports_share_settings_and_data_can_be_swapped(folder):
     assert "advertising" in (folder / "one.md").read_text(encoding="utf-8")
     two = formsel.load(folder / "out/two.json")
     assert two.metrics["rows"] == 50
-    assert "kg higher in advertising" in two.effects.sentence[0]
+    assert re.search(r"advertising.*\d\skg", two.effects.sentence[0])
 
 
 def test_a_report_per_segment_stays_in_its_folder(folder):
@@ -157,7 +213,7 @@ def test_no_output_may_be_any_reports_input(folder):
 
 @needs_pango
 def test_the_same_inputs_give_the_same_bytes(folder):
-    names = ["r.pdf", "r.html", "r.json", "r.xlsx", "r.md"]
+    names = ["r.pdf", "r.html", "r.json", "r.xlsx", "r.md", "r.pptx", "r.docx"]
     (folder / "r.toml").write_text(
         CONFIG.replace("y ~ .", "y ~ . + g:h:a | all_in()") + f"outputs = {names}"
     )

@@ -13,8 +13,10 @@ import pytest
 
 import formsel
 from formsel.design.functions import FUNCTIONS
+from formsel.inference import permutation, stability
 from formsel.options.analysis import Options
-from tests.commands import command, python
+from formsel.options.style import FINDING_SLOTS, SECTIONS, ColumnStyle
+from tests.commands import command
 from tests.reports import needs_pango
 
 ROOT = Path(__file__).parent.parent
@@ -32,6 +34,10 @@ def text_of(page):
 
 @pytest.fixture
 def checkout(tmp_path, monkeypatch):
+    """It has few reruns by default, since they take most of the time and no page shows them."""
+    monkeypatch.setattr(stability, "RESAMPLES", 2)
+    monkeypatch.setattr(stability, "_FEWEST", 2)
+    monkeypatch.setattr(permutation, "_SHUFFLES", 19)
     shutil.copytree(
         ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns("reports")
     )
@@ -39,10 +45,20 @@ def checkout(tmp_path, monkeypatch):
     return tmp_path
 
 
+def hurry(monkeypatch):
+    """Cuts the folds and the shuffles too, where no figure is compared."""
+    of = Options.of
+    monkeypatch.setattr(Options, "of", lambda given: of({"folds": 2, **given}))
+    monkeypatch.setattr(permutation, "_SHUFFLES", 2)
+    monkeypatch.setattr(permutation, "_FEWEST", 2)
+
+
 @pytest.mark.parametrize(
     "page", [each for each in PAGES if BLOCK.search(text_of(each))], ids=lambda page: page.name
 )
-def test_the_code_on_each_page_runs(page, checkout, capsys):
+def test_the_code_on_each_page_runs(page, checkout, capsys, monkeypatch):
+    if not OUTPUT.search(text_of(page)):
+        hurry(monkeypatch)
     for language, code in BLOCK.findall(text_of(page)):
         Path(f"block.{language}").write_text(code, encoding="utf-8")
         if language == "python":
@@ -73,21 +89,80 @@ def test_every_option_and_function_is_documented():
     ] == []
 
 
+def test_every_section_column_key_and_slot_is_documented():
+    keys = [*SECTIONS, *(each.name for each in fields(ColumnStyle))]
+    names = [*keys, *(f"{{{slot}}}" for slot in FINDING_SLOTS)]
+    assert [name for name in names if f"`{name}`" not in text_of(ROOT / "docs/reports.md")] == []
+
+
+RELEASED_BLOCKS = """styles summary contents accuracy cards card other_factors left_out trust method
+appendix footer"""
+RELEASED_KEYS = {
+    "": "title footer notes paper accent accent_text logo fonts full minor_factors data_notes",
+    "summary.": "title lead status verdict use_for not_for checks",
+    "summary.figures[0].": "number caption",
+    "summary.factors[0].": "name label comparison gap range share share_text sentence",
+    "accuracy.": "sentence worst how",
+    "cards[0].": "label finding.title finding.sentence notes[0].heading notes[0].text",
+    "left_out[0].": "heading sentences[0][1] others",
+    "checks[0].": "check status message action",
+    "method.": "text",
+    "facts[0]": "[0] [1]",
+}
+RELEASED_MACROS = """
+{% from "charts.html.j2" import figure %}{% from "tables.html.j2" import grid %}
+{% for each in [accuracy.chart, cards[0].chart, method.chart] + diagnostics %}
+{{ figure(each, "a chart", accent_text) }}
+{% endfor %}
+{% for each in [accuracy.grid, coefficients] + method.grids %}{{ grid(each) }}{% endfor %}
+{{ other_factors|length }} more"""
+
+
+def test_the_released_blocks_and_context_keys_still_work(checkout):
+    formula = "Sale_Price ~ Gr_Liv_Area + Year_Built | forward()"
+    fit = formsel.select(formula, "examples/homes.csv", folds=3)
+
+    def rendered(template):
+        Path("report.html.j2").write_text(template, encoding="utf-8")
+        return text_of(fit.report("out/r.html", templates=".", hide="what_if"))
+
+    blocks = RELEASED_BLOCKS.split()
+    page = rendered(
+        '{% extends "formsel/report.html.j2" %}'
+        + "".join(f"{{% block {x} %}}[{x}]{{{{ super() }}}}{{% endblock %}}" for x in blocks)
+    )
+    assert [name for name in blocks if f"[{name}]" not in page] == []
+    keys = (owner + key for owner, own in RELEASED_KEYS.items() for key in own.split())
+    page = rendered("".join(f"{{{{ {key} }}}}" for key in keys) + RELEASED_MACROS)
+    assert "year built" in page
+    assert page.count("<svg") >= 4
+    assert page.endswith("0 more")
+
+
+EXAMPLES = {
+    "churn": "customers that left",
+    "homes": "living area",
+    "loans": "interest rate",
+    "visits": "doctor visits",
+}
+SIGNATURES = {".pdf": b"%PDF", ".html": b"<!DOCTYPE", ".pptx": b"PK", ".docx": b"PK", ".json": b"{"}
+
+
 @needs_pango
-@pytest.mark.parametrize(
-    ("name", "words"),
-    [("homes", "living area"), ("loans", "interest rate"), ("visits", "doctor visits")],
-)
-def test_the_examples_build(name, words, checkout):
-    (built,) = formsel.build(f"examples/{name}.toml")
+@pytest.mark.parametrize("config", sorted(ROOT.glob("examples/*.toml")), ids=lambda path: path.stem)
+def test_the_examples_build(config, checkout, monkeypatch):
+    hurry(monkeypatch)
+    (built,) = formsel.build(f"examples/{config.name}")
     assert built.fit.verdict != "stop"
-    assert words in built.fit.headline
-    assert (checkout / f"examples/reports/{name}.pdf").read_bytes().startswith(b"%PDF")
+    assert EXAMPLES[config.stem] in built.fit.headline.lower()
+    assert Path(f"examples/reports/{config.stem}.pdf") in built.paths
+    assert all(x.read_bytes().lstrip().startswith(SIGNATURES[x.suffix]) for x in built.paths)
 
 
-def test_the_example_tables_are_what_their_script_makes(tmp_path):
-    assert python(ROOT / "examples/make_tables.py", tmp_path).returncode == 0
-    for name in ("homes.csv", "loans.csv", "visits.csv"):
+def test_the_example_tables_are_what_their_script_makes(tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.argv", ["make_tables.py", str(tmp_path)])
+    runpy.run_path(str(ROOT / "examples/make_tables.py"))
+    for name in (f"{each}.csv" for each in EXAMPLES):
         assert text_of(tmp_path / name) == text_of(ROOT / "examples" / name)
 
 
@@ -113,7 +188,7 @@ def test_each_public_name_has_an_example_that_runs(name, checkout):
 @pytest.mark.parametrize("page", ["contributing.md", "architecture.md"])
 def test_the_files_that_a_page_names_exist(page):
     named = re.findall(
-        r"`([\w/]+/|[\w/]+/[\w.]+\.(?:py|toml|j2|css|R))`", text_of(ROOT / "docs" / page)
+        r"`([\w/]+/|[\w/]+/[\w.]+\.(?:py|toml|j2|css|js|R))`", text_of(ROOT / "docs" / page)
     )
     assert named
     assert [x for x in named if not ((ROOT / x).exists() or (ROOT / "formsel" / x).exists())] == []
