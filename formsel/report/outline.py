@@ -1,6 +1,7 @@
 """The report as a plain run of sections, for the writers that have no templates."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from formsel.report.document import Body, Card, Document, Grid, Remark, Section
@@ -11,7 +12,12 @@ _NOTES = 12  # to a row, so that a slide can hold any row
 
 def outline(document: Document) -> list[Section]:
     """Gives what follows the first page, in the author's order."""
-    found = [*document.sections, *(_of_body(document.body, document.say) if document.body else ())]
+    told = [card.finding.sentence for card in document.summary.findings]
+    found = [
+        replace(each, paragraphs=[text for text in each.paragraphs if text not in told])
+        for each in document.sections
+    ]
+    found += _of_body(document.body, document.say) if document.body else ()
     return [each for name in document.order for each in found if each.name == name]
 
 
@@ -26,6 +32,11 @@ def verdict_lines(document: Document) -> list[str]:
             f"{say('page.use')} {summary.use_for} {say('page.do_not_use')} {summary.not_for}"
         )
     return list(filter(None, lines))
+
+
+def is_narrow(grid: Grid) -> bool:
+    """Tells whether a table can stand beside a chart."""
+    return len(grid.header) <= 4 and set(grid.text_columns) <= {0}
 
 
 def of_card(card: Card) -> Section:
@@ -58,13 +69,10 @@ def _of_body(body: Body, say: Callable[..., str]) -> Iterator[Section]:
             others = [say("page.likewise", names=", ".join(group.others))] if group.others else []
             if group.is_brief:
                 notes = [f"{label} ({note})" if note else label for label, note in group.sentences]
-                rows += [
-                    [group.heading, "; ".join(notes[at : at + _NOTES])]
-                    for at in range(0, len(notes), _NOTES)
-                ]
+                texts = ["; ".join(notes[at : at + _NOTES]) for at in range(0, len(notes), _NOTES)]
             else:
-                rows += [[group.heading, sentence] for _, sentence in group.sentences]
-            rows += [[group.heading, each] for each in others]
+                texts = [sentence for _, sentence in group.sentences]
+            rows += [["" if at else group.heading, x] for at, x in enumerate([*texts, *others])]
         ranges = [say("page.left_out_ranges")] if body.left_out[0].is_brief else []
         yield section("left_out", ranges, grids=[grid("reason column", rows)])
     if accuracy := body.accuracy:

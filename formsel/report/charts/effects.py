@@ -90,6 +90,7 @@ def _of_number(
         series,
         marks,
         note=_note("band", comparison, is_small),
+        band_label=words.say("charts.range"),
     )
 
 
@@ -146,7 +147,15 @@ def _of_levels(
             )
             for at, place in enumerate(quoted)
         ]
-        return LineChart(" ".join(caption), x, scale, series, marks, note=note)
+        return LineChart(
+            " ".join(caption),
+            x,
+            scale,
+            series,
+            marks,
+            note=note,
+            band_label=words.say("charts.range"),
+        )
     bars = [
         Bars(names[1], ACTUAL, actual, list(map(comparison.like, actual.tolist()))),
         Bars(names[0], ADJUSTED, middle, list(map(comparison.like, middle.tolist())), ranges),

@@ -57,7 +57,9 @@ class LineChart:
     labels_lines: bool = False
     """Whether each line has its label at its end, in place of a key."""
     note: str = ""
-    """It explains any band, which not every writer draws."""
+    """It explains any band."""
+    band_label: str = ""
+    """It names the band in a key, for a writer that leaves out the note."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +87,8 @@ class BarChart:
     @property
     def starts_at_zero(self) -> bool:
         """Bars far from zero would all look alike, and cut ones would mislead, so are dots."""
+        if len(self.categories) * len(self.series) <= 2:  # two dots would span the chart
+            return True
         low, high = self.scale.values.min(), self.scale.values.max()
         return bool(low * high <= 0 or high - low > 0.12 * max(abs(low), abs(high)))
 
@@ -102,3 +106,8 @@ class GridChart:
 
 
 Chart = LineChart | BarChart | GridChart
+
+
+def description_of(chart: Chart, title: str) -> str:
+    """Gives the alternative text of a chart that stands under this title."""
+    return f"{chart.caption} {title}".strip()

@@ -23,7 +23,8 @@ def accuracy_chart(groups: Binned, words: Vocabulary) -> LineChart:
     predicted, actual, low, high = groups
     is_rate = words.unit is Unit.POINTS
     y = outcome_scale([*predicted, *actual, *([0] if is_rate else [*low, *high])], words)
-    x, ends = replace(y, title=words.say("charts.predicted")), np.sort(y.values)[[0, -1]]
+    ends = np.array([0 if is_rate else predicted.min(), predicted.max()])
+    x = replace(outcome_scale(ends, words), title=words.say("charts.predicted"))
     series = [
         Series(
             predicted,
@@ -35,7 +36,9 @@ def accuracy_chart(groups: Binned, words: Vocabulary) -> LineChart:
         Series(ends, ends, words.say("charts.perfect"), ACTUAL, "dashed"),
     ]
     note = "" if is_rate else words.say("charts.spread")
-    return LineChart(words.say("charts.accuracy"), x, y, series, note=note)
+    return LineChart(
+        words.say("charts.accuracy"), x, y, series, note=note, band_label=words.say("charts.eight")
+    )
 
 
 def timeline_chart(timeline: Timeline, words: Vocabulary) -> LineChart:
@@ -74,7 +77,14 @@ def residual_charts(details: Details, words: Vocabulary) -> list[Chart]:
     y = Scale(np.concatenate([low, high, mean, [0]]), label)
     line = Series(fitted, mean, style="joined", band=(low, high))
     charts: list[Chart] = [
-        LineChart(words.say("charts.residuals"), x, y, [line], has_zero_line=True)
+        LineChart(
+            words.say("charts.residuals"),
+            x,
+            y,
+            [line],
+            has_zero_line=True,
+            band_label=words.say("charts.eight"),
+        )
     ]
     if details.normal_quantiles is not None:
         normal, seen = details.normal_quantiles

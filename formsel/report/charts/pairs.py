@@ -36,9 +36,9 @@ def pair_chart(effect: Effect, surface: Surface, words: Vocabulary) -> Chart:
             for row, own in enumerate(means.tolist())
         ]
         columns = [capitalised(words.value(along, point)) for point in points]
-        caption = words.sentence("charts.grid", **slots)
+        caption, note = (words.sentence(f"charts.{x}", **slots) for x in ("grid", "grid_sides"))
         scale = outcome_scale(means.ravel(), words, comparison.rounding)
-        return GridChart(caption, scale, labels, columns, means, texts, list(quoted))
+        return GridChart(caption, scale, labels, columns, means, texts, list(quoted), note)
     is_levels = along.shape is Shape.LEVELS
     x = (
         level_scale(along, points, words)

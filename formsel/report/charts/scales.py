@@ -17,30 +17,37 @@ from formsel.support.arrays import Floats
 
 def outcome_scale(values: ArrayLike, words: Vocabulary, place: int | None = None) -> Scale:
     """`place` is the power of ten to which the text rounds, if the chart writes out its values."""
-    finite = np.asarray(values, dtype=float)
-    finite, name, is_rate = finite[np.isfinite(finite)], words.response, words.unit is Unit.POINTS
-    times = 1 if is_rate else words.style(name).times
-    digits = _digits(finite * (100 if is_rate else times), place)
-    decimals = 12 if place is None else 2 * is_rate - place
-    if is_rate:
-        return Scale(
-            finite,
-            lambda x: f"{words.number(100 * x, 6)}%",
-            "",
-            "number",
-            1,
-            f"{digits}%",
-            decimals,
-        )
+    if words.unit is Unit.POINTS:
+        return rate_scale(values, words, place)
+    return amount_scale(words.response, values, words, place)
+
+
+def rate_scale(values: ArrayLike, words: Vocabulary, place: int | None = None) -> Scale:
+    rates = _finite(values)
     return Scale(
-        finite,
-        partial(_tick, name, words),
-        "",
-        "number",
-        times,
-        _pattern(name, digits, words),
-        decimals,
+        rates,
+        lambda x: f"{words.number(100 * x, 6)}%",
+        pattern=f"{_digits(100 * rates, place)}%",
+        decimals=12 if place is None else 2 - place,
     )
+
+
+def amount_scale(
+    name: str, values: ArrayLike, words: Vocabulary, place: int | None = None
+) -> Scale:
+    amounts, times = _finite(values), words.style(name).times
+    return Scale(
+        amounts,
+        partial(_tick, name, words),
+        times=times,
+        pattern=_pattern(name, _digits(amounts * times, place), words),
+        decimals=12 if place is None else -place,
+    )
+
+
+def _finite(values: ArrayLike) -> Floats:
+    found = np.asarray(values, dtype=float)
+    return found[np.isfinite(found)]
 
 
 def gap_scale(values: ArrayLike, words: Vocabulary, place: int) -> Scale:

@@ -1,6 +1,6 @@
 """Fits text and tables to a slide, since no program does so until someone edits them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -9,8 +9,8 @@ from formsel.report.document import Grid
 
 LINE = 1.22
 _SMALLEST = 7
-_TABLE_SIZES = (16, 14, 12, 11)
-CELL_MARGIN = 3.0
+_TABLE_SIZES = (18, 16, 14, 12, 11)
+CELL_MARGIN, SIDE_MARGIN = 3.0, 7.0
 
 
 def text_height(paragraphs: Sequence[str], width: float, size: float) -> float:
@@ -26,10 +26,15 @@ def fitting_size(paragraphs: Sequence[str], width: float, height: float, largest
 
 def column_widths(grid: Grid, width: float, size: float) -> list[float]:
     """Gives each column what it needs, and the longest ones what is left."""
-    columns = zip(grid.header, *grid.rows, strict=True)
-    needs = np.array(
-        [max(text_width(x, size) for x in each) + 2 * CELL_MARGIN + 4 for each in columns]
-    )
+    columns = list(zip(grid.header, *grid.rows, strict=True))
+
+    def widest(texts: Iterable[str]) -> float:
+        return max(text_width(each, size) for each in texts) + 2 * SIDE_MARGIN
+
+    needs = np.array([widest(each) for each in columns])
+    # A heading may wrap, so long as no word or figure is broken.
+    least = np.array([widest([*head.split(" "), *cells]) for head, *cells in columns])
+    needs = least if needs.sum() > width else needs
     cap = needs.max()
     while np.minimum(needs, cap).sum() > width:
         cap *= 0.95
@@ -38,10 +43,15 @@ def column_widths(grid: Grid, width: float, size: float) -> list[float]:
 
 
 def row_height(cells: Sequence[str], widths: Sequence[float], size: float) -> float:
-    inner = (each - 2 * CELL_MARGIN for each in widths)
+    inner = (each - 2 * SIDE_MARGIN for each in widths)
     return (
         max(text_height([x], w, size) for x, w in zip(cells, inner, strict=True)) + 2 * CELL_MARGIN
     )
+
+
+def table_height(grid: Grid, width: float, size: float) -> float:
+    widths = column_widths(grid, width, size)
+    return sum(row_height(row, widths, size) for row in [grid.header, *grid.rows])
 
 
 def table_size(grid: Grid, width: float, height: float) -> int:

@@ -1,16 +1,19 @@
 """The presentation that slides are added to: the author's template, or our own design."""
 
-import io
 from typing import Any, NamedTuple
 
 import pptx
 from pptx.enum.shapes import PP_PLACEHOLDER
 from pptx.opc.constants import RELATIONSHIP_TYPE
+from pptx.opc.package import Part
+from pptx.oxml import parse_xml
+from pptx.oxml.ns import nsdecls
 from pptx.util import Inches
 
 from formsel.errors import OptionError
 from formsel.options.style import ReportOptions
 from formsel.report.branding import colours
+from formsel.report.office.logos import SVG_TYPE, Logo, attach_svg
 from formsel.report.office.packages import opened, recolour
 
 TITLES = (PP_PLACEHOLDER.TITLE, PP_PLACEHOLDER.CENTER_TITLE)
@@ -24,13 +27,17 @@ CONTENTS = (
 FOOTERS = (PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.SLIDE_NUMBER)
 
 # In inches: left, top, width and height.
-_TITLE, _FOOTER, _NUMBER = (0.6, 0.35, 12.1, 1.15), (0.6, 7.0, 11.0, 0.35), (11.7, 7.0, 1.0, 0.35)
+_TITLE, _FOOTER, _NUMBER = (0.6, 0.4, 12.1, 1.1), (0.6, 7.0, 11.0, 0.35), (11.7, 7.0, 1.0, 0.35)
 _OWN = {
-    "Title Slide": [(0.9, 1.7, 11.5, 2.6), (0.9, 4.5, 11.5, 1.9)],
+    "Title Slide": [(0.9, 1.3, 11.5, 2.7), (0.9, 4.2, 11.5, 2.6)],
     "Title and Content": [_TITLE, (0.6, 1.6, 12.1, 5.25)],
     "Two Content": [_TITLE, (0.6, 1.6, 7.3, 5.25), (8.2, 1.6, 4.5, 5.25)],
     "Title Only": [_TITLE],
 }
+_STRIPE = f"""<p:sp {nsdecls("p", "a")}><p:nvSpPr><p:cNvPr id="99" name="Stripe"/><p:cNvSpPr/>
+<p:nvPr userDrawn="1"/></p:nvSpPr><p:spPr><a:xfrm><a:off x="0" y="0"/><a:ext cx="{{}}" cy="{{}}"/>
+</a:xfrm><a:prstGeom prst="rect"><a:avLst/></a:prstGeom>
+<a:solidFill><a:schemeClr val="accent1"/></a:solidFill></p:spPr></p:sp>"""
 
 
 class Layouts(NamedTuple):
@@ -47,6 +54,10 @@ def presentation(options: ReportOptions) -> Any:
     for slide in list(listed := deck.slides._sldIdLst):
         deck.part.drop_rel(slide.rId)
         listed.remove(slide)
+    # The settings of the views may name those slides too, which would keep them in the file.
+    for key, link in list(deck.part.rels.items()):
+        if link.reltype == RELATIONSHIP_TYPE.VIEW_PROPS:
+            deck.part.rels.pop(key)
     # Sections and custom shows that name those slides would make the file need repair.
     for stale in deck.element.xpath("p:custShowLst | p:extLst/p:ext[*[local-name()='sectionLst']]"):
         stale.getparent().remove(stale)
@@ -56,15 +67,33 @@ def presentation(options: ReportOptions) -> Any:
 def contents_of(shapes: Any) -> list[Any]:
     """Gives the placeholders for content, from left to right."""
     found = [
-        x
-        for x in shapes.placeholders
-        if x.placeholder_format.type in CONTENTS and x.width and x.height
+        x for x in shapes.placeholders if x.placeholder_format.type in CONTENTS and _is_usable(x)
     ]
     largest = max((each.width * each.height for each in found), default=0)
     # A template's small ones are for a strap line or a source.
     return sorted(
         (x for x in found if x.width * x.height > largest / 4), key=lambda x: (x.left, x.top)
     )
+
+
+def _is_usable(holder: Any) -> bool:
+    return bool(holder.width and holder.height) and holder.element.ph.get("orient") != "vert"
+
+
+def title_of(shapes: Any) -> Any:
+    """Gives the placeholder for the title, which the library finds only if its index is 0."""
+    titles = (x for x in shapes.placeholders if x.placeholder_format.type in TITLES)
+    return next(filter(_is_usable, titles), None)
+
+
+def title_size(layout: Any) -> float:
+    """Gives the size that a slide's title inherits, in points."""
+    own, master = "p:txBody/a:lstStyle/a:lvl1pPr/a:defRPr/@sz", layout.slide_master
+    sizes = [
+        x for page in (layout, master) if (it := title_of(page)) for x in it.element.xpath(own)
+    ]
+    sizes += master.element.xpath("p:txStyles/p:titleStyle/a:lvl1pPr/a:defRPr/@sz")
+    return int(sizes[0]) / 100 if sizes else 18
 
 
 def layouts_of(deck: Any, options: ReportOptions) -> Layouts:
@@ -89,12 +118,15 @@ def layouts_of(deck: Any, options: ReportOptions) -> Layouts:
 
         return min(
             filter(is_fit, titled),
-            key=lambda layout: len(set(kinds(layout)) - set(FOOTERS)),
+            key=lambda layout: (
+                sum(kind not in (*FOOTERS, PP_PLACEHOLDER.DATE) for kind in kinds(layout)),
+                -kinds(layout).count(PP_PLACEHOLDER.OBJECT),
+            ),
             default=None,
         )
 
     every = (layout for master in deck.slide_masters for layout in master.slide_layouts)
-    titled = [layout for layout in every if not set(kinds(layout)).isdisjoint(TITLES)]
+    titled = [layout for layout in every if title_of(layout) is not None]
     if (single := plainest(1)) is None:
         raise OptionError(
             f"pptx_template='{options.pptx_template}' has no layout with a title and one large "
@@ -133,6 +165,15 @@ def _own(accent: str) -> Any:
     ):
         pale.clear()
         pale.set("val", "tx2")
+    master.shapes._spTree.insert(2, parse_xml(_STRIPE.format(deck.slide_width, Inches(0.12))))
+    cover = deck.slide_layouts[0]
+    cover.shapes._spTree.insert(2, parse_xml(_STRIPE.format(Inches(0.45), deck.slide_height)))
+    cover.element.set("showMasterSp", "0")
+    heading = title_of(cover).element.txBody
+    heading.bodyPr.set("anchor", "b")
+    heading.xpath("a:lstStyle")[0].append(
+        parse_xml(f'<a:lvl1pPr {nsdecls("a")}><a:defRPr sz="3600"/></a:lvl1pPr>')
+    )
     (title,) = master.element.xpath("p:txStyles/p:titleStyle/a:lvl1pPr")
     title.set("algn", "l")
     for font in master.element.xpath("p:txStyles/p:titleStyle/a:lvl1pPr/a:defRPr"):
@@ -142,11 +183,14 @@ def _own(accent: str) -> Any:
     return deck
 
 
-def add_logo(deck: Any, slide: Any, logo: io.BytesIO) -> None:
-    made = slide.shapes.add_picture(logo, 0, Inches(0.4), height=Inches(0.7))
-    if made.width > Inches(3):
-        made.width, made.height = Inches(3), made.height * Inches(3) // made.width
-    made.left = deck.slide_width - made.width - Inches(0.6)
+def add_logo(deck: Any, slide: Any, logo: Logo) -> None:
+    width, height = logo.within(Inches(3), Inches(0.7))
+    left = deck.slide_width - width - Inches(0.6)
+    made = slide.shapes.add_picture(logo.picture, left, Inches(0.4), width, height)
+    if logo.svg is not None:
+        package = slide.part.package
+        part = Part(package.next_image_partname("svg"), SVG_TYPE, package, logo.svg)
+        attach_svg(made.element, slide.part, part)
     describe(made, "Logo")
 
 

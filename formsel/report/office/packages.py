@@ -2,22 +2,24 @@
 
 import io
 import re
-import warnings
 import zipfile
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
+from pptx.opc.constants import RELATIONSHIP_TYPE
 
 from formsel.errors import OptionError
-from formsel.options.style import ReportOptions
-from formsel.report.branding import logo_content
 from formsel.support.spreadsheets import FIXED_DATE
 
 _LARGEST = 200 * 2**20
 # XML 1.0 cannot hold these, and a column's name may.
 _UNWRITABLE = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
+_UNREADABLE = (
+    *(AttributeError, EOFError, KeyError, RuntimeError, SyntaxError, ValueError),
+    *(zipfile.BadZipFile, zlib.error),
+)
 _TEMPLATE_TYPES = {
     b"presentationml.template.main": b"presentationml.presentation.main",
     b"wordprocessingml.template.main": b"wordprocessingml.document.main",
@@ -36,6 +38,8 @@ def opened(path: Path, option: str, reader: Callable[[io.BytesIO], Any]) -> Any:
             if sum(each.file_size for each in package.infolist()) > _LARGEST:
                 raise OptionError(f"{option}='{path}' holds over 200 MB. Use a smaller file.")
             parts = {name: package.read(name) for name in package.namelist()}
+        if b"macroenabled" in parts["[Content_Types].xml"].lower():
+            raise OptionError(f"{option}='{path}' may hold macros. Save it as a {kinds} file.")
         for old, new in _TEMPLATE_TYPES.items():
             parts["[Content_Types].xml"] = parts["[Content_Types].xml"].replace(old, new)
         return reader(io.BytesIO(_zipped(parts)))
@@ -43,7 +47,7 @@ def opened(path: Path, option: str, reader: Callable[[io.BytesIO], Any]) -> Any:
         raise OptionError(
             f"Cannot read {option}='{path}': {error.strerror}. Check the path."
         ) from error
-    except (KeyError, SyntaxError, ValueError, zipfile.BadZipFile) as error:
+    except _UNREADABLE as error:
         raise OptionError(f"{option}='{path}' is not a {kinds} file. Save it as one.") from error
 
 
@@ -52,6 +56,10 @@ def saved(file: Any, title: str) -> bytes:
     properties.title = writable(title)[:255]
     properties.author = properties.last_modified_by = properties.comments = ""
     properties.created = properties.modified = FIXED_DATE
+    package = file.part.package
+    links = package.rels if hasattr(package, "rels") else package._rels
+    for key in [x for x in links if links[x].reltype == RELATIONSHIP_TYPE.THUMBNAIL]:
+        links.pop(key)  # it is a picture of the template
     file.save(content)
     with zipfile.ZipFile(content) as package:
         return _zipped({name: package.read(name) for name in package.namelist()})
@@ -66,21 +74,10 @@ def _zipped(parts: dict[str, bytes]) -> bytes:
     return content.getvalue()
 
 
-def picture(options: ReportOptions) -> io.BytesIO | None:
-    """Gives the logo, if it is of a kind that the libraries can place."""
-    if options.logo is None:
-        return None
-    kind, content = logo_content(options.logo)
-    if kind.startswith("svg"):
-        warnings.warn("Slides and Word files cannot take an SVG logo. Give a PNG.", stacklevel=2)
-        return None
-    try:
-        Image.open(io.BytesIO(content)).verify()
-    except (OSError, SyntaxError) as error:
-        raise OptionError(
-            f"The logo '{options.logo}' is not a PNG or JPEG image. Replace it."
-        ) from error
-    return io.BytesIO(content)
+def accent_of(theme: Any, number: int) -> str | None:
+    """Gives one of a theme's accents in hex, if it has it in that form."""
+    found = re.search(rb'<a:accent%d>\s*<a:srgbClr val="([0-9A-Fa-f]{6})"' % number, theme.blob)
+    return found[1].decode() if found else None
 
 
 def recolour(theme: Any, accent: str) -> None:

@@ -1,11 +1,12 @@
 """Adds paragraphs, tables and native charts to a Word document, in its own styles."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import docx
 import pptx
+from docx.enum.dml import MSO_THEME_COLOR
 from docx.enum.style import WD_STYLE_TYPE
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.opc.constants import CONTENT_TYPE, RELATIONSHIP_TYPE
@@ -17,11 +18,12 @@ from docx.shared import Emu, Mm, Pt, RGBColor
 
 from formsel.options.style import ReportOptions
 from formsel.report.branding import colours
-from formsel.report.charts.kinds import Chart
+from formsel.report.charts.kinds import Chart, description_of
 from formsel.report.document import Grid
 from formsel.report.office.charts import native
 from formsel.report.office.fitting import column_widths
-from formsel.report.office.packages import opened, recolour, writable
+from formsel.report.office.logos import SVG_TYPE, Logo, attach_svg
+from formsel.report.office.packages import accent_of, opened, recolour, writable
 
 _PAPERS = {"a4": (210, 297), "letter": (215.9, 279.4)}
 # Each style's size, its space before and after, and whether it is bold.
@@ -52,6 +54,7 @@ def word_document(options: ReportOptions) -> Any:
         else opened(options.docx_template, "docx_template", docx.Document)
     )
     file.element.body.clear_content()
+    file.element.body.get_or_add_sectPr()
     accent = colours(options.accent)[1]
     for name, (size, before, after, is_bold) in _STYLES.items():
         if name in file.styles and not is_own:
@@ -85,12 +88,16 @@ def word_document(options: ReportOptions) -> Any:
         page.page_width, page.page_height = map(Mm, _PAPERS[options.paper])
         page.left_margin = page.right_margin = page.bottom_margin = Mm(18)
         page.top_margin, page.footer_distance = Mm(15), Mm(9)
+        # The library's blank file would open in Word 2007's compatibility mode.
+        for mode in file.settings.element.xpath(".//w:compatSetting[@w:name='compatibilityMode']"):
+            mode.set(qn("w:val"), "15")
     return file
 
 
 @dataclass
 class Pages:
     file: Any
+    say: Callable[..., str]
     charts: int = 0
     scratch: Any = field(default_factory=pptx.Presentation)
     """Word's charts are PowerPoint's, so each is made on a slide and then moved."""
@@ -122,13 +129,33 @@ class Pages:
             number.append(paragraph.add_run("1")._r)
             paragraph._p.append(number)
 
-    def ruled(self, shares: Sequence[float], count: int) -> list[Sequence[Any]]:
-        """Adds a ruled table whose columns take these shares of the page, and gives its cells."""
-        table = self.file.add_table(count, len(shares))
+    def logo(self, logo: Logo) -> None:
+        made = self.file.add_picture(logo.picture, *map(Emu, logo.within(Mm(50), Mm(10))))
+        made._inline.docPr.set("descr", "Logo")
+        if logo.svg is not None:
+            owner = self.file.part
+            name = owner.package.next_partname("/word/media/logo%d.svg")
+            attach_svg(made._inline, owner, Part(name, SVG_TYPE, logo.svg, owner.package))
+
+    def dot(self, paragraph: Any, accent: int) -> None:
+        """Adds a sample of a chart's colour to a key."""
+        colour = paragraph.add_run("   ●\N{NO-BREAK SPACE}").font.color
+        # LibreOffice goes by the colour's value, and Word by its place in the theme.
+        for link in self.file.part.rels.values():
+            if link.reltype == RELATIONSHIP_TYPE.THEME:
+                colour.rgb = RGBColor.from_string(accent_of(link.target_part, accent) or "000000")
+        colour.theme_color = MSO_THEME_COLOR[f"ACCENT_{accent}"]
+
+    def cells(
+        self, shares: Sequence[float], count: int, is_ruled: bool = True, into: Any = None
+    ) -> list[Sequence[Any]]:
+        """Adds a table whose columns take these shares of the page, and gives its cells."""
+        table = (into or self.file).add_table(count, len(shares))
         table.autofit = False
-        table._tbl.tblPr.insert_element_before(
-            parse_xml(_RULES), "w:shd", "w:tblLayout", "w:tblCellMar", "w:tblLook"
-        )
+        if is_ruled:
+            table._tbl.tblPr.insert_element_before(
+                parse_xml(_RULES), "w:shd", "w:tblLayout", "w:tblCellMar", "w:tblLook"
+            )
         widths = [Emu(int(share * self.width)) for share in shares]
         for column, width in zip(table.columns, widths, strict=True):
             column.width = width
@@ -139,10 +166,12 @@ class Pages:
                 cell.width = width
         return rows
 
-    def table(self, grid: Grid) -> None:
-        width, style = Emu(self.width).pt, self.file.styles["Table Text"].style_id
-        shares = [each / width for each in column_widths(grid, width, 10)]
-        rows = self.ruled(shares, len(grid.rows) + 1)
+    def table(self, grid: Grid, into: Any = None) -> None:
+        """`into` is a cell to hold it."""
+        style, page = self.file.styles["Table Text"].style_id, Emu(self.width).pt
+        width = Emu(into.width - Mm(4)).pt if into else page
+        shares = [each / page for each in column_widths(grid, width, 8.5)]
+        rows = self.cells(shares, len(grid.rows) + 1, into=into)
         rows[0][0]._tc.getparent().trPr.append(OxmlElement("w:tblHeader"))
         for cells, texts in zip(rows, [grid.header, *grid.rows], strict=True):
             for at, (cell, text) in enumerate(zip(cells, texts, strict=True)):
@@ -151,14 +180,17 @@ class Pages:
                 paragraph.add_run(writable(text)).bold = texts is grid.header or None
                 if at not in grid.text_columns:
                     paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
-                if texts is grid.header or (len(rows) < 8 and cells is not rows[-1]):
+                if not into and (texts is grid.header or (len(rows) < 8 and cells is not rows[-1])):
                     paragraph.paragraph_format.keep_with_next = True
-        self.write(grid.note, "Caption")
+        if into:
+            into._tc.remove(into.paragraphs[0]._p)  # the empty one that every cell starts with
+        if grid.note:
+            self.write(grid.note, "Caption", into)
 
     def chart(
         self,
         chart: Chart,
-        description: str,
+        title: str,
         paragraph: Any,
         size: tuple[int, int],
         is_small: bool = False,
@@ -167,7 +199,8 @@ class Pages:
         made = native(
             chart,
             lambda kind, data: shapes.add_chart(kind, 0, 0, *size, data),
-            8 if is_small else 9,
+            7.5 if is_small else 8.5,
+            self.say,
             is_small,
         )
         source, package = made.chart.part, self.file.part.package
@@ -190,6 +223,6 @@ class Pages:
         extent, properties, graphic = drawing[0]
         extent.attrib.update({"cx": str(size[0]), "cy": str(size[1])})
         names = {"id": str(_FIRST_SHAPE + self.charts), "name": f"Chart {self.charts}"}
-        properties.attrib.update({**names, "descr": writable(description)})
+        properties.attrib.update({**names, "descr": writable(description_of(chart, title))})
         graphic[0][0].set(qn("r:id"), self.file.part.relate_to(part, RELATIONSHIP_TYPE.CHART))
         paragraph.add_run()._r.append(drawing)

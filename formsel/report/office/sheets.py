@@ -23,9 +23,15 @@ class _TextStaysText:
         with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
             book.set_properties({"created": FIXED_DATE})
             sheet = book.add_worksheet()
-            sheet.add_write_handler(str, lambda own, *cell: own.write_string(*cell))
+            sheet.add_write_handler(str, _write_text)
             self._workbook_writer._populate_worksheet(book, sheet)
         return content.getvalue()
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> Any:
+    if text.startswith("<r>"):  # the library would take it for the XML of formatted text
+        return sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+    return sheet.write_string(row, column, text, *style)
 
 
 class CategoryData(_TextStaysText, CategoryChartData):  # type: ignore[misc]

@@ -1,27 +1,31 @@
 """The report as a Word document."""
 
 from itertools import groupby
+from typing import Any
 
-from docx.enum.dml import MSO_THEME_COLOR
+from docx.enum.table import WD_CELL_VERTICAL_ALIGNMENT
+from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.shared import Mm
 
 from formsel.options.style import ReportOptions
-from formsel.report.charts.kinds import BarChart
+from formsel.report.charts.kinds import BarChart, Chart
 from formsel.report.document import Document, Section
 from formsel.report.english import capitalised
-from formsel.report.office.packages import picture, saved, writable
+from formsel.report.office.logos import logo_of
+from formsel.report.office.packages import saved, writable
 from formsel.report.office.pages import Pages, word_document
-from formsel.report.outline import outline, verdict_lines
+from formsel.report.outline import is_narrow, outline, verdict_lines
 from formsel.report.writers import Writer
 
-_TEXT_SHARE = 0.6
+_TEXT_SHARE, _CHART_SHARE = 0.6, 0.57  # of the first page, and of the others
+_FIRST_PAGE_CHARTS = 145  # their height in all, in millimetres
 
 
 def _write(document: Document, options: ReportOptions) -> bytes:
-    pages = Pages(word_document(options))
+    pages = Pages(word_document(options), document.say)
     pages.footer(document.footer)
-    if logo := picture(options):
-        pages.file.add_picture(logo, height=Mm(10))
+    if logo := logo_of(options):
+        pages.logo(logo)
     _first_page(pages, document)
     for at, (name, run) in enumerate(groupby(outline(document), lambda each: each.name)):
         sections = list(run)
@@ -34,6 +38,9 @@ def _write(document: Document, options: ReportOptions) -> bytes:
             if number or has_parts:
                 pages.write(section.title, "Heading 2")
             _add(pages, section)
+        if name == "appendix" and (body := document.body):
+            for chart in filter(None, [body.method.chart, *body.diagnostics]):
+                _chart(pages, chart, "", 0.8)
     return saved(pages.file, document.title)
 
 
@@ -45,43 +52,65 @@ def _first_page(pages: Pages, document: Document) -> None:
     for at, each in enumerate(summary.figures):
         figures.add_run(writable(f"{' · ' if at else ''}{capitalised(each.caption)}: "))
         figures.add_run(writable(each.number)).bold = True
-    lead = pages.write(summary.lead, "Caption")
-    for label, colour in zip(summary.key, ("ACCENT_2", "ACCENT_1"), strict=False):
-        lead.add_run("  ●\N{NO-BREAK SPACE}").font.color.theme_color = MSO_THEME_COLOR[colour]
-        lead.add_run(writable(label))
-    rows = (
-        pages.ruled([_TEXT_SHARE, 1 - _TEXT_SHARE], len(summary.findings))
-        if summary.findings
-        else []
-    )
+    pages.write(summary.lead, "Caption")
+    if summary.key:
+        key = pages.write("", "Caption")
+        key.alignment = WD_ALIGN_PARAGRAPH.RIGHT
+        for label, accent in zip(summary.key, (2, 1), strict=True):
+            pages.dot(key, accent)
+            key.add_run(writable(label))
+    count = len(summary.findings)
+    rows = pages.cells([_TEXT_SHARE, 1 - _TEXT_SHARE], count) if count else []
     for (text, beside), card in zip(rows, summary.findings, strict=True):
         heading = pages.write(card.finding.title, "Heading 2", text).paragraph_format
         heading.keep_with_next, heading.space_before = False, Mm(1.5)
         pages.write(card.finding.text, "Table Text", text)
         if card.finding.basis:
             pages.write(card.finding.basis, "Caption", text)
-        if card.chart is not None:
-            size = int((1 - _TEXT_SHARE) * pages.width - Mm(4)), Mm(34)
-            description = f"{card.chart.caption} {card.finding.title}"
-            pages.chart(card.chart, description, pages.write("", "Table Text", beside), size, True)
+        text.vertical_alignment = beside.vertical_alignment = WD_CELL_VERTICAL_ALIGNMENT.CENTER
+        if (chart := card.chart) is not None:
+            height = min(_height(chart, 8, 38), 38, _FIRST_PAGE_CHARTS / count)
+            size, paragraph = (
+                (beside.width - Mm(4), Mm(height)),
+                pages.write("", "Table Text", beside),
+            )
+            pages.chart(chart, card.finding.title, paragraph, size, is_small=True)
     pages.write(summary.verdict, "Heading 2")
     for line in [*verdict_lines(document), *document.notes]:
         pages.write(line, "Table Text")
 
 
 def _add(pages: Pages, section: Section) -> None:
+    chart, grids, beside = section.chart, section.grids, None
     for text in filter(None, [" ".join(section.paragraphs)]):
-        pages.write(text).paragraph_format.keep_with_next = bool(section.chart) or None
-    if chart := section.chart:
-        height = 22 + 8 * len(chart.categories) if isinstance(chart, BarChart) else 58
-        size = int(0.85 * pages.width), Mm(max(height, 32))
-        pages.chart(chart, f"{chart.caption} {section.title}", pages.write(""), size)
-    for grid in section.grids:
+        pages.write(text).paragraph_format.keep_with_next = bool(chart or grids) or None
+    if chart and grids and is_narrow(grids[0]):
+        ((left, beside),) = pages.cells([_CHART_SHARE, 1 - _CHART_SHARE], 1, is_ruled=False)
+        _chart(pages, chart, section.title, _CHART_SHARE - 0.025, left)
+        pages.table(grids[0], beside)
+        grids = grids[1:]
+    elif chart:
+        _chart(pages, chart, section.title, 0.8)
+    for grid in grids:
         if grid.caption and section.name != "cards":
             pages.write(grid.caption, "Heading 2")
         pages.table(grid)
-    if section.notes:
-        pages.write(" ".join(f"{each.heading}: {each.text}" for each in section.notes), "Caption")
+    for note in section.notes:
+        paragraph = pages.write(f"{note.heading}. ", "Caption", beside)
+        paragraph.runs[0].bold = True
+        paragraph.add_run(writable(note.text))
+
+
+def _chart(pages: Pages, chart: Chart, title: str, share: float, into: Any = None) -> None:
+    size = int(share * pages.width), Mm(_height(chart, 22, 70))
+    pages.chart(chart, title, pages.write("", into=into), size)
+
+
+def _height(chart: Chart, margins: float, usual: float) -> float:
+    """Gives millimetres. `margins` is what a bar chart needs beyond its bars."""
+    if not isinstance(chart, BarChart):
+        return usual
+    return margins + len(chart.categories) * (3.2 * len(chart.series) + 2.2)
 
 
 WRITER = Writer(_write, "body")

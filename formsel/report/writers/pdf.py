@@ -23,6 +23,11 @@ _INSTALL_PANGO = {
     "alpine": "apk add pango fontconfig",
 }
 
+_VARIANT = {"pdf_variant": "pdf/ua-1"}
+_SCALES = (0.94, 0.88, 0.8)
+_SMALLER = """#summary {{ font-size: {0:.0%} !important }}
+#summary svg {{ width: {0:.0%} !important; margin-left: auto !important }}"""
+
 
 def load_weasyprint() -> Any:
     try:
@@ -56,7 +61,7 @@ def _write(document: Document, options: ReportOptions) -> bytes:
     logger = logging.getLogger("weasyprint")
     logger.addHandler(lacking)
     try:
-        content: bytes = page.write_pdf(font_config=fonts, pdf_variant="pdf/ua-1")
+        content: bytes = _laid_out(weasyprint, page, fonts).write_pdf(**_VARIANT)
     finally:
         logger.removeHandler(lacking)
     if lacking.buffer:
@@ -66,6 +71,23 @@ def _write(document: Document, options: ReportOptions) -> bytes:
             stacklevel=2,
         )
     return content
+
+
+def _laid_out(weasyprint: Any, page: Any, fonts: Any) -> Any:
+    """Sets the summary in smaller type if that keeps it to one page."""
+
+    def render(*styles: str) -> Any:
+        sheets = [weasyprint.CSS(string=each) for each in styles]
+        return page.render(font_config=fonts, stylesheets=sheets, **_VARIANT)
+
+    def overflows(laid: Any) -> bool:
+        return any("summary-end" in each.anchors for each in laid.pages[1:])
+
+    if overflows(usual := render()):
+        for style in map(_SMALLER.format, _SCALES):
+            if not overflows(render(style, "#summary ~ * { display: none !important }")):
+                return render(style)
+    return usual
 
 
 # It comes last, so that a machine without Pango still gets the other outputs.

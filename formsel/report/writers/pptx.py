@@ -7,7 +7,8 @@ from formsel.options.style import ReportOptions
 from formsel.report.document import Document, Section
 from formsel.report.english import capitalised
 from formsel.report.office.layouts import add_logo, layouts_of, presentation
-from formsel.report.office.packages import picture, saved
+from formsel.report.office.logos import logo_of
+from formsel.report.office.packages import saved
 from formsel.report.office.slides import Paragraph, Slides
 from formsel.report.outline import of_card, outline, verdict_lines
 from formsel.report.writers import Writer
@@ -15,25 +16,22 @@ from formsel.report.writers import Writer
 
 def _write(document: Document, options: ReportOptions) -> bytes:
     deck, summary, say = presentation(options), document.summary, document.say
-    slides = Slides(deck, layouts_of(deck, options), document.footer)
+    slides = Slides(deck, layouts_of(deck, options), document.footer, say)
     method = [document.body.method.text] if document.body else []
-    figures = " · ".join(f"{capitalised(x.caption)}: {x.number}" for x in summary.figures)
-    lines = [
-        Paragraph(document.title, True),
-        *map(Paragraph, filter(None, [figures, *document.notes])),
-    ]
+    figures = [f"{capitalised(each.caption)}: {each.number}" for each in summary.figures]
+    lines = [Paragraph(document.title, True), *map(Paragraph, [*figures, *document.notes])]
     cover = slides.cover(summary.title, lines, [summary.lead, *method])
-    if logo := picture(options):
+    if logo := logo_of(options):
         add_logo(deck, cover, logo)
     lines = [Paragraph(each.finding.title, is_listed=True) for each in summary.findings] or [
         Paragraph(summary.lead)
     ]
     lines += [Paragraph(summary.verdict, True), *map(Paragraph, verdict_lines(document))]
     slides.text(say("page.findings"), lines, [summary.lead, *method])
-    sections = outline(document)
-    if document.body is None:
-        sections = [*map(of_card, summary.findings), *sections]
-    for section in sections:
+    # The findings of a focus or of a change have no cards.
+    carded = [card.finding.title for card in document.body.cards] if document.body else []
+    own = [of_card(card) for card in summary.findings if card.finding.title not in carded]
+    for section in [*own, *outline(document)]:
         if section.name == "appendix":  # its long tables are for the other formats
             section = replace(section, grids=section.grids[:1])
         _add(slides, section, method if section.name != "method" else [], say)
@@ -45,9 +43,7 @@ def _add(slides: Slides, section: Section, method: list[str], say: Callable[...,
     notes += [f"{say('page.method')}: {each}" for each in method]
     paragraphs, grids = [Paragraph(each) for each in section.paragraphs if each], section.grids
     if section.chart is not None:
-        is_small = (
-            bool(grids and paragraphs) and len(grids[0].rows) <= 3 and len(grids[0].header) <= 4
-        )
+        is_small = bool(grids) and slides.fits_beside(grids[0], paragraphs)
         beside, grids = (grids[0], grids[1:]) if is_small else (None, grids)
         slides.chart(section.title, section.chart, paragraphs, beside, notes)
         paragraphs = []
@@ -55,6 +51,7 @@ def _add(slides: Slides, section: Section, method: list[str], say: Callable[...,
         slides.text(section.title, paragraphs, notes)
     for at, grid in enumerate(grids):
         title = (grid.caption if at or section.chart else "") or section.title
+        title = section.title if section.name == "cards" else title
         lead = [] if at else paragraphs
         slides.table(
             (title, say("page.continued", title=title)),
