@@ -169,13 +169,22 @@
     useGrouping: true,
   });
 
+  const cents = new Intl.NumberFormat(format.locale, {
+    minimumFractionDigits: 2,
+    maximumFractionDigits: 2,
+    numberingSystem: "latn",
+    useGrouping: true,
+  });
+
   function written(value) {
     if (!Number.isFinite(value)) return "–";
     const [lowest, highest] = format.limits ?? [-Infinity, Infinity];
     if (value < lowest) return `<${written(lowest)}`;
     if (value > highest) return `>${written(highest)}`;
+    const size = Math.abs(value * format.times);
+    const hasCents = format.is_money && size >= 0.01 && size.toPrecision(format.figures) % 1;
     return (value < 0 ? format.negative : format.positive).join(
-      digits.format(Math.abs(value * format.times)),
+      (hasCents ? cents : digits).format(size),
     );
   }
 

@@ -1,15 +1,25 @@
 """Selections that stretch a report's layout, built once."""
 
+import re
 from functools import cache
 from html.parser import HTMLParser
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import formsel
+from formsel.report.cards import chart_of
+from formsel.report.findings import findings
+from formsel.report.vocabulary import Vocabulary
 from formsel.report.writers.pdf import load_weasyprint
 from tests.samples import mixed, noise, public, with_outcome
 
+FORBIDDEN = re.compile(
+    r"cause|drive|impact|effect|if you increase|significan|prove[sd]|best model|times as likely"
+    r"|intercept|\b(nan|inf)\b|[{}]",
+    re.IGNORECASE,
+)
 HOSTILE = '<img src="file:///x" onerror="alert(1)">&{{ 7*7 }}</style></text>'
 LONG = "Average_monthly_revenue_per_active_subscriber_before_discounts_and_refunds_" * 2
 
@@ -23,6 +33,50 @@ def _has_pango():
 
 
 needs_pango = pytest.mark.skipif(not _has_pango(), reason="PDF needs the Pango library")
+
+
+def shop(rows=600):
+    rng = np.random.default_rng(1)
+    frame = pd.DataFrame(
+        {
+            "size": np.round(rng.lognormal(7, 0.3, rows)),
+            "tiny": 1e-7 * rng.standard_normal(rows),
+            "tenure": rng.uniform(0, 20, rows),
+            "member": rng.random(rows) < 0.6,
+            "region": rng.choice(
+                ["east", "north", "west", "islet"], rows, p=[0.3, 0.5, 0.193, 0.007]
+            ),
+            "stars": rng.integers(1, 6, rows),
+            "opened": pd.Timestamp("2015-01-01")
+            + pd.to_timedelta(rng.integers(0, 2500, rows), "D"),
+            "income": rng.normal(50, 10, rows),
+        }
+    )
+    signal = (
+        np.log(frame["size"])
+        - 3e6 * frame.tiny
+        + np.minimum(frame.tenure, 8) / 6
+        + frame.region.map({"east": 0.6, "north": 0, "west": -0.5, "islet": 3})
+        + frame.stars * (0.1 + 0.25 * frame.member)
+        + (frame.opened - frame.opened.min()).dt.days / 2500
+        + frame.income / 30
+        - 0.9 * (frame.index % 7 == 0)
+    )
+    frame.loc[::7, "income"] = np.nan
+    return frame.assign(y=signal + 0.3 * rng.standard_normal(rows))
+
+
+RIGHT = "log(size) + tiny + ns(tenure, 3) + member * stars + region + opened + income | all_in()"
+
+
+def told(fit):
+    """Gives each kept variable's effect, its finding and its chart."""
+    style, analysis = fit._run.study.options, fit._analysis
+    results = analysis.summary
+    words = Vocabulary.of(results.overview, analysis.evidence.styles, style)
+    found = findings(results.effects, results.overview, words)
+    charts = [chart_of(results, *each, words) for each in zip(results.effects, found, strict=True)]
+    return list(zip(results.effects, found, charts, strict=True))
 
 
 def _many_levels():

@@ -312,7 +312,7 @@ def test_churn_gets_a_shape_caution_on_service_calls():
     fit = formsel.select("churn ~ . | forward()", public("modeldata/mlc_churn"), resamples=1)
     shape = check(fit, "shape")
     assert shape.status == "caution"
-    assert "number customer service calls" in shape.message
+    assert "number of customer service calls" in shape.message
 
 
 CLEAN = noise(600, 3).assign(y=lambda f: f.y + f.x1 + f.x2)

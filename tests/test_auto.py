@@ -1,5 +1,7 @@
 """`auto()` on tables whose truth is known, and on a few real ones."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -44,9 +46,9 @@ def test_a_comparison_is_taken_where_the_finding_is(fit):
     effects = fit.effects.set_index("variable")
     assert tuple(effects.loc["calls", ["start", "end"]]) == (3, 4)
     assert effects.start["v"] < 60 < effects.end["v"]
-    assert "jumped once v reached 60" in effects.sentence["v"]
-    assert "fell with b and then rose" in effects.sentence["b"]
-    assert "varied with g" in effects.sentence["f"]
+    assert re.match("Y jumps with v: .* under 60, and .* at 60 or more", effects.sentence["v"])
+    assert "falls with b, then rises" in effects.sentence["b"]
+    assert "where g is high" in effects.sentence["f"]
     assert effects.share.sum() == pytest.approx(1)
 
 

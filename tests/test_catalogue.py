@@ -34,10 +34,10 @@ def test_a_sentence_of_any_part_can_be_replaced_and_stays_text(fit, tmp_path, ke
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('headline.sevral = "x"', "Did you mean 'headline.several'"),
-        ('headline.one = "{name}"', "has no slot {name}. It has outcome, names"),
-        ("headline.one = 3", "must be text"),
-        ("headline.one =", "not valid TOML"),
+        ('headline.amonut = "x"', "Did you mean 'headline.amount'"),
+        ('headline.rate = "{name}"', "has no slot {name}. It has .*mean"),
+        ("headline.rate = 3", "must be text"),
+        ("headline.rate =", "not valid TOML"),
     ],
 )
 def test_a_mistake_in_an_override_is_named(fit, tmp_path, text, message):

@@ -46,7 +46,7 @@ def test_run_prints_and_writes(folder):
     ("arguments", "message"),
     [
         (["cement.csv", "y ~ x5"], "no column 'x5'"),
-        (["cement.csv", "y ~ .", "-o", "a.docx"], "Cannot tell what to write"),
+        (["cement.csv", "y ~ .", "-o", "a.odt"], "Cannot tell what to write"),
         (["cement.csv", "y ~ .", "-o", "cement.csv/a.html"], "Cannot write"),
         (["cement.csv", "y ~ .", "--missing", "dorp"], "Did you mean 'drop'"),
     ],
@@ -119,7 +119,7 @@ def test_shell_completion():
 
 def test_script_flags_and_config_share_each_option():
     flags = {parameter.name for parameter in main.commands["run"].params}
-    assert {each.name for each in fields(Options)} - flags == {"functions", "columns"}
+    assert {each.name for each in fields(Options)} - flags == {"functions", "columns", "sentences"}
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")

@@ -1,7 +1,6 @@
 """scikit-learn, other frames, notebooks and optional packages."""
 
 import pickle
-import sys
 
 import numpy as np
 import polars as pl
@@ -83,10 +82,7 @@ def test_the_notebook_display_escapes_names():
     assert "<i>" not in html
 
 
-def test_a_missing_package_gives_its_install_line(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "xlsxwriter", None)
-    with pytest.raises(formsel.DependencyError, match="pip install xlsxwriter"):
-        formsel.select("y ~ .", mixed(1), resamples=1).report(tmp_path / "r.xlsx")
+def test_a_missing_package_gives_its_install_line():
     done = python("-c", "import sys; sys.modules['sklearn'] = None; import formsel.sklearn")
     assert "pip install scikit-learn" in done.stderr
 

@@ -77,8 +77,8 @@ def test_a_shared_level_gets_its_joint_gap_whatever_the_order(none):
     pd.testing.assert_frame_equal(one.effects, other.effects)
     effects = one.effects.set_index("variable")
     assert effects.estimate[["net", "guard"]].tolist() == pytest.approx([5, -3], abs=0.3)
-    assert "The gap for “none” is a joint one with guard" in effects.sentence["net"]
-    levels = next(each for each in one._analysis.effects if each.variable.name == "net").levels
+    assert "The gap for “none” is shared with guard" in effects.sentence["net"]
+    levels = next(each for each in one._evidence.effects if each.variable.name == "net").levels
     served = frame[frame.net != "none"]
     expected = frame.y[frame.net == "none"].mean() - one.predict(served.assign(net="dsl")).mean()
     assert levels[-1].difference.estimate == pytest.approx(expected, abs=0.01)
@@ -94,10 +94,10 @@ def test_a_number_that_a_factor_fixes_gets_no_figure(tmp_path):
     fit = formsel.select("y ~ area + store | all_in()", frame)
     effects = fit.effects.set_index("variable")
     assert effects.loc["area", ["estimate", "low", "high"]].isna().all()
-    assert "never varied while store stayed the same" in effects.sentence["area"]
+    assert "changes only together with store" in effects.sentence["area"]
     means, row = frame.groupby("store").y.mean(), effects.loc["store"]
     assert row.estimate == pytest.approx(means[row.end] - means[row.start])
-    assert "joint one with area" in fit.report(tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "shared with area" in fit.report(tmp_path / "r.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -36,7 +36,8 @@ def test_the_event(labels, event, expected, tmp_path):
     assert fit.event == fit.metrics["event"] == expected
     assert fit.predict(frame).mean() == pytest.approx((frame.y.astype(str) == expected).mean())
     assert f"The event is y = {expected}." in str(fit)
-    assert f"“{expected}”" in fit.report(tmp_path / "r.html").read_text(encoding="utf-8")
+    page = fit.report(tmp_path / "r.html").read_text(encoding="utf-8")
+    assert f"the event is y = {expected}" in page
     assert formsel.load(fit.save(tmp_path / "m.json")).event == expected
 
 
@@ -259,7 +260,7 @@ def test_yes_no_sentences_are_in_rates_and_points():
         "Status ~ . | bidirectional(score='bic')", public("modeldata/credit_data"), resamples=1
     )
     sentence = fit.effects.set_index("variable").sentence["Records"]
-    assert sentence.startswith("About 52 in 100 similar cases had status “bad” with records “yes”")
+    assert sentence.startswith("The share of bad cases is 56% with records, and 22% without.")
     assert "29 percentage points higher" in sentence
 
 

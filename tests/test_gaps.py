@@ -110,10 +110,8 @@ def test_a_date_is_a_trend():
     frame["y"] += np.resize([1, -1, -1, 1], 900)
     fit = formsel.select("y ~ .", frame)
     assert fit.coefficients.estimate["when"] == pytest.approx(1)
-    assert (fit.effects.comparison[0], fit.effects.estimate[0]) == (
-        "1 year later",
-        pytest.approx(365),
-    )
+    assert fit.effects.comparison[0].replace("\xa0", " ") == "23 Sep 2021 against 23 Sep 2020"
+    assert fit.effects.estimate[0] == pytest.approx(365)
 
 
 def test_letter_case_does_not_split_a_label():

@@ -109,7 +109,7 @@ def test_each_sentence_carries_its_own_numbers():
     frame["y"] = 5_000 * (frame.g == "q") + 3 * (frame.h == "v") + 0.01 * frame.a
     sentences = formsel.select("y ~ g + h | all_in()", frame).effects.set_index("variable").sentence
     assert "5,000" in sentences["g"]
-    assert "about 3 " in sentences["h"]
+    assert "That is 3.00" in sentences["h"]
     assert "5,000" not in sentences["h"]
 
 

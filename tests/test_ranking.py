@@ -71,7 +71,7 @@ def test_the_reasons_are_the_largest_parts_in_labels_and_own_values(fit, frame):
     for at, row in frame.iterrows():
         texts = {
             "calls": f"Service calls: {row.calls}",
-            "spend": f"Yearly spend: ${row.spend:,}".removesuffix(".0"),
+            "spend": f"Yearly spend: ${row.spend:,.2f}".removesuffix(".00"),
             "plan": f"International plan: {'yes' if row.plan == 'Y' else 'no'}",
             "age": "Age: not recorded" if np.isnan(row.age) else f"Age: {row.age:.0f}",
         }
@@ -141,9 +141,12 @@ def test_numbers_written_in_bulk_are_those_written_one_by_one(locale, unit):
     words = Vocabulary("y", Unit.RESPONSE, columns=columns, numbers=NumberFormat(locale))
     rng = np.random.default_rng(0)
     values = [*rng.normal(size=500) * 10.0 ** rng.integers(-9, 12, 500), 0, 1, -1, 9.9999, 1e25]
-    found = numerals(np.array(values), 0, lambda x, figures: words.amount("x", x, figures))
+    found = numerals(
+        np.array(values), 0, lambda x, figures: words.amount("x", x, figures), unit == "$"
+    )
     for value, text in zip(values, found.to_pylist(), strict=True):
         figures = max(4, len(str(int(abs(value)))) + 2)
+        value = round(value, 2) if unit == "$" and abs(value) >= 0.01 else value
         assert text == words.amount("x", value, min(figures, 15))
 
 

@@ -197,14 +197,15 @@ def test_kept_near_copies_are_told_as_one_factor():
     effects = formsel.select("y ~ . | all_in()", frame, **QUICK).effects.set_index("variable")
     assert sorted(effects.index) == ["x1", "x3"] and effects.together["x1"] == ["x2"]
     assert effects.estimate["x1"] == pytest.approx(effects.end["x1"] - effects.start["x1"], abs=0.1)
-    assert "stands for x2 too" in effects.sentence["x1"]
+    assert "also stands for x2" in effects.sentence["x1"]
 
 
 def test_what_is_clear_among_all_candidates_has_a_direction():
     for seed in range(30):
         frame = noise(300, 10, seed).assign(y=lambda f: f.y + 0.19 * f.x1)
-        table = formsel.select("y ~ . | forward(enter=0.003)", frame).coefficients[1:]
-        assert (table.low * table.high > 0)[table.p_value < 0.004].all()
+        fit = formsel.select("y ~ . | forward(enter=0.003)", frame, resamples=1)
+        for row in fit.effects.itertuples():
+            assert row.low * row.high > 0 or fit.coefficients.p_value[row.variable] > 0.004
 
 
 LEAKS = {

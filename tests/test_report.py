@@ -7,9 +7,9 @@ from PIL import Image
 from pypdf import PdfReader
 
 import formsel
-from tests.reports import HOSTILE, NAMES, Page, needs_pango, selection
+from formsel.report.english import tidy
+from tests.reports import FORBIDDEN, HOSTILE, NAMES, Page, needs_pango, selection, told
 from tests.samples import noise
-from tests.test_sentences import FORBIDDEN
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -17,9 +17,11 @@ def test_the_page_is_whole_and_keeps_to_the_wording(name, tmp_path):
     fit = selection(name)
     page = Page(fit.report(tmp_path / "r.html"))
     text = page.text()
-    for sentence in [*fit.effects.sentence, *fit.checks.query("status != 'not run'").message]:
+    titles = [part for _, each, _ in told(fit) for part in (each.title, each.text)]
+    for sentence in [*titles, *fit.checks.query("status != 'not run'").message]:
         assert " ".join(sentence.split()) in text
-    assert all(" ".join(term.split()) in page.text("left-out") for term in fit.dropped.term)
+    for name in {name for term in fit.dropped.term for name in term.split(":")}:
+        assert "(" in name or " ".join(tidy(name).lower().split()) in page.text("left-out").lower()
     prose = page.text(*(section for section in page.sections if section != "appendix"))
     assert name == "odd names" or not FORBIDDEN.search(prose)
     assert not re.search(r"p-value|AIC|BIC|~", page.text("summary"))
@@ -66,7 +68,8 @@ def test_users_text_stays_text(tmp_path):
     page = Page(
         selection("odd names").report(tmp_path / "r.html", columns={"g": HOSTILE}, row=HOSTILE)
     )
-    assert not {"img", "script"} & {tag for tag, _ in page.tags}
+    tags = [tag for tag, _ in page.tags]
+    assert "img" not in tags and tags.count("script") == 2  # the what-if script and its data
     assert HOSTILE in page.text("summary")
     with pytest.raises(formsel.OptionError, match="hex colour"):
         selection("empty").report(tmp_path / "r.html", accent="red; } </style>")

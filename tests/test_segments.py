@@ -11,7 +11,7 @@ from tests.chunked import saved
 from tests.known_answers import candidates, planted, unrelated
 from tests.samples import public
 
-RULE = "x1 is 1 or more and g is “b”"
+RULE = "x1 is 1 or more, and g is “b”"
 
 
 @pytest.mark.parametrize("method", ["auto()", "forward()", "all_in()"])
@@ -61,7 +61,7 @@ def test_later_rows_must_confirm_what_earlier_ones_show():
 def test_four_or_more_service_calls_stand_out_and_high_rates_lead():
     frame, name = public("modeldata/mlc_churn"), "number_customer_service_calls"
     found = formsel.select("churn ~ .", frame, columns={name: {"label": "service calls"}}).segments
-    row, inside = found.set_index("rule").loc["service calls is 4 or more"], frame[frame[name] >= 4]
+    row, inside = found.set_index("rule").loc["4 or more service calls"], frame[frame[name] >= 4]
     assert [row.rows, row.actual] == pytest.approx([len(inside), (inside.churn == "yes").mean()])
     assert len(found) <= 5 and (found.actual > found.expected).is_monotonic_decreasing
 
@@ -69,14 +69,14 @@ def test_four_or_more_service_calls_stand_out_and_high_rates_lead():
 @pytest.mark.parametrize(
     ("group", "rule"),
     [
-        ("x.isna()", "x is missing"),
-        ("kind.isna()", "kind is missing"),
+        ("x.isna()", "x is not recorded"),
+        ("kind.isna()", "kind is not recorded"),
         ("kind in ['p', 'r']", "kind is “p” or “r”"),
-        ("count >= 3 & count <= 4", "count is from 3 to 4"),
+        ("count >= 3 & count <= 4", "count is 3 to 4"),
         ("count == 3", "count is 3"),
         ("x < 20", "x is under 20"),
-        ("x >= 40 & x < 60", "x is from 40 to under 60"),
-        ("day >= '2023-01-01'", "day is 2023-01-01 or later"),
+        ("x >= 40 & x < 60", "x is 40 to under 60"),
+        ("day >= '2023-01-01'", "day is 1\xa0Jan\xa02023 or later"),
     ],
 )
 def test_each_kind_of_condition_is_found_and_worded(group, rule):

@@ -1,116 +1,53 @@
-"""Each sentence's numbers and direction, recomputed from `predict`."""
+"""How findings are worded. `test_figures.py` checks their numbers."""
 
 import re
 
-import numpy as np
 import pandas as pd
 import pytest
 
 import formsel
-from tests.samples import mixed, noise, public, with_outcome
-
-FORBIDDEN = re.compile(
-    r"cause|drive|impact|effect|if you increase|significan|prove[sd]|best model|times as likely"
-    r"|intercept|\b(nan|inf)\b|[{}]",
-    re.IGNORECASE,
-)
+from formsel.report import english
+from formsel.report.numbers import place_for_range
+from formsel.results.ordering import natural_order
+from tests.reports import RIGHT, Page, shop
+from tests.samples import mixed, noise, public
 
 
-def shop(rows=600):
-    rng = np.random.default_rng(1)
-    frame = pd.DataFrame(
-        {
-            "size": np.round(rng.lognormal(7, 0.3, rows)),
-            "tiny": 1e-7 * rng.standard_normal(rows),
-            "tenure": rng.uniform(0, 20, rows),
-            "member": rng.random(rows) < 0.6,
-            "region": rng.choice(
-                ["east", "north", "west", "islet"], rows, p=[0.3, 0.5, 0.193, 0.007]
-            ),
-            "stars": rng.integers(1, 6, rows),
-            "opened": pd.Timestamp("2015-01-01")
-            + pd.to_timedelta(rng.integers(0, 2500, rows), "D"),
-            "income": rng.normal(50, 10, rows),
-        }
-    )
-    signal = (
-        np.log(frame["size"])
-        - 3e6 * frame.tiny
-        + np.minimum(frame.tenure, 8) / 6
-        + frame.region.map({"east": 0.6, "north": 0, "west": -0.5, "islet": 3})
-        + frame.stars * (0.1 + 0.25 * frame.member)
-        + (frame.opened - frame.opened.min()).dt.days / 2500
-        + frame.income / 30
-        - 0.9 * (frame.index % 7 == 0)
-    )
-    frame.loc[::7, "income"] = np.nan
-    return frame.assign(y=signal + 0.3 * rng.standard_normal(rows))
-
-
-RIGHT = "log(size) + tiny + ns(tenure, 3) + member * stars + region + opened + income | all_in()"
-MODELS = [("y", "gaussian"), ("log(y)", "gaussian"), ("sqrt(y)", "gaussian")] + [
-    ("y", family) for family in ("binomial", "negative_binomial", "gamma")
-]
-
-
-def gap(fit, frame, row, **held):
-    before, after = (
-        fit.predict(frame.assign(**held, **{row.variable: at})).mean()
-        for at in (row.start, row.end)
-    )
-    if row.unit == "percent":
-        return 100 * (after / before - 1)
-    return (after - before) * (100 if row.unit == "percentage points" else 1)
-
-
-def said(value, unit):
-    """A pattern for how a sentence must give this gap."""
-    size = f"{float(f'{abs(value):.2g}'):,f}".rstrip("0").rstrip(".")
-    suffix = {"percent": "%", "percentage points": " percentage points?"}.get(unit, "")
-    return rf"(?<![\d.]){re.escape(size)}{suffix} {'higher' if value > 0 else 'lower'}"
-
-
-@pytest.mark.parametrize(("left", "family"), MODELS)
-def test_every_kind_of_term_and_family(left, family):
-    frame = with_outcome(shop(), family, strength=1.5)
-    fit = formsel.select(f"{left} ~ {RIGHT}", frame, family=family)
-    assert sorted(fit.effects.variable) == sorted(frame.columns.drop("y"))
-    for row in fit.effects.itertuples():
-        expected = gap(fit, frame, row)
-        assert row.estimate == pytest.approx(expected, rel=1e-6)
-        assert row.low < row.estimate < row.high
-        assert not FORBIDDEN.search(row.sentence)
-        assert "islet" not in row.sentence
-        assert family != "binomial" or not re.search(r"% (higher|lower) in the rate", row.sentence)
-        if row.variable == "stars" and "with member" in row.sentence:
-            gaps = (gap(fit, frame, row, member=member) for member in (False, True))
-            assert any(re.search(said(each, row.unit), row.sentence) for each in gaps)
-        elif row.variable != "member":
-            is_clear = row.low * row.high > 0
-            assert re.search(said(expected, row.unit) if is_clear else "unclear", row.sentence)
+def sentences_of(formula, frame, **options):
+    fit = formsel.select(formula, frame, resamples=2, folds=2, **options)
+    return fit.effects.set_index("variable").sentence.str.replace("\xa0", " ")
 
 
 def test_the_forms_of_the_sentences():
-    frame = shop()
-    fit = formsel.select(f"y ~ {RIGHT}", frame)
-    sentences = fit.effects.set_index("variable").sentence
-    assert "those 10% higher in size" in sentences["size"]
-    assert "y rose with tenure and then levelled off" in sentences["tenure"]
-    assert "Against region “north”, the most common" in sentences["region"]
-    assert "1 year later in opened" in sentences["opened"]
-    filled, typical = (
-        fit.predict(frame.assign(income=at)).mean() for at in (np.nan, frame.income.median())
-    )
-    assert re.search(
-        f"The 86 cases with no value were about {said(filled - typical, '')}", sentences["income"]
-    )
+    sentences = sentences_of(f"y ~ {RIGHT}", shop())
+    assert re.match(r"Y rises from \S+ to \S+ as size goes from about 800 to", sentences["size"])
+    assert re.match("Y rises with tenure.* (levels off|up to a point)", sentences["tenure"])
+    assert re.match(r"Y differs by region: \S+ for east, and \S+ for north", sentences["region"])
+    assert re.match(r"Y is \S+ for members, and \S+ for the rest", sentences["member"])
+    assert "For the 86 cases with no value" in sentences["income"]
 
 
 def test_a_sign_flip_is_pointed_out():
     frame = noise(500, 2).assign(x2=lambda f: f.x1 + f.x2 / 2, y=lambda f: f.y + 3 * f.x1 - f.x2)
-    sentences = formsel.select("y ~ .", frame).effects.set_index("variable").sentence
-    assert "the link runs the other way" in sentences["x2"]
+    sentences = sentences_of("y ~ .", frame)
+    assert re.search("run the other way, .* also differ in x1", sentences["x2"])
     assert "other way" not in sentences["x1"]
+
+
+def test_an_exposure_explains_an_actual_gap():
+    formula = "Claims ~ Age + offset(log(Holders)) | all_in()"
+    sentence = sentences_of(formula, public("MASS/Insurance"), family="poisson")["Age"]
+    assert "also differ in holders" in sentence
+
+
+def test_a_declared_order_is_no_scale():
+    frame = noise(300, 0).assign(
+        area=pd.Categorical(["west", "east", "north"] * 100, ["west", "east", "north"])
+    )
+    frame = frame.assign(y=frame.y + 2 * frame.area.cat.codes)
+    assert sentences_of("y ~ .", frame)["area"].startswith("Y differs by area")
+    frame["area"] = frame.area.map({"west": "low", "east": "medium", "north": "high"}).astype(str)
+    assert sentences_of("y ~ .", frame)["area"].startswith("Y rises with area")
 
 
 def test_every_other_column_has_its_reason():
@@ -134,9 +71,7 @@ def test_every_other_column_has_its_reason():
     low, high = (
         formsel.select("y ~ x1 + x3 | all_in()", frame).to_statsmodels().conf_int().loc["x3"]
     )
-    assert re.search(
-        f"cases 1 higher were between {said(low, '')} and {said(high, '')}", dropped.sentence["x3"]
-    )
+    assert f"between {-low:.2f} lower and {high:.2f} higher" in dropped.sentence["x3"]
 
 
 def test_the_authors_words_units_steps_and_yardstick():
@@ -146,23 +81,46 @@ def test_the_authors_words_units_steps_and_yardstick():
         "cyl": {"label": "engine", "reference": 4, "levels": {4: "small", 8: "large"}},
     }
     cars = public("datasets/mtcars")
-    fit = formsel.select("mpg ~ wt + factor(cyl) | all_in()", cars, row="car", columns=columns)
-    sentences = fit.effects.set_index("variable").sentence.str.replace("\xa0", " ")
-    assert sentences["wt"].startswith(
-        "Among similar cars, those 0.5 klb higher in weight were about 1.6 mpg lower in economy"
+    sentences = sentences_of("mpg ~ wt + factor(cyl) | all_in()", cars, row="car", columns=columns)
+    assert re.search(
+        r"economy falls with weight: \S+ mpg at 2.8 klb, .* 3.3 klb", sentences["wt"], re.I
     )
-    assert (
-        "engine “large” were about 6.1 mpg lower in economy than those with “small”"
-        in sentences["cyl"]
+    assert "1.6 mpg" in sentences["wt"]
+    assert re.search(r"mong similar cars.* 6.1 mpg lower for large", sentences["cyl"])
+
+
+def test_the_author_words_the_event_and_any_finding(tmp_path):
+    frame = public("carData/Arrests").head(1_500)
+    own = {"checks": {"title": "{actual_start} at {start}", "sentence": "<b>{gap}</b> less."}}
+    fit = formsel.select(
+        "released ~ checks + employed",
+        frame,
+        row="person",
+        event_phrase="went home",
+        columns=own,
+        resamples=2,
     )
+    sentences = fit.effects.set_index("variable").sentence
+    assert sentences["employed"].startswith("The share of people that went home is")
+    row = fit.effects.set_index("variable").loc["checks"]
+    actual = (frame.released[frame.checks == row.start] == "Yes").mean()
+    assert row.sentence.startswith(
+        f"{actual:.0%} at {row.start:.0f}. <b>{-row.estimate:.0f} percentage points</b>"
+    )
+    options = {"sections": ["trust", "cards"], "sentences": {"page.trust_title": "Our checks"}}
+    page = Page(fit.report(tmp_path / "r.html", **options))
+    assert list(page.sections)[:2] == ["summary", "trust"] and "Our checks" in page.text("trust")
+    assert "method" not in Page(fit.report(tmp_path / "r.html", hide=["method"])).sections
+    with pytest.raises(formsel.OptionError, match="has no slot"):
+        fit.report(tmp_path / "r.html", columns={"checks": {"title": "{nothing}"}})
 
 
 @pytest.mark.parametrize(
     ("locale", "expected"),
     [
-        ("en_US", "€1,200,000 higher"),
-        ("de-DE", "1.200.000\xa0€ higher"),
-        ("en_IN", "€12,00,000 higher"),
+        ("en_US", "€1,200,000"),
+        ("de-DE", "1.200.000\xa0€"),
+        ("en_IN", "€12,00,000"),
     ],
 )
 def test_number_formats_by_locale(locale, expected):
@@ -176,8 +134,7 @@ def test_labels_stored_in_a_stata_file_are_used(tmp_path):
         tmp_path / "t.dta", write_index=False, variable_labels={"a": "advertising", "y": "sales"}
     )
     sentence = formsel.select("y ~ a | all_in()", tmp_path / "t.dta").effects.sentence[0]
-    assert "in advertising" in sentence
-    assert "in sales" in sentence
+    assert re.search("sales rise .* as advertising goes", sentence, re.I)
 
 
 @pytest.mark.parametrize(
@@ -195,18 +152,54 @@ def test_mistakes_in_labels(columns, message):
         _ = formsel.select("y ~ a + g | all_in()", mixed(1), columns=columns).effects
 
 
-def test_a_column_typed_in_percent_is_spoken_of_in_points():
+def test_a_column_typed_in_percent_is_spoken_of_in_percent():
     frame = noise(90, 0).assign(
         discount=["0%", "10%", "20%"] * 30, y=lambda f: f.y + [0, 5, 10] * 30
     )
     sentence = formsel.select("y ~ discount", frame).effects.sentence[0]
-    assert "20 percentage points higher in discount" in sentence
+    assert re.match(r"Y rises with discount: \S+ at 0%, and \S+ at 20%", sentence)
 
 
 def test_a_narrow_range_gets_enough_figures_to_differ():
     frame = noise(500, 1).assign(y=lambda f: 3 * f.x1 + f.y / 50)
-    (sentence,) = formsel.select("y ~ x1 | forward()", frame).effects.sentence
-    estimate, low, high = map(
-        float, re.search(r"about (\S+) .*\((\S+) to (\S+)\)", sentence).groups()
-    )
-    assert estimate == 3 and 2.99 < low < high < 3.01
+    sentence = sentences_of("y ~ x1 | forward()", frame)["x1"]
+    found = re.search(r"by (\S+) \(likely (\S+) to (\S+)\)", sentence)
+    estimate, low, high = map(float, found.groups())
+    assert 2.99 < low < estimate < high < 3.01
+
+
+def test_an_end_that_is_nearly_zero_adds_no_figures():
+    assert place_for_range(21.613, 0.004, 45.248, 0) == 0
+    assert place_for_range(2.2, 0.4, 4.0, 0) == -1
+
+
+@pytest.mark.parametrize(
+    ("name", "label"),
+    [
+        ("OverTime", "overtime"),
+        ("Overall.Qual", "overall quality"),
+        ("num_calls", "number of calls"),
+        ("lotsize", "lot size"),
+        ("percentage", "percentage"),
+        ("lifetime", "lifetime"),
+        ("R&D Spend", "R&D spend"),
+    ],
+)
+def test_a_name_is_tidied(name, label):
+    assert english.tidy(name) == label
+
+
+@pytest.mark.parametrize(
+    "ordered",
+    [
+        ["Mon", "Tue", "Fri", "Sun"],
+        ["January", "April", "August"],
+        ["under 25", "25-34", "100+"],
+        ["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"],
+        ["Low", "Medium", "High", "Very_High"],
+    ],
+)
+def test_labels_get_their_natural_order(ordered):
+    labels = sorted(ordered)
+    assert [labels[at] for at in natural_order(labels)] == ordered
+    assert natural_order(sorted([*ordered, "Texas"])) is None

@@ -37,6 +37,7 @@ from formsel.support.arrays import Floats
 from formsel.support.caching import cached_property
 
 _CLEAR_Z = 1.645
+_LARGE_MISFIT = 0.4
 _LEADING = 0.15  # of what the model explains
 
 
@@ -149,13 +150,18 @@ class Evidence:
                 stability=self.stability_of(name),
                 is_forced=name in forced,
                 together=tuple(run.near_copies.group(name)[1:]),
-                confounder=confounder(self.standardiser, effect),
-                misfit=misfits.get(name),
+                confounder=confounder(self.standardiser, effect, self.variables),
+                misfit=self._sized(misfits[name]) if name in misfits else None,
             )
             for effect in self.contrasts
             for name in [effect.variable.name]
         ]
         return sorted(found, key=lambda effect: -round(effect.share, 12))
+
+    def _sized(self, misfit: Misfit) -> Misfit:
+        r2 = self.run.fitted.r2
+        explained = self.shares.of[misfit.variable] * r2
+        return misfit._replace(is_large=misfit.gain * (1 - r2) >= _LARGE_MISFIT * explained)
 
     def restyled(self, styles: Mapping[str, ColumnStyle]) -> "Evidence":
         """Shares all the work that an author's steps and reference levels do not change."""

@@ -11,6 +11,7 @@ from formsel.methods.base import SubsetMethod
 from formsel.pipeline.run import Run
 from formsel.pipeline.subsample import Subsample
 from formsel.results.actuals import Band, Misfit
+from formsel.results.labels import round_step
 from formsel.support.arrays import Floats, Ints, weighted_quantile
 from formsel.support.linalg import orthonormal
 
@@ -60,14 +61,15 @@ def _misshape(
     """A score test for giving each group of values its own level."""
     repeats, values = residuals.repeats, subsample.table[name].values
     count = int(min(_SHAPE_GROUPS, repeats.sum() // 10))
-    edges = np.unique(values)
-    if len(edges) > _SHAPE_GROUPS + 2 or len(edges) > repeats.sum() / 5:
-        edges = np.unique(
-            weighted_quantile(values, repeats, np.arange(1, count + 1) / max(count, 1))
+    distinct = np.unique(values)
+    starts = distinct[1:]
+    if len(distinct) > _SHAPE_GROUPS + 2 or len(distinct) > repeats.sum() / 5:
+        starts = _round_starts(
+            distinct, weighted_quantile(values, repeats, np.arange(1, count) / max(count, 1))
         )
-    if len(edges) < 3:
+    if len(starts) < 2:
         return None
-    groups = np.searchsorted(edges[:-1], values)
+    groups = np.searchsorted(starts, values, side="right")
     pull = repeats * residuals.root_weights
     overlaps = np.array([np.bincount(groups, pull * column) for column in basis.T])
     information = np.diag(np.bincount(groups, pull * residuals.root_weights))
@@ -84,15 +86,41 @@ def _misshape(
         statistic /= max(np.square(np.bincount(units, pulls)).sum() / max(pulls @ pulls, 1e-300), 1)
     if not free.any() or special.chdtrc(free.sum(), statistic) > level or gain < least * total:
         return None
-    worst = groups == np.abs(scores).argmax()
+    first, stop = _worst_run(scores * lengths, lengths**2)
+    worst, ends = (groups >= first) & (groups < stop), [-np.inf, *starts.tolist(), np.inf]
+    band = Band(ends[first], ends[stop], False)
+    if not np.ptp(values[worst]):
+        band = Band(float(values[worst][0]), float(values[worst][0]))
     actual, predicted = (
         float(np.average(each[worst], weights=subsample.batch.cases[worst]))
         for each in (subsample.actual, residuals.model.mean(subsample.linear))
     )
-    return Misfit(
-        name,
-        gain / total,
-        Band(float(values[worst].min()), float(values[worst].max())),
-        actual,
-        predicted,
+    return Misfit(name, gain / total, band, actual, predicted)
+
+
+def _worst_run(scores: Floats, information: Floats) -> tuple[int, int]:
+    """Gives the neighbouring groups that stray most surely, as the ends of a slice."""
+    firsts, stops = np.triu_indices(len(scores) + 1, 1)
+    sums, sizes = (np.append(0, np.cumsum(each)) for each in (scores, information))
+    z = np.abs(sums[stops] - sums[firsts]) / np.sqrt(
+        np.maximum(sizes[stops] - sizes[firsts], 1e-300)
     )
+    return int(firsts[z.argmax()]), int(stops[z.argmax()])
+
+
+def _round_starts(distinct: Floats, quantiles: Floats) -> Floats:
+    """Gives a round value just above each quantile, such that no group is empty."""
+    above = np.unique(np.searchsorted(distinct, quantiles, side="right"))
+    starts = distinct[above[above < len(distinct)]]
+    if len(starts) < 2:
+        return starts
+    gaps = np.diff(starts)
+    units = np.array(
+        [
+            round_step(gap / 3)
+            for gap in np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps))
+        ]
+    )
+    rounded = [float(f"{each:.15g}") for each in np.round(starts / units) * units]
+    places, firsts = np.unique(np.searchsorted(distinct, rounded), return_index=True)
+    return np.array(rounded)[firsts[(places > 0) & (places < len(distinct))]]

@@ -127,6 +127,24 @@ class Comparison:
             found[f"at_{name}"] = self.place(at, is_actual, name == "first", bool(order[2:]))
         return found
 
+    def bare_ends(self, is_actual: bool) -> Slots:
+        """Gives the two values, if they and the outcome are all numbers with nothing to mark them.
+
+        '60 at 34' would not say which is which.
+        """
+        variable, words = self.variable, self.words
+        is_marked = words.unit is Unit.POINTS or variable.levels or words.calendar_of(variable)
+        if is_marked or any(words.style(name).unit for name in (variable.name, words.response)):
+            return {}
+        ends = [words.value(variable, stop.value) for stop in self.stops[:2]]
+        found: Slots = {}
+        for at, name in enumerate(("start", "end")):
+            forms = {words.say(f"places.{x}", value=ends[at]): x for x in ("number", "about")}
+            if (form := forms.get(self.place(at, is_actual))) is None:
+                return {}
+            found[name] = words.say(f"places.bare_{form}", value=ends[at])
+        return found
+
     def rows(self, at: int) -> str:
         """Names the rows that a stop's actual figure is counted from, or else its value."""
         stop = self.stops[at]

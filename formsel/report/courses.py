@@ -114,7 +114,7 @@ def _of_levels(effect: Effect, comparison: Comparison, words: Vocabulary) -> Cou
     )
     levels = sorted(real, key=lambda level: variable.rank(level.value))
     is_listed = {main.start, main.end} <= {level.value for level in levels}
-    if variable.is_ordered and levels[2:] and is_listed and not words.calendar_of(variable):
+    if variable.is_graded and levels[2:] and is_listed and not words.calendar_of(variable):
         heights = [x.actual if is_actual else x.difference.estimate for x in levels]
         steps = np.array([after - before for before, after in pairwise(heights)])
         slack = 0.05 * np.ptp(heights)

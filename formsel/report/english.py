@@ -21,9 +21,24 @@ _SHORT = _paired("""
     liv=living, mgr=manager, mkt=market, mnth=month, mth=month, mths=months, nbr=number,
     num=number, pct=percent, perc=percent, pmt=payment, pop=population, prev=previous,
     qty=quantity, qual=quality, rms=rooms, tot=total, txn=transaction, txns=transactions,
-    wgt=weight, wks=weeks, wt=weight, yr=year, yrs=years
+    wgt=weight, wks=weeks, wt=weight, yr=year, yrs=years, arr=arrival
 """)
-_COMPOUNDS = _listed("overtime weekday weekend workday payroll postcode online checkout household")
+_COMPOUNDS = _listed("""
+    overtime weekday weekend workday payroll postcode online checkout household lifetime daytime
+    highland lowland newsletter
+""")
+_SECOND = _listed("""
+    amount area balance class code cost count cover date days education fee gender group height
+    hours income index length level limit member months name number owner pay price profit
+    quality rate ratio region revenue rooms salary sales score share size speed spend status
+    temp time total type value visits volume wage weight width years
+""")
+_FIRST = _SECOND | _listed("""
+    age annual average avg birth body brand city cloud company credit customer daily family farm
+    father firm floor fuel gross high home hourly house interest job land loan lot low market max
+    mean median min monthly mother net num order parent product sale school state store tax team
+    test tot travel unit wait weekly wind work year
+""")
 _UNITS = _paired("""
     usd=$, dollars=$, eur=€, euros=€, gbp=£, g=g, kg=kg, lb=lb, lbs=lb, mm=mm, cm=cm, km=km,
     sqft=sq ft, sf=sq ft, sqm=m², mph=mph, kwh=kWh
@@ -53,6 +68,7 @@ _ADJECTIVES = _listed("""
     active alive asian bad benign black early female foreign free good healthy high hispanic
     late low male malignant native new nonwhite obese old online overweight poor positive negative
     pregnant private public remote rural senior sick single urban white young domestic absent
+    local international organic permanent temporary eligible mobile digital
 """)
 _ADJECTIVE_ENDINGS = ("ed", "ful", "less", "ous", "able", "ible")
 _NOT_ADJECTIVES = _listed("bed speed feed seed need breed cable table variable wireless med red")
@@ -78,7 +94,7 @@ class Part(Enum):
 
 def tidy(name: str) -> str:
     """'Overall.Qual' and 'overallQual' become 'overall quality'; 'R&D Spend' keeps its capitals."""
-    parts = words(name)
+    parts = [part for word in words(name) for part in _unjoined(word)]
     is_shouted = name.isupper() and (len(parts) > 1 or len(name) > 5)
     found: list[str] = []
     for part in parts:
@@ -92,6 +108,14 @@ def tidy(name: str) -> str:
         elif found[0] in ("number", "n") and is_plural(" ".join(found[1:])):
             found[:1] = "number", "of"
     return " ".join(found) or name
+
+
+def _unjoined(word: str) -> list[str]:
+    """Parts 'lotsize' and the like, which are two words that are common in columns' names."""
+    lower = word.lower()
+    cuts = (at for at in range(3, len(word) - 2) if lower[:at] in _FIRST and lower[at:] in _SECOND)
+    at = None if lower in _COMPOUNDS else next(cuts, None)
+    return [word] if at is None else [word[:at], word[at:]]
 
 
 def split_unit(name: str) -> tuple[str, str]:
@@ -179,6 +203,8 @@ def event_noun(label: str) -> tuple[str, str]:
     if noun in _EVENTS or noun in _RATES:
         rest = rest[1:] if rest[:1] in (["received"], ["got"], ["made"]) else rest
         return "event" if noun in _EVENTS else "rate", " ".join([*rest, noun])
+    if part is Part.QUALITY and last.endswith("ed"):
+        return "participle", name
     return "clause" if part is Part.DAY or len(name) < 2 else part.name.lower(), name
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from formsel.errors import listing
-from formsel.report import pairs, places
+from formsel.report import english, pairs, places
 from formsel.report.comparisons import Comparison, Slots, gap_slots, signed_gap
 from formsel.report.courses import Course, course_of
 from formsel.report.document import Finding
@@ -14,7 +14,7 @@ from formsel.results import catalogue
 from formsel.results.effects import Contrast, Effect
 from formsel.results.messages import Cases, Columns, Message, Value, Within
 from formsel.results.results import Overview
-from formsel.results.variables import FEWEST_QUOTED, Shape
+from formsel.results.variables import FEWEST_QUOTED, Shape, Variable
 
 TIME_ITSELF = ("date", "time", "year", "day", "datetime", "timestamp", "period")
 _SAME = 1.25  # a gap within this factor of another needs no explaining
@@ -34,7 +34,7 @@ def along(effect: Effect, words: Vocabulary) -> str:
     """Gives 'with age', or 'over time'."""
     name = words.label(effect.variable.name)
     is_time = words.calendar_of(effect.variable) in ("date", "year") and name in TIME_ITSELF
-    key = "over_time" if is_time else "along" if effect.variable.is_ordered else "by"
+    key = "over_time" if is_time else "along" if effect.variable.is_graded else "by"
     return words.say(f"findings.{key}", name=name)
 
 
@@ -47,7 +47,7 @@ def _finding(effect: Effect, words: Vocabulary, among: str) -> Finding:
     comparison = Comparison(variable, main, words)
     if pairs.leads(effect):
         found = pairs.finding(effect, words, among)
-    elif effect.misfit is not None and variable.shape in (Shape.STRAIGHT, Shape.LOGGED):
+    elif _misfit_leads(effect):
         found = _of_misfit(effect, comparison, words, slots)
     elif not main.difference.is_clear:
         slots |= comparison.slots(False, (1, 0))
@@ -69,6 +69,14 @@ def _finding(effect: Effect, words: Vocabulary, among: str) -> Finding:
     return replace(found, comparison=compared, asides=[*found.asides, *asides])
 
 
+def _misfit_leads(effect: Effect) -> bool:
+    """Tells whether what a line misses is the finding, rather than a remark on it."""
+    assert effect.main is not None
+    if effect.misfit is None or effect.variable.shape not in (Shape.STRAIGHT, Shape.LOGGED):
+        return False
+    return effect.misfit.is_large or not effect.main.difference.is_clear
+
+
 def _without_figures(effect: Effect, words: Vocabulary, slots: Slots) -> Finding:
     form = "sparse" if effect.is_sparse else "joint"
     if not effect.is_estimable:
@@ -88,9 +96,10 @@ def _without_figures(effect: Effect, words: Vocabulary, slots: Slots) -> Finding
 def _of_course(effect: Effect, course: Course, words: Vocabulary, slots: Slots) -> Finding:
     form, comparison, is_actual, order, more = course
     main = comparison.contrast
-    title = words.say(
-        f"findings.titles.{form}", **slots, **more, **comparison.slots(is_actual, order)
-    )
+    key, figures = f"findings.titles.{form}", comparison.slots(is_actual, order)
+    if form in ("rises", "falls") and (bare := comparison.bare_ends(is_actual)):
+        key, more = f"{key}_bare", bare | {"go": words.verb("goes", slots["name"])}
+    title = words.say(key, **slots, **more, **figures)
     if not is_actual:
         title = words.say("findings.adjusted_title", among=slots["among"], title=title)
     ends = {"before": comparison.text(0, False), "after": comparison.text(1, False)}
@@ -104,11 +113,21 @@ def _of_course(effect: Effect, course: Course, words: Vocabulary, slots: Slots) 
         actual = comparison.slots(True, tuple(at for at in order if at < 2))
         is_explained = effect.confounder and relation != "similar"
         key = f"findings.actual.{relation}{'_by' if is_explained else ''}"
-        parts.append(words.sentence(key, other=Columns([effect.confounder or ""]), **actual))
+        other = effect.confounder and _as_trait(effect.confounder, words)
+        parts.append(words.sentence(key, other=other, **actual))
     if main.difference.is_joint:
         parts.append(words.sentence("findings.joint_gap", tied=Columns(effect.tied)))
     basis = basis_of(comparison, order, words)
     return Finding(form, capitalised(title), " ".join(parts), "", (), basis, is_actual)
+
+
+def _as_trait(variable: Variable, words: Vocabulary) -> str:
+    """Gives what two groups may differ in, which for a flag such as 'married' is a share."""
+    name = words.label(variable.name)
+    part, noun = english.part_of(name)
+    if not variable.is_flag or part in (english.Part.THING, english.Part.DAY):
+        return name
+    return words.say(f"findings.traits.{part.name.lower()}", name=noun, names=english.plural(noun))
 
 
 def _relation(effect: Effect, is_actual: bool) -> str | None:

@@ -63,7 +63,9 @@ def place_for(values: Sequence[float], figures: int = 3) -> int:
         return 0
     place = magnitude(max(sizes)) - figures + 1
     gaps = [abs(a - b) for a in values for b in values if abs(a - b) > 1e-9 * max(sizes)]
-    finest = min(magnitude(min(sizes)), magnitude(min(gaps)) if gaps else place + 1) - 1
+    finest = magnitude(min(gaps)) - 1 if gaps else place
+    if min(values) > 0:  # on a scale that crosses zero, a value near it is nothing special
+        finest = min(finest, max(magnitude(min(sizes)) - 1, place - 1), magnitude(min(sizes)))
     return max(min(place, finest), place - 2)
 
 
@@ -79,9 +81,13 @@ def place_for_rates(percentages: Sequence[float]) -> int:
 
 
 def place_for_range(estimate: float, low: float, high: float, first: int) -> int:
-    """Rounds less than to `first` if the range would else lose an end, or seem to reach zero."""
+    """Rounds less than to `first` if the range would else lose an end, or seem to reach zero.
+
+    An end that is a tiny part of the range is not worth more figures.
+    """
+    is_tiny = min(abs(low), abs(high)) < 0.03 * (high - low)
     for place in range(first, first - 4, -1):
         lower, middle, upper = (round(each, -place) for each in (low, estimate, high))
-        if lower < middle < upper and (not low * high or (lower and upper)):
+        if lower < middle < upper and (is_tiny or (lower and upper)):
             return place
     return first

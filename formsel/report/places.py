@@ -15,9 +15,8 @@ _PEOPLE = {"male": "males", "female": "females", "men": "men", "women": "women"}
 
 def truth(variable: Variable, value: float, words: Vocabulary) -> bool | None:
     """Tells whether a value is a flag's yes or its no, unless the author has renamed it."""
-    label = label_of(variable.as_given(value))
     is_plain = variable.is_flag and not words.style(variable.name).levels
-    return truth_of(label) if is_plain else None
+    return truth_of(label_of(variable.as_given(value))) if is_plain else None
 
 
 def at(variable: Variable, value: float, words: Vocabulary, is_first: bool = True) -> str:
@@ -30,14 +29,14 @@ def at(variable: Variable, value: float, words: Vocabulary, is_first: bool = Tru
         return words.say(
             f"places.{part.name.lower()}.{side}", name=noun, names=english.plural(noun)
         )
-    label, text = label_of(variable.as_given(value)), words.value(variable, value)
-    if variable.levels and label == MISSING_LEVEL:
+    given, text = label_of(variable.as_given(value)), words.value(variable, value)
+    if variable.levels and given == MISSING_LEVEL:
         return words.say("places.missing", value=text)
     if calendar := words.calendar_of(variable):
         return words.say(f"places.{calendar}", value=text)
     if not variable.levels:
         return words.say("places.number", value=text)
-    if label not in words.style(variable.name).levels and text.casefold() in _PEOPLE:
+    if given not in words.style(variable.name).levels and text.casefold() in _PEOPLE:
         return words.say("places.level", value=_PEOPLE[text.casefold()])
     if (
         variable.order
@@ -45,8 +44,14 @@ def at(variable: Variable, value: float, words: Vocabulary, is_first: bool = Tru
         and not words.style(variable.name).levels
     ):
         return words.say("places.rating", value=text.lower())
-    key = "places.quoted" if _needs_quotes(variable, words) else "places.level"
-    return words.say(key, value=text)
+    return words.say("places.level", value=label(variable, value, words))
+
+
+def label(variable: Variable, value: float, words: Vocabulary) -> str:
+    """Gives a level as it stands in a sentence."""
+    text = words.value(variable, value)
+    is_quoted = _needs_quotes(variable, words) and not words.calendar_of(variable)
+    return words.say("places.quoted", value=text) if is_quoted else text
 
 
 def _needs_quotes(variable: Variable, words: Vocabulary) -> bool:
@@ -142,4 +147,8 @@ def in_band(variable: Variable, band: Band, words: Vocabulary) -> str:
     key = "places.band" if band.is_closed or math.isfinite(band.low) else "places.low_band"
     if words.calendar_of(variable):
         key = "places.time_band" if math.isfinite(band.low + band.high) else "places.bare_band"
+        if math.isfinite(band.low) and not math.isfinite(band.high):
+            return words.say("places.onwards", value=words.value(variable, band.low))
+        if band.is_closed and not math.isfinite(band.low):
+            return words.say("places.up_to", value=words.value(variable, band.high))
     return words.say(key, band=words.band(variable, band))

@@ -31,7 +31,7 @@ def _condition(condition: Condition, words: Vocabulary) -> str:
         if part is english.Part.THING:
             return words.say("rules.has" if truth else "rules.lacks", name=noun)
     if levels:
-        values = [words.value(variable, each) for each in sorted(levels, key=variable.rank)]
+        values = [places.label(variable, x, words) for x in sorted(levels, key=variable.rank)]
         return words.say("rules.is", value=_joined(values, "rules.any", words), **slots)
     low, high = condition.at_least, condition.under
     band = Band(-math.inf if low is None else low, math.inf if high is None else high, False)

@@ -87,11 +87,14 @@ def _findings(results: Results, found: list[Finding], room: float, words: Vocabu
         is_minor = (
             effect.share < _SLIGHT
             or effect.main is None
+            or effect.main.difference.is_joint
             or effect.is_sparse
             or finding.form == "unclear"
         )
         pair = frozenset(each.name for each in (effect.variable, effect.moderator) if each)
-        if finding.form == "pair" and pair in told:
+        if (finding.form == "pair" and pair in told) or (
+            is_minor and len(cards) >= _FEWEST_FINDINGS
+        ):
             continue
         asides = (
             [pairs.aside(effect, words)]
@@ -109,11 +112,7 @@ def _findings(results: Results, found: list[Finding], room: float, words: Vocabu
             + 3
         )
         room -= max(lines, _LEAST_FINDING + 0.8)
-        if cards and (
-            room < 0
-            or (is_minor and len(cards) >= _FEWEST_FINDINGS)
-            or len(cards) == _MOST_FINDINGS
-        ):
+        if cards and (room < 0 or len(cards) == _MOST_FINDINGS):
             break
         label = capitalised(words.label(effect.variable.name))
         cards.append(Card(label, finding, chart_of(results, effect, finding, words, is_small=True)))

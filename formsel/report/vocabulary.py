@@ -274,8 +274,7 @@ class Vocabulary:
 
     def signed(self, gap: float, place: int | None = None) -> str:
         size = self.size(gap, place, is_bare=True)
-        is_zero = not any(digit in size for digit in "123456789")
-        return size if is_zero else ("−" if gap < 0 else "+") + size
+        return size if _is_zero(size) else ("−" if gap < 0 else "+") + size
 
     def change(self, gap: float, place: int | None = None, is_bare: bool = False) -> str:
         size = self.size(gap, place, is_bare)
@@ -283,10 +282,19 @@ class Vocabulary:
 
     def span(self, low: float, high: float, place: int) -> str:
         if low < 0 < high:
-            lower, upper = self.change(low, place), self.change(high, place, self.is_in_points)
+            is_bare = self.is_in_points and not _is_zero(self.size(low, place, is_bare=True))
+            lower, upper = self._end(low, place, False), self._end(high, place, is_bare)
             return self._phrase("phrases.span", low=lower, high=upper)
         near, far = (self.size(end, place, is_bare=True) for end in sorted((low, high), key=abs))
+        if low * high and _is_zero(near):
+            near = self._phrase("phrases.barely", zero=self.size(0, 0, is_bare=True))
         return self._phrase("phrases.span", low=near, high=far)
+
+    def _end(self, gap: float, place: int, is_bare: bool) -> str:
+        """Writes one end of a range that holds zero."""
+        if _is_zero(self.size(gap, place, is_bare=True)):
+            return self._phrase("phrases.level")
+        return self.change(gap, place, is_bare)
 
     def _counted(self, noun: str, count: str) -> str:
         return self._phrase(f"phrases.{noun}" if count == "1" else f"phrases.{noun}s", count=count)
@@ -352,6 +360,10 @@ class Vocabulary:
         kind += "" if is_closed or "high" not in slots else "_open"
         group = "times" if self.calendar_of(variable) else "numbers"
         return self._phrase(f"bands.{group}.{kind}", **slots)
+
+
+def _is_zero(text: str) -> bool:
+    return not any(digit in text for digit in "123456789")
 
 
 def date(days: float, finest: str = "minute") -> str:

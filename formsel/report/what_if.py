@@ -180,6 +180,7 @@ def _format(figures: int, words: Vocabulary) -> dict[str, object]:
         "locale": re.split("[.@]", words.numbers.locale)[0].replace("_", "-"),
         "figures": figures,
         "times": times,
+        "is_money": not is_rate and words.is_money(words.response),
         "limits": _rate_limits(figures) if is_rate else None,
         "positive": positive,
         "negative": negative,

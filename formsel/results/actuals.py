@@ -56,6 +56,8 @@ class Misfit(NamedTuple):
     band: Band
     actual: float
     predicted: float
+    is_large: bool = False
+    """Whether it would explain much beside what the variable explains in the model."""
 
 
 class Timeline(NamedTuple):

@@ -129,8 +129,8 @@ class Effect:
     """Whether the comparison rests on too few rows to be quoted."""
     groups: tuple[Group, ...] = ()
     """A number's rows, in bands from its lowest values to its highest."""
-    confounder: str | None = None
-    """The kept variable that most accounts for the actual gap's not being the adjusted one."""
+    confounder: Variable | None = None
+    """The kept variable or exposure that most sets the actual gap apart from the adjusted one."""
     misfit: Misfit | None = None
 
     @property

@@ -3,11 +3,14 @@
 A slot holds text, a number, another message, or one of the types here, which say how to write it.
 """
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from __future__ import annotations
 
-from formsel.results.actuals import Band
-from formsel.results.variables import Variable
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:  # the command line's help must not wait for numpy
+    from formsel.results.actuals import Band
+    from formsel.results.variables import Variable
 
 
 class Message:

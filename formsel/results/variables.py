@@ -32,11 +32,18 @@ class Variable:
     is_flag: bool = False
     """Whether its values are yes and no, or 1 and 0."""
     order: tuple[int, ...] = ()
-    """The positions of its levels in their natural order, if they have one."""
+    """The positions of its levels in their natural or declared order, if they have one."""
+    is_scale: bool = False
+    """Whether its labels themselves run from less to more, which a declared order need not."""
 
     @property
     def is_ordered(self) -> bool:
         return not self.is_flag and (not self.levels or bool(self.order))
+
+    @property
+    def is_graded(self) -> bool:
+        """Whether an outcome can be said to rise with it."""
+        return self.is_ordered and (self.is_scale or not self.levels)
 
     def rank(self, value: float) -> float:
         """Gives a key that sorts values in their natural order."""

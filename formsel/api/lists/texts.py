@@ -32,14 +32,18 @@ def by_value(values: Any, write: Callable[[Any], str]) -> Texts:
     return pa.array(map(write, distinct.tolist()), TEXT).take(codes)
 
 
-def numerals(values: Floats, spread: float, write: Callable[[float, int], str]) -> Texts:
+def numerals(
+    values: Floats, spread: float, write: Callable[[float, int], str], is_money: bool = False
+) -> Texts:
     """Gives what `write(value, figures)` would, to two decimals or four figures if that is finer.
 
-    Numbers of one sign, size and count of figures differ only in their digits. So two of each such
-    form are written in full, and the rest take their layout.
+    Money stops at cents. Numbers of one sign, size and count of figures differ only in their
+    digits. So two of each such form are written in full, and the rest take their layout.
     """
     sizes = np.abs(values).clip(1e-280)
     finest = _FIGURES - 1 - _power(np.minimum(sizes, spread or np.inf))
+    if is_money:
+        finest = np.where(sizes >= 0.01, _DECIMALS, finest)
     decimals = np.minimum(np.maximum(finest, _DECIMALS), _MOST_FIGURES - 1 - _power(sizes))
     digits = np.rint(np.abs(values) * 10.0**decimals).astype(np.int64)
     while len(ends_in_zero := np.flatnonzero((digits % 10 == 0) & (digits > 0))):

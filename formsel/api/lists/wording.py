@@ -133,6 +133,8 @@ def _numbers(model: Model, words: Vocabulary, name: str, values: Floats) -> Text
     def write(are_labels: int, rows: Ints) -> Texts:
         if are_labels:
             return by_value(values[rows], lambda value: words.level(name, label_of(value)))
-        return numerals(values[rows] * style.times, (high - low) * style.times, amount)
+        return numerals(
+            values[rows] * style.times, (high - low) * style.times, amount, words.is_money(name)
+        )
 
     return by_group(is_label.astype(np.int32), write)

@@ -13,7 +13,9 @@ MOST_CELLS = 50_000_000
 """From A1 to a sheet's last value. The reader keeps that whole rectangle in memory."""
 ALWAYS_CELLS = 4_000_000
 """Beyond these, the rectangle may have one cell for each byte that the workbook unpacks to."""
-_FILLED_CELL = re.compile(rb"""[<:]c\s(?:[^<>]*?\s)?r=["']([A-Z]+)(\d+)["'][^<>]*(?<!/)>""")
+_FILLED_CELL = re.compile(
+    rb"""[<:]c\s(?:[^<>]*?\s)?r=["']([A-Z]+)(\d+)["'][^<>]*(?<!/)>(?!\s*</)"""
+)
 
 
 def most_cells(content: bytes) -> int:

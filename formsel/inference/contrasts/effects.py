@@ -164,7 +164,7 @@ def _trough(standardiser: MarginalStandardiser, variable: Observed) -> float | N
     values, cases = variable.tally
     values = values[cases >= _ABOUT_AS_COMMON * cases.max()]
     is_even = _FEWEST_EVEN <= len(values) <= MOST_DENSE_LEVELS and 2 * len(values) > len(cases)
-    if not is_even or not variable.described.is_ordered:
+    if not is_even or not variable.described.is_graded:
         return None
     found = standardiser.differences(variable.name, values[0], values, jointly=True)
     lowest = min(range(len(values)), key=lambda at: found[at].estimate)

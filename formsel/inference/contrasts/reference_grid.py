@@ -97,8 +97,9 @@ class Observed:
             labels = ["0", "1"]
         is_flag = len(labels) == 2 and set(map(truth_of, labels)) == {False, True}
         order = tuple(natural_order(column.levels, column.is_factor) or ())
+        ordering = is_flag, order, bool(order) and natural_order(column.levels) == list(order)
         return Variable(
-            self.name, self.shape, column.levels, *flags, spread, (low, high), is_flag, order
+            self.name, self.shape, column.levels, *flags, spread, (low, high), *ordering
         )
 
     def rounded(self, value: float, precision: float) -> float:

@@ -69,7 +69,7 @@ def _of_number(
         centre = (
             sum(x.centre * x.cases for x in inside) / sum(x.cases for x in inside)
             if inside
-            else misfit.band.low
+            else float(np.clip(effect.variable.bulk[0], *misfit.band[:2]))
         )
         marks = [
             Mark(centre, misfit.actual, words.means(misfit.actual, misfit.predicted)[0], ACTUAL)
