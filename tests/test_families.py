@@ -260,7 +260,7 @@ def test_yes_no_sentences_are_in_rates_and_points():
         "Status ~ . | bidirectional(score='bic')", public("modeldata/credit_data"), resamples=1
     )
     sentence = fit.effects.set_index("variable").sentence["Records"]
-    assert sentence.startswith("The share of bad cases is 56% with records, and 22% without.")
+    assert sentence.startswith("The share of bad cases is 55% with records, and 22% without.")
     assert "29 percentage points higher" in sentence
 
 

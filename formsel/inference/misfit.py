@@ -16,6 +16,7 @@ from formsel.support.arrays import Floats, Ints, weighted_quantile
 from formsel.support.linalg import orthonormal
 
 _SHAPE_GROUPS = 10
+_NEARLY_AS_SURE = 0.7
 
 
 def misfits_of_kept(run: Run, residuals: Residuals) -> list[Misfit] | None:
@@ -86,26 +87,36 @@ def _misshape(
         statistic /= max(np.square(np.bincount(units, pulls)).sum() / max(pulls @ pulls, 1e-300), 1)
     if not free.any() or special.chdtrc(free.sum(), statistic) > level or gain < least * total:
         return None
-    first, stop = _worst_run(scores * lengths, lengths**2)
+    cases = subsample.batch.cases
+    apart = subsample.actual - np.average(subsample.actual, weights=cases)
+    unusual = np.bincount(groups, cases * apart), np.bincount(groups, cases)
+    first, stop = _worst_run((scores * lengths, lengths**2), unusual)
     worst, ends = (groups >= first) & (groups < stop), [-np.inf, *starts.tolist(), np.inf]
     band = Band(ends[first], ends[stop], False)
     if not np.ptp(values[worst]):
         band = Band(float(values[worst][0]), float(values[worst][0]))
     actual, predicted = (
-        float(np.average(each[worst], weights=subsample.batch.cases[worst]))
+        float(np.average(each[worst], weights=cases[worst]))
         for each in (subsample.actual, residuals.model.mean(subsample.linear))
     )
     return Misfit(name, gain / total, band, actual, predicted)
 
 
-def _worst_run(scores: Floats, information: Floats) -> tuple[int, int]:
-    """Gives the neighbouring groups that stray most surely, as the ends of a slice."""
-    firsts, stops = np.triu_indices(len(scores) + 1, 1)
-    sums, sizes = (np.append(0, np.cumsum(each)) for each in (scores, information))
-    z = np.abs(sums[stops] - sums[firsts]) / np.sqrt(
-        np.maximum(sizes[stops] - sizes[firsts], 1e-300)
-    )
-    return int(firsts[z.argmax()]), int(stops[z.argmax()])
+def _worst_run(misses: tuple[Floats, Floats], outcomes: tuple[Floats, Floats]) -> tuple[int, int]:
+    """Gives the ends of a slice of groups. Each argument holds the groups' sums and their sizes.
+
+    A line that misses one stretch misses the next the other way. So, of the stretches that it
+    clearly misses, this takes the one whose outcome is furthest from the usual.
+    """
+    firsts, stops = np.triu_indices(len(misses[0]) + 1, 1)
+
+    def z(*parts: Floats) -> Floats:
+        sums, sizes = (x[stops] - x[firsts] for x in (np.append(0, np.cumsum(x)) for x in parts))
+        return np.asarray(np.abs(sums) / np.sqrt(np.maximum(sizes, 1e-300)))
+
+    missed = z(*misses)
+    at = np.where(missed >= _NEARLY_AS_SURE * missed.max(), z(*outcomes), -1).argmax()
+    return int(firsts[at]), int(stops[at])
 
 
 def _round_starts(distinct: Floats, quantiles: Floats) -> Floats:

@@ -29,7 +29,7 @@ _COMPOUNDS = _listed("""
 """)
 _SECOND = _listed("""
     amount area balance class code cost count cover date days education fee gender group height
-    hours income index length level limit member months name number owner pay price profit
+    hours income index length level limit married member months name number owner pay price profit
     quality rate ratio region revenue rooms salary sales score share size speed spend status
     temp time total type value visits volume wage weight width years
 """)

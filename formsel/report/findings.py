@@ -12,7 +12,7 @@ from formsel.report.english import capitalised
 from formsel.report.vocabulary import Vocabulary
 from formsel.results import catalogue
 from formsel.results.effects import Contrast, Effect
-from formsel.results.messages import Cases, Columns, Message, Value, Within
+from formsel.results.messages import Cases, Columns, Message, Value
 from formsel.results.results import Overview
 from formsel.results.variables import FEWEST_QUOTED, Shape, Variable
 
@@ -172,9 +172,9 @@ def _of_misfit(effect: Effect, comparison: Comparison, words: Vocabulary, slots:
     slots |= {
         "actual": actual,
         "predicted": predicted,
-        "band": Within(effect.variable, misfit.band),
+        "where": places.within(effect.variable, misfit.band, words),
     }
-    slots |= comparison.slots(False, (1, 0)) | {"be": words.verb("is", slots["name"])}
+    slots |= comparison.slots(False, (1, 0))
     side = "above" if misfit.actual > misfit.predicted else "below"
     title = words.sentence(f"findings.misfit.{side}", **slots)
     key = "findings.misfit.line" if main.difference.is_clear else "findings.misfit.flat"
@@ -189,8 +189,8 @@ def _asides(effect: Effect, form: str, words: Vocabulary) -> Iterator[Message | 
         yield Message("findings.together", names=Columns(effect.together))
     if effect.misfit is not None and form != "misfit":
         actual, predicted = words.means(effect.misfit.actual, effect.misfit.predicted)
-        band = Within(effect.variable, effect.misfit.band)
-        yield Message("findings.misfit.aside", band=band, actual=actual, predicted=predicted)
+        where = places.within(effect.variable, effect.misfit.band, words)
+        yield Message("findings.misfit.aside", where=where, actual=actual, predicted=predicted)
     yield from _limits(effect, effect.main, words)
     if form == "unclear" and any(
         x.difference.is_clear and not x.is_quotable for x in effect.levels
@@ -213,7 +213,7 @@ def _limits(effect: Effect, main: Contrast, words: Vocabulary) -> Iterator[Messa
         yield Message("findings.partial", names=Columns([effect.variable.name, *effect.tied]))
     joint = [x.value for x in quoted if x.difference.is_joint and x.value != main.end]
     if joint:
-        levels = listing((words.value(effect.variable, each) for each in joint), 3, "other")
+        levels = listing((places.label(effect.variable, each, words) for each in joint), 3, "other")
         yield Message("findings.joint_levels", levels=levels, tied=Columns(effect.tied))
 
 

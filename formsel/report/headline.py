@@ -10,7 +10,7 @@ from formsel.report.findings import along, among_whom
 from formsel.report.focus import focus_of
 from formsel.report.vocabulary import Vocabulary
 from formsel.results.effects import Effect, Unit
-from formsel.results.messages import Columns, Response, Within
+from formsel.results.messages import Columns, Response
 from formsel.results.results import MOST_CARDS, Results
 from formsel.results.verdicts import Status
 
@@ -50,17 +50,9 @@ def headline(results: Results, found: Sequence[Finding], words: Vocabulary, own:
     if form == "unclear" or form in _WITHOUT_FIGURES:
         return words.sentence("headline.unclear", **slots)
     if form == "misfit" and effect.misfit is not None:
-        band, actual = (
-            Within(effect.variable, effect.misfit.band),
-            Response(effect.misfit.actual, beside=(results.mean,)),
-        )
-        return words.sentence(
-            "headline.misfit",
-            band=band,
-            actual=actual,
-            be=words.verb("is", words.label(effect.variable.name)),
-            **slots,
-        )
+        where = places.within(effect.variable, effect.misfit.band, words)
+        actual = Response(effect.misfit.actual, beside=(results.mean,))
+        return words.sentence("headline.misfit", where=where, actual=actual, **slots)
     if form == "pair":
         _, own_slots = pairs.slots_of(effect, words, is_exact=True)
         comparison = Comparison(effect.variable, pairs.slices(effect)[0][1], words)

@@ -152,3 +152,11 @@ def in_band(variable: Variable, band: Band, words: Vocabulary) -> str:
         if band.is_closed and not math.isfinite(band.low):
             return words.say("places.up_to", value=words.value(variable, band.high))
     return words.say(key, band=words.band(variable, band))
+
+
+def within(variable: Variable, band: Band, words: Vocabulary) -> str:
+    """Gives 'at 4 or more calls', or 'where income is under 85'."""
+    name, text = words.label(variable.name), words.band(variable, band)
+    if things := counted(variable, words):
+        return with_things(words.say("places.band", band=text), things, words)
+    return words.say("places.where", name=name, value=text, be=words.verb("is", name))

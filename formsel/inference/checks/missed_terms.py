@@ -26,7 +26,9 @@ def check(evidence: Evidence) -> Verdict:
     if terms := _unreached(run):
         labels, parts = Joined([term.label for term in terms]), Columns(terms[0].subjects)
         return Verdict(Status.CAUTION, "interaction", terms=labels, names=parts)
-    names = [name for name in run.study.variables if name not in run.model.kinds]
+    # A kept column's own check speaks for its near-copies.
+    told = {copy for name in run.model.kinds for copy in run.near_copies.group(name)}
+    names = [name for name in run.study.variables if name not in told]
     names = [name for name in names if run.subsample.table[name].kind in (Kind.NUMERIC, Kind.DATE)]
     found = misshapes(run, evidence.influence.residuals, names[:500], _LEAST_GAIN)
     return caution_if(found, names=Columns([each.variable for each in found]))
