@@ -78,18 +78,14 @@ class ChangeFigures:
     def makeup(self, makeup: Makeup) -> tuple[str, str, str]:
         """Gives what is measured, and its value then and now."""
         words, variable, values = self.words, makeup.variable, [makeup.old, makeup.new]
-        if makeup.level is not None:
+        name = Columns([variable.name])
+        if makeup.level is not None or variable.is_flag:
             place = place_for_rates([100 * each for each in values])
             old, new = (f"{words.numbers.fixed(100 * each, place)}%" for each in values)
-            return (
-                words.say(
-                    "changes.share",
-                    value=Value(variable, makeup.level),
-                    name=Columns([variable.name]),
-                ),
-                old,
-                new,
-            )
+            if makeup.level is None:
+                return words.say("changes.share_with", name=name), old, new
+            value = Value(variable, makeup.level)
+            return words.say("changes.share", value=value, name=name), old, new
         figures = self.digits(values)
         old, new = (
             words.value(variable, round(x))
@@ -97,7 +93,7 @@ class ChangeFigures:
             else words.amount(variable.name, x, figures)
             for x in values
         )
-        return words.say("changes.average", name=Columns([variable.name])), old, new
+        return words.say("changes.average", name=name), old, new
 
     def gaps(self, gaps: Gaps) -> tuple[int, list[str]]:
         known = [each for each in (gaps.old, gaps.new) if each is not None] or [0.0]

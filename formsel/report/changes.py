@@ -123,7 +123,7 @@ def _mix_card(told: ChangeFigures, each: VariableChange, makeup: Makeup) -> Card
     gap = told.level_words.unit.between(0, each.mix)
     detail = words.sentence("changes.mix.detail", change=told.level_words.change(gap, told.place))
     values, chart = [makeup.old, makeup.new], None
-    if makeup.level is not None:
+    if makeup.level is not None or makeup.variable.is_flag:
         scale = rate_scale(values, words, place_for_rates([100 * x for x in values]))
         chart = _then_and_now(told, f"{what}.", values, [old, new], scale)
     elif not (makeup.variable.is_date or makeup.variable.holds_years):  # these have no zero

@@ -47,7 +47,7 @@ def amount_scale(
 
 def _finite(values: ArrayLike) -> Floats:
     found = np.asarray(values, dtype=float)
-    return found[np.isfinite(found)]
+    return np.asarray(found[np.isfinite(found)])
 
 
 def gap_scale(values: ArrayLike, words: Vocabulary, place: int) -> Scale:

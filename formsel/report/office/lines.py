@@ -9,10 +9,10 @@ from pptx.enum.chart import XL_CHART_TYPE, XL_LABEL_POSITION, XL_MARKER_STYLE
 from pptx.enum.dml import MSO_LINE_DASH_STYLE
 from pptx.util import Pt
 
+from formsel.report.characters import writable
 from formsel.report.charts.axes import Axis
 from formsel.report.charts.kinds import LineChart, Mark, Scale, Series
 from formsel.report.office import styling
-from formsel.report.office.packages import writable
 from formsel.report.office.sheets import PointData, by_category, cell
 
 # The fewest days that take this unit, the unit, its days, and the pattern of its ticks.

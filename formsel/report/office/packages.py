@@ -11,11 +11,10 @@ from typing import Any
 from pptx.opc.constants import RELATIONSHIP_TYPE
 
 from formsel.errors import OptionError
+from formsel.report.characters import writable
 from formsel.support.spreadsheets import FIXED_DATE
 
 _LARGEST = 200 * 2**20
-# XML 1.0 cannot hold these, and a column's name may.
-_UNWRITABLE = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 _UNREADABLE = (
     *(AttributeError, EOFError, KeyError, RuntimeError, SyntaxError, ValueError),
     *(zipfile.BadZipFile, zlib.error),
@@ -24,10 +23,6 @@ _TEMPLATE_TYPES = {
     b"presentationml.template.main": b"presentationml.presentation.main",
     b"wordprocessingml.template.main": b"wordprocessingml.document.main",
 }
-
-
-def writable(text: str) -> str:
-    return _UNWRITABLE.sub(" ", text)
 
 
 def opened(path: Path, option: str, reader: Callable[[io.BytesIO], Any]) -> Any:

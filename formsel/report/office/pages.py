@@ -18,12 +18,13 @@ from docx.shared import Emu, Mm, Pt, RGBColor
 
 from formsel.options.style import ReportOptions
 from formsel.report.branding import colours
+from formsel.report.characters import writable
 from formsel.report.charts.kinds import Chart, description_of
 from formsel.report.document import Grid
 from formsel.report.office.charts import native
 from formsel.report.office.fitting import column_widths
 from formsel.report.office.logos import SVG_TYPE, Logo, attach_svg
-from formsel.report.office.packages import accent_of, opened, recolour, writable
+from formsel.report.office.packages import accent_of, opened, recolour
 
 _PAPERS = {"a4": (210, 297), "letter": (215.9, 279.4)}
 # Each style's size, its space before and after, and whether it is bold.

@@ -8,7 +8,7 @@ from typing import Any
 import xlsxwriter
 from pptx.chart.data import CategoryChartData, XyChartData
 
-from formsel.report.office.packages import writable
+from formsel.report.characters import writable
 from formsel.support.spreadsheets import FIXED_DATE
 
 

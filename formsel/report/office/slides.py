@@ -13,6 +13,7 @@ from pptx.oxml.xmlchemy import OxmlElement
 from pptx.shapes.placeholder import ChartPlaceholder, TablePlaceholder
 from pptx.util import Emu, Pt
 
+from formsel.report.characters import writable
 from formsel.report.charts.kinds import BarChart, Chart, description_of
 from formsel.report.document import Grid
 from formsel.report.office import fitting
@@ -25,7 +26,6 @@ from formsel.report.office.layouts import (
     title_of,
     title_size,
 )
-from formsel.report.office.packages import writable
 from formsel.report.outline import is_narrow
 
 _LIGHT_TABLE = "{3B4B98B0-60AC-42C2-AFA5-B58CD77FA1E5}"  # Office's Light Style 1, accent 1

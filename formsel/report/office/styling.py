@@ -8,8 +8,8 @@ from pptx.oxml import parse_xml
 from pptx.oxml.ns import nsdecls
 from pptx.util import Pt
 
+from formsel.report.characters import writable
 from formsel.report.charts.kinds import Scale
-from formsel.report.office.packages import writable
 from formsel.support.arrays import Floats
 
 DAYS_TO_1970 = 25_569  # in a spreadsheet's calendar

@@ -8,11 +8,12 @@ from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.shared import Mm
 
 from formsel.options.style import ReportOptions
+from formsel.report.characters import writable
 from formsel.report.charts.kinds import BarChart, Chart
 from formsel.report.document import Document, Section
 from formsel.report.english import capitalised
 from formsel.report.office.logos import logo_of
-from formsel.report.office.packages import saved, writable
+from formsel.report.office.packages import saved
 from formsel.report.office.pages import Pages, word_document
 from formsel.report.outline import is_narrow, outline, verdict_lines
 from formsel.report.writers import Writer

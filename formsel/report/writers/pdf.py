@@ -10,6 +10,7 @@ from typing import Any
 
 from formsel.errors import DependencyError
 from formsel.options.style import ReportOptions
+from formsel.report.characters import writable
 from formsel.report.document import Document
 from formsel.report.templating import render_document
 from formsel.report.writers import Writer
@@ -54,7 +55,7 @@ def _write(document: Document, options: ReportOptions) -> bytes:
     weasyprint, html = load_weasyprint(), render_document("report.html.j2", document, options)
     # By default it would read, and embed, any local file that the page names.
     fetcher = weasyprint.URLFetcher(allowed_protocols={"data"})
-    page = weasyprint.HTML(string=html, url_fetcher=fetcher)
+    page = weasyprint.HTML(string=writable(html), url_fetcher=fetcher)
     fonts = weasyprint.text.fonts.FontConfiguration()
     lacking = BufferingHandler(1_000_000)
     lacking.addFilter(lambda record: ".notdef" in str(record.msg))
