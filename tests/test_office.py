@@ -76,7 +76,7 @@ def test_a_charts_sheet_holds_the_figures_and_keeps_text_as_text(files, kind):
 
 
 def test_a_line_follows_the_model_between_the_edges_of_its_range(files):
-    (frame,) = charts_of(slide_titled(files["pptx"], "with age"))
+    (frame,) = charts_of(slide_titled(files["pptx"], "as age goes"))
     _, line, low, high = (
         np.array([x._element.xpath(f"c:{side}Val//c:v/text()") for side in "xy"], dtype=float)
         for x in frame.chart.plots[0].series
@@ -95,7 +95,7 @@ def test_word_has_real_headings_tables_and_described_charts(files):
     styles = {each.text: each.style.name for each in file.paragraphs}
     assert styles[spending().headline.replace("\x07", " ")] == "Title"
     assert styles["Can I rely on it?"] == "Heading 1"
-    assert styles[slide_titled(files["pptx"], "with age").shapes.title.text] == "Heading 2"
+    assert styles[slide_titled(files["pptx"], "as age goes").shapes.title.text] == "Heading 2"
     (row,) = (row for row in file.tables[-1].rows if row.cells[0].text == "age")
     assert float(row.cells[1].text) == pytest.approx(0.8, abs=0.05)
     assert file.tables[-1].rows[0]._tr.xpath("w:trPr/w:tblHeader")
@@ -119,6 +119,18 @@ def test_sections_are_ordered_and_hidden(kind, tmp_path):
     titles = titles_of(spending().report(tmp_path / f"r.{kind}", **options))
     rest = titles[2 if kind == "pptx" else 1 :]
     assert rest == ["How the factors were chosen", "Can I rely on it?"]
+
+
+def test_long_lists_and_notes_run_on_over_further_slides(tmp_path):
+    names = [f"another_survey_question_{at}" for at in range(400)]
+    frame = customers(size=60).join(pd.DataFrame(1, index=range(60), columns=names))
+    fit = formsel.select("spend ~ . | all_in()", frame, **QUICK)
+    notes = "\n\n".join(f"Note {at} is for the board." for at in range(30))
+    path = fit.report(tmp_path / "r.pptx", sections=["left_out"], notes=notes)
+    assert faults_of(pptx.Presentation(path)) == []
+    assert "What we found (continued)" in titles_of(path)
+    text = b" ".join(part for name, part in parts_of(path).items() if "/slides/" in name)
+    assert len(set(re.findall(rb"question (\d+)", text))) == 400
 
 
 def test_a_focus_has_a_slide_for_each_finding_and_a_bridge_that_adds_up(tmp_path):
@@ -178,7 +190,7 @@ def test_a_companys_deck_gives_its_size_and_layouts_and_none_of_its_slides(kind,
     assert (deck.slide_width / deck.slide_height, faults_of(deck)) == (4 / 3, [])
     assert all(slide.slide_layout.name.startswith("Folie") for slide in deck.slides)
     assert not any(b"secret" in part for part in parts_of(path).values())
-    slide = slide_titled(path, "with age")
+    slide = slide_titled(path, "as age goes")
     assert slide.shapes.title.text_frame.paragraphs[0].runs[0].font.size is None
     assert len(charts_of(slide)) == 1
     assert "Method" in slide.notes_slide.notes_text_frame.text

@@ -7,8 +7,6 @@ from typing import Any
 from formsel.report.document import Body, Card, Document, Grid, Remark, Section
 from formsel.report.english import capitalised
 
-_NOTES = 12  # to a row, so that a slide can hold any row
-
 
 def outline(document: Document) -> list[Section]:
     """Gives what follows the first page, in the author's order."""
@@ -69,7 +67,7 @@ def _of_body(body: Body, say: Callable[..., str]) -> Iterator[Section]:
             others = [say("page.likewise", names=", ".join(group.others))] if group.others else []
             if group.is_brief:
                 notes = [f"{label} ({note})" if note else label for label, note in group.sentences]
-                texts = ["; ".join(notes[at : at + _NOTES]) for at in range(0, len(notes), _NOTES)]
+                texts = ["; ".join(notes)]
             else:
                 texts = [sentence for _, sentence in group.sentences]
             rows += [["" if at else group.heading, x] for at, x in enumerate([*texts, *others])]

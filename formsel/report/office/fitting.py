@@ -1,11 +1,12 @@
 """Fits text and tables to a slide, since no program does so until someone edits them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from formsel.report.charts.text import text_width, wrapped
 from formsel.report.document import Grid
+from formsel.support.arrays import Floats
 
 LINE = 1.22
 _SMALLEST = 7
@@ -13,9 +14,14 @@ _TABLE_SIZES = (18, 16, 14, 12, 11)
 CELL_MARGIN, SIDE_MARGIN = 3.0, 7.0
 
 
+def _lines(text: str, width: float, size: float) -> list[str]:
+    """Our font is wider than most, so this errs on the safe side."""
+    return wrapped(text, width, size * 0.93)
+
+
 def text_height(paragraphs: Sequence[str], width: float, size: float) -> float:
-    """Measures in points. Our font is wider than most, so this errs on the safe side."""
-    lines = sum(len(wrapped(each, width, size * 0.93)) for each in paragraphs)
+    """Measures in points."""
+    lines = sum(len(_lines(each, width, size)) for each in paragraphs)
     return size * (LINE * lines + 0.5 * (len(paragraphs) - 1))
 
 
@@ -24,17 +30,26 @@ def fitting_size(paragraphs: Sequence[str], width: float, height: float, largest
     return next((x for x in sizes if text_height(paragraphs, width, x) <= height), _SMALLEST)
 
 
+def _needs(grid: Grid, size: float, is_tight: bool) -> Floats:
+    """Where it is tight, a heading may take two lines."""
+
+    def need(heading: str, *cells: str) -> float:
+        width = text_width(heading, size)
+        if is_tight:
+            width = max(0.6 * width, *(text_width(word, size) for word in heading.split(" ")))
+        return max([width, *(text_width(each, size) for each in cells)]) + 2 * SIDE_MARGIN
+
+    return np.array([need(*each) for each in zip(grid.header, *grid.rows, strict=True)])
+
+
+def has_room(grid: Grid, width: float, size: float) -> bool:
+    """Tells whether each of a table's rows can be a single line."""
+    return bool(_needs(grid, size, is_tight=True).sum() <= width)
+
+
 def column_widths(grid: Grid, width: float, size: float) -> list[float]:
     """Gives each column what it needs, and the longest ones what is left."""
-    columns = list(zip(grid.header, *grid.rows, strict=True))
-
-    def widest(texts: Iterable[str]) -> float:
-        return max(text_width(each, size) for each in texts) + 2 * SIDE_MARGIN
-
-    needs = np.array([widest(each) for each in columns])
-    # A heading may wrap, so long as no word or figure is broken.
-    least = np.array([widest([*head.split(" "), *cells]) for head, *cells in columns])
-    needs = least if needs.sum() > width else needs
+    needs = _needs(grid, size, is_tight=_needs(grid, size, is_tight=False).sum() > width)
     cap = needs.max()
     while np.minimum(needs, cap).sum() > width:
         cap *= 0.95
@@ -63,12 +78,25 @@ def table_size(grid: Grid, width: float, height: float) -> int:
     return min(_TABLE_SIZES, key=count)
 
 
+def _split(
+    row: Sequence[str], widths: Sequence[float], height: float, size: float
+) -> Iterator[Sequence[str]]:
+    """A row that no slide could hold becomes several."""
+    if row_height(row, widths, size) <= height:
+        yield row
+        return
+    most = max(int((height - 2 * CELL_MARGIN) / (LINE * size)) - 1, 1)
+    cells = [_lines(x, w - 2 * SIDE_MARGIN, size) for x, w in zip(row, widths, strict=True)]
+    for at in range(0, max(map(len, cells)), most):
+        yield [" ".join(lines[at : at + most]) for lines in cells]
+
+
 def pages(
     grid: Grid, widths: Sequence[float], height: float, size: float
 ) -> Iterator[list[Sequence[str]]]:
     room = height - row_height(grid.header, widths, size)
     rows, used = list[Sequence[str]](), 0.0
-    for row in grid.rows:
+    for row in (part for each in grid.rows for part in _split(each, widths, room, size)):
         if (used := used + (own := row_height(row, widths, size))) > room and rows:
             yield rows
             rows, used = [], own

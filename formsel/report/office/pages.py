@@ -26,6 +26,7 @@ from formsel.report.office.fitting import column_widths
 from formsel.report.office.logos import SVG_TYPE, Logo, attach_svg
 from formsel.report.office.packages import accent_of, opened, recolour
 
+TABLE_SIZE = 9
 _PAPERS = {"a4": (210, 297), "letter": (215.9, 279.4)}
 # Each style's size, its space before and after, and whether it is bold.
 _STYLES = {
@@ -36,7 +37,7 @@ _STYLES = {
     "Heading 2": (11.5, 10, 3, True),
     "Caption": (8.5, 3, 3, False),
     "Footer": (8, 0, 0, False),
-    "Table Text": (9, 1.5, 1.5, False),
+    "Table Text": (TABLE_SIZE, 1.5, 1.5, False),
 }
 _CHART = f"""<w:drawing {nsdecls("w", "wp", "a", "c", "r")}><wp:inline><wp:extent/><wp:docPr/>
 <a:graphic><a:graphicData uri="http://schemas.openxmlformats.org/drawingml/2006/chart"><c:chart/>
@@ -171,7 +172,7 @@ class Pages:
         """`into` is a cell to hold it."""
         style, page = self.file.styles["Table Text"].style_id, Emu(self.width).pt
         width = Emu(into.width - Mm(4)).pt if into else page
-        shares = [each / page for each in column_widths(grid, width, 8.5)]
+        shares = [each / page for each in column_widths(grid, width, TABLE_SIZE)]
         rows = self.cells(shares, len(grid.rows) + 1, into=into)
         rows[0][0]._tc.getparent().trPr.append(OxmlElement("w:tblHeader"))
         for cells, texts in zip(rows, [grid.header, *grid.rows], strict=True):

@@ -5,20 +5,21 @@ from typing import Any
 
 from docx.enum.table import WD_CELL_VERTICAL_ALIGNMENT
 from docx.enum.text import WD_ALIGN_PARAGRAPH
-from docx.shared import Mm
+from docx.shared import Emu, Mm
 
 from formsel.options.style import ReportOptions
 from formsel.report.characters import writable
 from formsel.report.charts.kinds import BarChart, Chart
 from formsel.report.document import Document, Section
 from formsel.report.english import capitalised
+from formsel.report.office.fitting import has_room
 from formsel.report.office.logos import logo_of
 from formsel.report.office.packages import saved
-from formsel.report.office.pages import Pages, word_document
+from formsel.report.office.pages import TABLE_SIZE, Pages, word_document
 from formsel.report.outline import is_narrow, outline, verdict_lines
 from formsel.report.writers import Writer
 
-_TEXT_SHARE, _CHART_SHARE = 0.6, 0.57  # of the first page, and of the others
+_TEXT_SHARE, _CHART_SHARE = 0.6, 0.55  # of the first page, and of the others
 _FIRST_PAGE_CHARTS = 145  # their height in all, in millimetres
 
 
@@ -85,7 +86,8 @@ def _add(pages: Pages, section: Section) -> None:
     chart, grids, beside = section.chart, section.grids, None
     for text in filter(None, [" ".join(section.paragraphs)]):
         pages.write(text).paragraph_format.keep_with_next = bool(chart or grids) or None
-    if chart and grids and is_narrow(grids[0]):
+    room = Emu(int((1 - _CHART_SHARE) * pages.width) - Mm(4)).pt
+    if chart and grids and is_narrow(grids[0]) and has_room(grids[0], room, TABLE_SIZE):
         ((left, beside),) = pages.cells([_CHART_SHARE, 1 - _CHART_SHARE], 1, is_ruled=False)
         _chart(pages, chart, section.title, _CHART_SHARE - 0.025, left)
         pages.table(grids[0], beside)

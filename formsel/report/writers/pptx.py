@@ -1,6 +1,5 @@
 """The report as PowerPoint slides."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from formsel.options.style import ReportOptions
@@ -9,7 +8,8 @@ from formsel.report.english import capitalised
 from formsel.report.office.layouts import add_logo, layouts_of, presentation
 from formsel.report.office.logos import logo_of
 from formsel.report.office.packages import saved
-from formsel.report.office.slides import Paragraph, Slides
+from formsel.report.office.shapes import Paragraph
+from formsel.report.office.slides import Slides
 from formsel.report.outline import of_card, outline, verdict_lines
 from formsel.report.writers import Writer
 
@@ -19,14 +19,17 @@ def _write(document: Document, options: ReportOptions) -> bytes:
     slides = Slides(deck, layouts_of(deck, options), document.footer, say)
     method = [document.body.method.text] if document.body else []
     figures = [f"{capitalised(each.caption)}: {each.number}" for each in summary.figures]
-    lines = [Paragraph(document.title, True), *map(Paragraph, [*figures, *document.notes])]
+    lines = [Paragraph(document.title, True), *map(Paragraph, figures)]
     cover = slides.cover(summary.title, lines, [summary.lead, *method])
     if logo := logo_of(options):
         add_logo(deck, cover, logo)
     lines = [Paragraph(each.finding.title, is_listed=True) for each in summary.findings] or [
         Paragraph(summary.lead)
     ]
-    lines += [Paragraph(summary.verdict, True), *map(Paragraph, verdict_lines(document))]
+    lines += [
+        Paragraph(summary.verdict, True),
+        *map(Paragraph, [*verdict_lines(document), *document.notes]),
+    ]
     slides.text(say("page.findings"), lines, [summary.lead, *method])
     # The findings of a focus or of a change have no cards.
     carded = [card.finding.title for card in document.body.cards] if document.body else []
@@ -34,13 +37,13 @@ def _write(document: Document, options: ReportOptions) -> bytes:
     for section in [*own, *outline(document)]:
         if section.name == "appendix":  # its long tables are for the other formats
             section = replace(section, grids=section.grids[:1])
-        _add(slides, section, method if section.name != "method" else [], say)
+        _add(slides, section, method if section.name != "method" else [])
     return saved(deck, document.title)
 
 
-def _add(slides: Slides, section: Section, method: list[str], say: Callable[..., str]) -> None:
+def _add(slides: Slides, section: Section, method: list[str]) -> None:
     notes = [f"{each.heading}: {each.text}" for each in section.notes]
-    notes += [f"{say('page.method')}: {each}" for each in method]
+    notes += [f"{slides.say('page.method')}: {each}" for each in method]
     paragraphs, grids = [Paragraph(each) for each in section.paragraphs if each], section.grids
     if section.chart is not None:
         is_small = bool(grids) and slides.fits_beside(grids[0], paragraphs)
@@ -50,15 +53,10 @@ def _add(slides: Slides, section: Section, method: list[str], say: Callable[...,
     elif not grids:
         slides.text(section.title, paragraphs, notes)
     for at, grid in enumerate(grids):
-        title = (grid.caption if at or section.chart else "") or section.title
-        title = section.title if section.name == "cards" else title
+        has_own_title = grid.caption and (at or section.chart) and section.name != "cards"
+        title = grid.caption if has_own_title else section.title
         lead = [] if at else paragraphs
-        slides.table(
-            (title, say("page.continued", title=title)),
-            grid,
-            lead,
-            [*notes, *filter(None, [grid.note])],
-        )
+        slides.table(title, grid, lead, [*notes, *filter(None, [grid.note])])
 
 
 WRITER = Writer(_write, "body")
