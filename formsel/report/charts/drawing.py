@@ -43,14 +43,13 @@ def _lines(chart: LineChart, canvas: Canvas, is_small: bool) -> None:
         canvas.line([left, right], [y.at(value)] * 2, FAINT)
         canvas.write(left - 5, y.at(value), label, "end")
     count = len(chart.x.values) if chart.x.kind == "levels" else 4 if is_small else 6
+    edge = -math.inf
     for value, label in x.ticks(chart.x, count, canvas.size):
         lines = canvas.wrap(label, canvas.width)
-        canvas.write(
-            _inside(x.at(value), lines[0], canvas),
-            bottom + 0.3 * line + line * len(lines) / 2,
-            lines,
-            "middle",
-        )
+        middle, half = _inside(x.at(value), lines[0], canvas), canvas.measure(lines[0]) / 2
+        if middle - half > edge + canvas.size / 3:  # the last may have been pushed inwards
+            canvas.write(middle, bottom + 0.3 * line + line * len(lines) / 2, lines, "middle")
+            edge = middle + half
     canvas.write(canvas.width - 2, canvas.height - line * len(title) / 2, title, "end")
     if chart.has_zero_line:
         canvas.line([left, right], [y.at(0)] * 2, INK)

@@ -76,7 +76,8 @@ def variable_scale(variable: Variable, points: Floats, words: Vocabulary) -> Sca
     is_plain = bool(calendar) or variable.holds_years
     label = partial(words.value, variable) if is_plain else partial(_tick, name, words)
     pattern = '00":00"' if calendar == "hour" else "0"
-    pattern = pattern if is_plain else _pattern(name, _digits(points * style.times), words)
+    digits = _digits(points * style.times, 0 if variable.is_whole and style.times == 1 else None)
+    pattern = pattern if is_plain else _pattern(name, digits, words)
     return Scale(
         points, label, title, "whole" if variable.is_whole else "number", style.times, pattern
     )

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from pptx.enum.chart import XL_CHART_TYPE, XL_LABEL_POSITION, XL_MARKER_STYLE
 from pptx.enum.dml import MSO_LINE_DASH_STYLE
+from pptx.oxml import parse_xml
+from pptx.oxml.ns import nsdecls
 from pptx.util import Pt
 
 from formsel.report.characters import writable
@@ -14,7 +16,17 @@ from formsel.report.charts.axes import Axis
 from formsel.report.charts.kinds import LineChart, Mark, Scale, Series
 from formsel.report.office import styling
 from formsel.report.office.sheets import PointData, by_category, cell
+from formsel.support.arrays import Floats
 
+_BACKING = f"""<c:spPr {nsdecls("c", "a")}><a:solidFill><a:schemeClr val="bg1">
+<a:alpha val="70000"/></a:schemeClr></a:solidFill></c:spPr>"""
+_PLOT = 1000  # an axis rounds to a tenth
+_SIDES = {
+    XL_LABEL_POSITION.ABOVE: (0, 1),
+    XL_LABEL_POSITION.BELOW: (0, -1),
+    XL_LABEL_POSITION.RIGHT: (1, 0),
+    XL_LABEL_POSITION.LEFT: (-1, 0),
+}
 # The fewest days that take this unit, the unit, its days, and the pattern of its ticks.
 _CALENDAR = (
     (1100, "Y", 365.25, "yyyy"),
@@ -41,7 +53,9 @@ def lines(
     if chart.x.kind == "date":
         _dated(made.category_axis, chart.x, 3 if is_small else 5)
     elif chart.x.kind != "levels":
-        _ranged(made.category_axis, chart.x, 4 if is_small else 6, padding / 4)
+        is_long = max(len(chart.x.label(float(f"{x:.4g}"))) for x in chart.x.values) > 5
+        count = (3 if is_long else 4) if is_small else (4 if is_long else 6)
+        _ranged(made.category_axis, chart.x, count, padding / 4)
     _ranged(
         made.value_axis, _reaching(chart.y, edges), 3 if is_small else 5, padding * (1 + is_small)
     )
@@ -51,13 +65,15 @@ def lines(
         styling.write(made.category_axis.axis_title, chart.x.title, size)
     for at, (each, own) in enumerate(zip([*main, *edges], drawn, strict=True)):
         _styled(own, each, size, is_edge=at >= len(main))
+    sides = _sides(chart, made, (0.02, 0.08) if is_small else (0.012, 0.035))
     for each, own in zip(main, drawn, strict=False):
         for mark in (mark for mark in chart.marks if mark.colour == each.colour):
             place = mark.x if chart.x.kind == "levels" else np.flatnonzero(each.x == mark.x)[0]
             point = own.points[int(place)]
             _dotted(point.marker, each.colour, 0.75 * size)
             styling.write(point.data_label, mark.text, size, is_bold=True)
-            point.data_label.position = _side(mark, chart)
+            point.data_label.position = sides[mark]
+            point.data_label._dLbl.xpath("c:tx")[0].addnext(parse_xml(_BACKING))
     return frame, list(range(len(main) + 1, len(drawn), 2))  # one entry stands for both edges
 
 
@@ -97,19 +113,37 @@ def _reaching(scale: Scale, edges: Sequence[Series]) -> Scale:
     return replace(scale, values=np.concatenate([scale.values, *reach]))
 
 
-def _side(mark: Mark, chart: LineChart) -> Any:
-    """A label faces away from another mark at its place, or else from the other lines."""
-    others = [x.y for x in chart.marks if x.x == mark.x and x is not mark] or [
-        float(np.interp(mark.x, x.x, x.y))
-        for x in chart.series
-        if x.colour != mark.colour and len(x.x)
-    ]
-    is_above, values = mark.y * len(others) >= sum(others), chart.y.values
-    if is_above:
-        return XL_LABEL_POSITION.ABOVE
-    # Below the lowest points there may be only the axis.
-    is_low = values.min() >= 0 and mark.y < 0.12 * values.max()
-    return XL_LABEL_POSITION.RIGHT if is_low else XL_LABEL_POSITION.BELOW
+def _sides(chart: LineChart, made: Any, reach: tuple[float, float]) -> dict[Mark, Any]:
+    """Gives each mark the side on which its label hides least.
+
+    `reach` is half a character's width and half a line's height, as shares of the plot.
+    """
+    x, y = _axis_of(made.category_axis, chart.x), _axis_of(made.value_axis, chart.y)
+
+    def placed(xs: Any, ys: Any) -> Floats:
+        across, up = styling.shown(np.array(xs), chart.x), styling.shown(np.array(ys), chart.y)
+        return np.column_stack([x(across), y(up)]) / _PLOT
+
+    taken = [placed([each.x for each in chart.marks], [each.y for each in chart.marks])]
+    for each in (each for each in chart.series if len(each.x)):
+        fine = each.x if each.style == "dots" else np.linspace(each.x[0], each.x[-1], 100)
+        own = placed(fine, np.interp(fine, each.x, each.y))
+        taken.append(own.repeat(4, axis=0) if each.style == "dots" else own)
+    sides = {}
+    for mark, point in zip(chart.marks, taken[0], strict=True):
+        half, points = np.array([reach[0] * len(mark.text), reach[1]]), np.vstack(taken)
+        middles = point + np.array(list(_SIDES.values())) * (half + reach)
+        hidden = (np.abs(points - middles[:, None]) < half).all(axis=2).sum(axis=1)
+        best = int(np.argmin(hidden + 1000 * ((middles - (half[0], 0)).min(axis=1) < 0)))
+        sides[mark] = list(_SIDES)[best]
+        taken.append(np.tile(middles[best], (100, 1)))
+    return sides
+
+
+def _axis_of(axis: Any, scale: Scale) -> Axis:
+    if scale.kind == "levels":
+        return Axis(-0.5, len(scale.values) - 0.5, 0, _PLOT)
+    return Axis(axis.minimum_scale, axis.maximum_scale, 0, _PLOT)
 
 
 def _styled(drawn: Any, series: Series, size: float, is_edge: bool) -> None:
@@ -138,7 +172,7 @@ def _ranged(axis: Any, scale: Scale, count: int, padding: float) -> None:
     span = Axis.over(values, 0, 1, padding)
     low = max(span.low, 0) if values.min() >= 0 else span.low
     high = min(span.high, 1) if scale.pattern.endswith("0%") and values.max() <= 1 else span.high
-    step = span.step(count, 1 if scale.kind == "whole" and high - low > 3 else 0)
+    step = span.step(count, 1 if scale.kind == "whole" and scale.times == 1 else 0)
     low, high = np.floor(low / step + 1e-9) * step, np.ceil(high / step - 1e-9) * step
     axis.minimum_scale, axis.maximum_scale, axis.major_unit = map(cell, (low, high, step))
     styling.number(axis.tick_labels, scale.pattern)

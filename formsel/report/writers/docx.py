@@ -20,7 +20,7 @@ from formsel.report.outline import is_narrow, outline, verdict_lines
 from formsel.report.writers import Writer
 
 _TEXT_SHARE, _CHART_SHARE = 0.6, 0.55  # of the first page, and of the others
-_FIRST_PAGE_CHARTS = 145  # their height in all, in millimetres
+_FIRST_PAGE_CHARTS = 160  # their height in all, in millimetres
 
 
 def _write(document: Document, options: ReportOptions) -> bytes:
