@@ -1,4 +1,9 @@
+import os
+
 from hypothesis import HealthCheck, Phase, settings
+
+# The tests run side by side, where a pool of BLAS threads only spins.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 settings.register_profile(
     "seeded",

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
 import formsel
 from formsel import cli
@@ -23,7 +23,17 @@ def blas_threads():
     return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
 
-def test_the_last_thread_to_leave_gives_the_host_its_blas_back():
+@pytest.fixture
+def threaded_blas():
+    pools = ThreadpoolController().select(user_api="blas").lib_controllers
+    for pool in pools:
+        pool.set_num_threads(2)
+    yield
+    for pool in pools:
+        pool.set_num_threads(1)
+
+
+def test_the_last_thread_to_leave_gives_the_host_its_blas_back(threaded_blas):
     with ThreadPoolExecutor(1) as first, ThreadPoolExecutor(1) as second:
         before, holds = blas_threads(), [one_blas_thread(), one_blas_thread()]
         for thread, hold in zip((first, second), holds, strict=True):
@@ -31,7 +41,7 @@ def test_the_last_thread_to_leave_gives_the_host_its_blas_back():
         first.submit(holds[0].__exit__, None, None, None).result()
         assert blas_threads() == {1}
         second.submit(holds[1].__exit__, None, None, None).result()
-        assert blas_threads() == before
+        assert blas_threads() == before == {2}
         with threadpool_limits(1):
             assert blas_threads() == {1}
 

@@ -245,7 +245,7 @@ def test_na_is_a_label_where_the_model_has_one(load):
         ('x,y\n1,a\n2,"b\n3,c\n', "Row 3 .* quotation mark"),
         ('[{"x": 1, "y": 2}]', "not a table"),
         (bytes(range(256)) * 4, "not a table"),
-        (gzip.compress(CLEAN.encode())[:-12], "damaged"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "damaged"),
         (b"PAR1\x15 and no more", "damaged"),
     ],
 )
