@@ -82,7 +82,6 @@ def _of_body(body: Body, say: Callable[..., str]) -> Iterator[Section]:
                 say("page.accuracy"),
                 say("page.timeline_title"),
                 chart=accuracy.timeline,
-                notes=how,
             )
     rows = [
         [capitalised(each.status), capitalised(each.check), f"{each.message} {each.action}".strip()]
