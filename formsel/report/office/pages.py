@@ -111,6 +111,13 @@ class Pages:
             (page.page_width or Mm(210)) - (page.left_margin or 0) - (page.right_margin or 0)
         )
 
+    @property
+    def height(self) -> int:
+        page = self.file.sections[-1]
+        return int(
+            (page.page_height or Mm(297)) - (page.top_margin or 0) - (page.bottom_margin or 0)
+        )
+
     def write(self, text: str, style: str = "Normal", into: Any = None) -> Any:
         """`into` is a cell, whose first paragraph is used if it is empty."""
         is_fresh = into is not None and not into.paragraphs[-1].runs

@@ -20,7 +20,7 @@ from formsel.report.outline import is_narrow, outline, verdict_lines
 from formsel.report.writers import Writer
 
 _TEXT_SHARE, _CHART_SHARE = 0.6, 0.55  # of the first page, and of the others
-_FIRST_PAGE_CHARTS = 160  # their height in all, in millimetres
+_BESIDES_FINDINGS = Mm(100)  # the height that the first page needs for all else
 
 
 def _write(document: Document, options: ReportOptions) -> bytes:
@@ -61,7 +61,7 @@ def _first_page(pages: Pages, document: Document) -> None:
         for label, accent in zip(summary.key, (2, 1), strict=True):
             pages.dot(key, accent)
             key.add_run(writable(label))
-    count = len(summary.findings)
+    count, room = len(summary.findings), Emu(pages.height - _BESIDES_FINDINGS).mm
     rows = pages.cells([_TEXT_SHARE, 1 - _TEXT_SHARE], count) if count else []
     for (text, beside), card in zip(rows, summary.findings, strict=True):
         heading = pages.write(card.finding.title, "Heading 2", text).paragraph_format
@@ -71,7 +71,7 @@ def _first_page(pages: Pages, document: Document) -> None:
             pages.write(card.finding.basis, "Caption", text)
         text.vertical_alignment = beside.vertical_alignment = WD_CELL_VERTICAL_ALIGNMENT.CENTER
         if (chart := card.chart) is not None:
-            height = min(_height(chart, 8, 38), 38, _FIRST_PAGE_CHARTS / count)
+            height = min(_height(chart, 8, 38), 38, max(room / count, 22))
             size, paragraph = (
                 (beside.width - Mm(4), Mm(height)),
                 pages.write("", "Table Text", beside),
@@ -105,7 +105,7 @@ def _add(pages: Pages, section: Section) -> None:
 
 
 def _chart(pages: Pages, chart: Chart, title: str, share: float, into: Any = None) -> None:
-    size = int(share * pages.width), Mm(_height(chart, 22, 70))
+    size = int(share * pages.width), Mm(_height(chart, 20, 63))
     pages.chart(chart, title, pages.write("", into=into), size)
 
 
@@ -113,7 +113,7 @@ def _height(chart: Chart, margins: float, usual: float) -> float:
     """Gives millimetres. `margins` is what a bar chart needs beyond its bars."""
     if not isinstance(chart, BarChart):
         return usual
-    return margins + len(chart.categories) * (3.2 * len(chart.series) + 2.2)
+    return margins + len(chart.categories) * (2.8 * len(chart.series) + 1.8)
 
 
 WRITER = Writer(_write, "body")
