@@ -89,7 +89,7 @@ def _misshape(
         return None
     cases = subsample.batch.cases
     apart = subsample.actual - np.average(subsample.actual, weights=cases)
-    unusual = np.bincount(groups, cases * apart), np.bincount(groups, cases)
+    unusual = 1.0 * np.bincount(groups, cases * apart), 1.0 * np.bincount(groups, cases)
     first, stop = _worst_run((scores * lengths, lengths**2), unusual)
     worst, ends = (groups >= first) & (groups < stop), [-np.inf, *starts.tolist(), np.inf]
     band = Band(ends[first], ends[stop], False)

@@ -15,15 +15,15 @@ from formsel.report.document import Card, Finding, Grid, Remark, Section
 from formsel.report.english import capitalised
 from formsel.report.findings import among_whom, basis_of
 from formsel.report.vocabulary import Vocabulary
-from formsel.results.effects import Difference, Effect
+from formsel.results.effects import Difference, Effect, Unit
 from formsel.results.focus import Bridge, Part, Step
-from formsel.results.messages import Columns
+from formsel.results.messages import Columns, Message
 from formsel.results.results import Results
 from formsel.results.verdicts import Status
 from formsel.support.caching import cached_property
 
 _MOST_PARTS, _MOST_SMALL_PARTS, _MOST_NAMED = 7, 3, 3
-_NEARLY_ALL, _MOST, _LITTLE = 0.9, 0.5, 0.15  # of the actual gap
+_NEARLY_ALL, _MOST, _LITTLE, _SLIGHT = 0.9, 0.5, 0.15, 0.05  # of the actual gap
 
 
 def focus_of(results: Results, words: Vocabulary) -> "Focus | None":
@@ -126,7 +126,7 @@ class Focus:
         )
         first, second = (comparison.like(each) for each in (self._raw.before, self._raw.after))
         detail = words.say(
-            "focus.raw_detail", first=first, second=second, **gap_slots(self._raw, words)
+            "focus.raw_detail", first=first, second=second, **self._with_range(self._raw)
         )
         raw = Finding("raw", self._raw_title, detail, "", basis=basis_of(comparison, (1, 0), words))
         found = [Card(label, raw, self._two_bars(self._raw, ACTUAL))]
@@ -141,28 +141,47 @@ class Focus:
     def _place(self) -> int:
         return min(place_of(each, self.words) for each in (self._raw, self._adjusted))
 
-    def _signed(self, gap: float) -> str:
-        text = self.words.signed(gap, self._place)
-        return self.words.say("phrases.points", count=text) if self.words.is_in_points else text
+    def _with_range(self, difference: Difference) -> Slots:
+        """Adds the range with its unit, for a sentence that does not give the gap itself."""
+        slots = gap_slots(difference, self.words)
+        has_no_unit = self.words.is_in_points and difference.is_clear
+        span = Message("phrases.points", count=slots["span"]) if has_no_unit else slots["span"]
+        return slots | {"range": span}
+
+    def _size(self, gap: float) -> str:
+        """Writes a part of the gap, which for a gap in percent is so many points of it."""
+        text = self.words.size(gap, self._place, is_bare=self.words.unit is not Unit.RESPONSE)
+        if self.words.unit is Unit.RESPONSE:
+            return text
+        count = text.removesuffix("%")
+        return self.words.say("phrases.point" if count == "1" else "phrases.points", count=count)
 
     def _parts_finding(self) -> Finding:
-        (kind, slots), words = self._leading, self.words
-        parts = (
-            words.say(
-                "focus.bridge.part_of",
-                size=self._signed(x.step.estimate),
-                name=Columns([x.variable.name]),
+        (kind, slots), words, raw = self._leading, self.words, self._raw.estimate
+        least = max(_SLIGHT * abs(raw), 0.5 * 10.0**self._place / words.gap_times)
+        large = [each for each in self.bridge.parts if abs(each.step.estimate) >= least]
+        ours, sentences = [x for x in large if x.step.estimate * raw > 0][:_MOST_NAMED], []
+        if ours:
+            parts = (
+                words.say(
+                    "focus.bridge.next_part" if at else "focus.bridge.part_of",
+                    size=self._size(each.step.estimate),
+                    name=Columns([each.variable.name]),
+                    account=words.verb("accounts", words.label(each.variable.name)),
+                )
+                for at, each in enumerate(ours)
             )
-            for x in self.bridge.parts[:_MOST_NAMED]
-        )
-        detail = words.say(
-            "focus.bridge.parts", raw=self._signed(self._raw.estimate), parts=listing(parts)
-        )
+            size = words.size(raw, self._place)
+            sentences.append(words.say("focus.bridge.parts", raw=size, parts=listing(parts)))
+        for each in [x for x in large if x.step.estimate * raw < 0][:1]:
+            name, size = words.label(each.variable.name), self._size(each.step.estimate)
+            sentences.append(words.say("focus.bridge.opposed", name=name, size=size))
         title = words.sentence(f"focus.bridge.{kind}", **slots)
+        detail = " ".join(sentences) or words.say("focus.bridge.slight")
         return Finding("bridge", title, detail, "", [words.say("focus.bridge.carry")])
 
     def _adjusted_finding(self) -> Finding:
-        words, gap = self.words, gap_slots(self._adjusted, self.words)
+        words, gap = self.words, self._with_range(self._adjusted)
         keys = ("adjusted", "clear") if self._adjusted.is_clear else ("adjusted_unclear", "unclear")
         ends = {"first": self._comparison.text(0, False), "second": self._comparison.text(1, False)}
         title, detail = (
@@ -225,7 +244,9 @@ class Focus:
             adjusted,
         ]
         return bridge_chart(
-            words.say("focus.caption", **self._places), legs, gap_scale([0], words, self._place)
+            words.say("focus.caption", name=Columns([bridge.variable.name])),
+            legs,
+            gap_scale([0], words, self._place),
         )
 
     @property

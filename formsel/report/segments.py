@@ -16,6 +16,7 @@ from formsel.results.segments import Gains, Segment
 from formsel.results.verdicts import Status
 
 _USUAL_SHARE, _MOST_ROWS = 0.1, 5
+_LONGEST_RULE = 70  # characters that a title has room for
 
 
 def who_stands_out(results: Results, words: Vocabulary) -> list[Section]:
@@ -49,14 +50,18 @@ def _groups(segments: Sequence[Segment], overall: float, words: Vocabulary) -> S
     text = words.say(
         "groups.first_holding" if first.is_high and first.outcome_share else "groups.first",
         share=rows[0][2],
-        rule=rule_text(first.conditions, words),
         held=words.percent(first.outcome_share or 0),
         total=Message("groups.events" if words.unit is Unit.POINTS else "groups.amount"),
     )
     return Section(
         "segments",
         words.say("groups.eyebrow"),
-        words.say("groups.title", actual=rows[0][3], overall=words.mean(overall, place)),
+        words.say(
+            "groups.named_title" if len(rows[0][0]) <= _LONGEST_RULE else "groups.title",
+            rule=rows[0][0],
+            actual=rows[0][3],
+            overall=words.mean(overall, place),
+        ),
         [text],
         grids=[Grid("", header, rows, [0])],
         notes=[Remark(words.say("groups.method_heading"), words.say("groups.method"))],

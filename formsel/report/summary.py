@@ -135,7 +135,8 @@ def _lead(results: Results, shown: int, words: Vocabulary) -> str:
 
 def _figures(results: Results, words: Vocabulary) -> list[Figure]:
     facts = results.overview
-    level = words.say("figures.rate" if words.unit is Unit.POINTS else "figures.amount")
+    key = "figures.rate" if words.unit is Unit.POINTS else "figures.amount"
+    level = words.say(key, name=words.outcome.removeprefix("the "))
     lost = facts.rows_read - facts.rows_used
     used = words.say("figures.some_lost" if lost else "figures.all_used", lost=Number(lost))
     found = [Figure(words.means(results.mean)[0], level), Figure(words.whole(facts.cases), used)]

@@ -235,7 +235,7 @@ class Vocabulary:
 
     def size(self, gap: float, place: int | None = None, is_bare: bool = False) -> str:
         """Writes a gap in the outcome without its direction. A bare one leaves out 'points'."""
-        shown = abs(gap) * self._times
+        shown = abs(gap) * self.gap_times
         place = magnitude(shown) - 1 if place is None else place
         text = self.numbers.fixed(shown, place)
         if self.unit is Unit.PERCENT:
@@ -256,14 +256,14 @@ class Vocabulary:
         return self.say("phrases.gap_in_points" if self.is_in_points else "phrases.gap")
 
     @property
-    def _times(self) -> float:
+    def gap_times(self) -> float:
         return self.style(self.response).times if self.unit is Unit.RESPONSE else 1
 
     def place_of(
         self, estimate: float, low: float, high: float, means: Sequence[float] = ()
     ) -> int:
         """Gives the power of ten for a gap and its range: that of its `means`, if it can."""
-        estimate, low, high = (each * self._times for each in (estimate, low, high))
+        estimate, low, high = (each * self.gap_times for each in (estimate, low, high))
         size = max(abs(estimate), (high - low) / 4)
         first = magnitude(size) - 1
         if means and self.unit is not Unit.PERCENT:
