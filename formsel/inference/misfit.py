@@ -11,10 +11,12 @@ from formsel.methods.base import SubsetMethod
 from formsel.pipeline.run import Run
 from formsel.pipeline.subsample import Subsample
 from formsel.results.actuals import Band, Misfit
+from formsel.results.labels import round_step
 from formsel.support.arrays import Floats, Ints, weighted_quantile
 from formsel.support.linalg import orthonormal
 
 _SHAPE_GROUPS = 10
+_NEARLY_AS_SURE = 0.7
 
 
 def misfits_of_kept(run: Run, residuals: Residuals) -> list[Misfit] | None:
@@ -60,14 +62,15 @@ def _misshape(
     """A score test for giving each group of values its own level."""
     repeats, values = residuals.repeats, subsample.table[name].values
     count = int(min(_SHAPE_GROUPS, repeats.sum() // 10))
-    edges = np.unique(values)
-    if len(edges) > _SHAPE_GROUPS + 2 or len(edges) > repeats.sum() / 5:
-        edges = np.unique(
-            weighted_quantile(values, repeats, np.arange(1, count + 1) / max(count, 1))
+    distinct = np.unique(values)
+    starts = distinct[1:]
+    if len(distinct) > _SHAPE_GROUPS + 2 or len(distinct) > repeats.sum() / 5:
+        starts = _round_starts(
+            distinct, weighted_quantile(values, repeats, np.arange(1, count) / max(count, 1))
         )
-    if len(edges) < 3:
+    if len(starts) < 2:
         return None
-    groups = np.searchsorted(edges[:-1], values)
+    groups = np.searchsorted(starts, values, side="right")
     pull = repeats * residuals.root_weights
     overlaps = np.array([np.bincount(groups, pull * column) for column in basis.T])
     information = np.diag(np.bincount(groups, pull * residuals.root_weights))
@@ -84,15 +87,51 @@ def _misshape(
         statistic /= max(np.square(np.bincount(units, pulls)).sum() / max(pulls @ pulls, 1e-300), 1)
     if not free.any() or special.chdtrc(free.sum(), statistic) > level or gain < least * total:
         return None
-    worst = groups == np.abs(scores).argmax()
+    cases = subsample.batch.cases
+    apart = subsample.actual - np.average(subsample.actual, weights=cases)
+    unusual = 1.0 * np.bincount(groups, cases * apart), 1.0 * np.bincount(groups, cases)
+    first, stop = _worst_run((scores * lengths, lengths**2), unusual)
+    worst, ends = (groups >= first) & (groups < stop), [-np.inf, *starts.tolist(), np.inf]
+    band = Band(ends[first], ends[stop], False)
+    if not np.ptp(values[worst]):
+        band = Band(float(values[worst][0]), float(values[worst][0]))
     actual, predicted = (
-        float(np.average(each[worst], weights=subsample.batch.cases[worst]))
+        float(np.average(each[worst], weights=cases[worst]))
         for each in (subsample.actual, residuals.model.mean(subsample.linear))
     )
-    return Misfit(
-        name,
-        gain / total,
-        Band(float(values[worst].min()), float(values[worst].max())),
-        actual,
-        predicted,
+    return Misfit(name, gain / total, band, actual, predicted)
+
+
+def _worst_run(misses: tuple[Floats, Floats], outcomes: tuple[Floats, Floats]) -> tuple[int, int]:
+    """Gives the ends of a slice of groups. Each argument holds the groups' sums and their sizes.
+
+    A line that misses one stretch misses the next the other way. So, of the stretches that it
+    clearly misses, this takes the one whose outcome is furthest from the usual.
+    """
+    firsts, stops = np.triu_indices(len(misses[0]) + 1, 1)
+
+    def z(*parts: Floats) -> Floats:
+        sums, sizes = (x[stops] - x[firsts] for x in (np.append(0, np.cumsum(x)) for x in parts))
+        return np.asarray(np.abs(sums) / np.sqrt(np.maximum(sizes, 1e-300)))
+
+    missed = z(*misses)
+    at = np.where(missed >= _NEARLY_AS_SURE * missed.max(), z(*outcomes), -1).argmax()
+    return int(firsts[at]), int(stops[at])
+
+
+def _round_starts(distinct: Floats, quantiles: Floats) -> Floats:
+    """Gives a round value just above each quantile, such that no group is empty."""
+    above = np.unique(np.searchsorted(distinct, quantiles, side="right"))
+    starts = distinct[above[above < len(distinct)]]
+    if len(starts) < 2:
+        return starts
+    gaps = np.diff(starts)
+    units = np.array(
+        [
+            round_step(gap / 3)
+            for gap in np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps))
+        ]
     )
+    rounded = [float(f"{each:.15g}") for each in np.round(starts / units) * units]
+    places, firsts = np.unique(np.searchsorted(distinct, rounded), return_index=True)
+    return np.array(rounded)[firsts[(places > 0) & (places < len(distinct))]]

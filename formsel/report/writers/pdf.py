@@ -10,6 +10,7 @@ from typing import Any
 
 from formsel.errors import DependencyError
 from formsel.options.style import ReportOptions
+from formsel.report.characters import writable
 from formsel.report.document import Document
 from formsel.report.templating import render_document
 from formsel.report.writers import Writer
@@ -22,6 +23,11 @@ _INSTALL_PANGO = {
     "arch": "sudo pacman -S pango",
     "alpine": "apk add pango fontconfig",
 }
+
+_VARIANT = {"pdf_variant": "pdf/ua-1"}
+_SCALES = (0.94, 0.88, 0.8)
+_SMALLER = """#summary {{ font-size: {0:.0%} !important }}
+#summary svg {{ width: {0:.0%} !important; margin-left: auto !important }}"""
 
 
 def load_weasyprint() -> Any:
@@ -49,14 +55,14 @@ def _write(document: Document, options: ReportOptions) -> bytes:
     weasyprint, html = load_weasyprint(), render_document("report.html.j2", document, options)
     # By default it would read, and embed, any local file that the page names.
     fetcher = weasyprint.URLFetcher(allowed_protocols={"data"})
-    page = weasyprint.HTML(string=html, url_fetcher=fetcher)
+    page = weasyprint.HTML(string=writable(html), url_fetcher=fetcher)
     fonts = weasyprint.text.fonts.FontConfiguration()
     lacking = BufferingHandler(1_000_000)
     lacking.addFilter(lambda record: ".notdef" in str(record.msg))
     logger = logging.getLogger("weasyprint")
     logger.addHandler(lacking)
     try:
-        content: bytes = page.write_pdf(font_config=fonts, pdf_variant="pdf/ua-1")
+        content: bytes = _laid_out(weasyprint, page, fonts).write_pdf(**_VARIANT)
     finally:
         logger.removeHandler(lacking)
     if lacking.buffer:
@@ -66,6 +72,23 @@ def _write(document: Document, options: ReportOptions) -> bytes:
             stacklevel=2,
         )
     return content
+
+
+def _laid_out(weasyprint: Any, page: Any, fonts: Any) -> Any:
+    """Sets the summary in smaller type if that keeps it to one page."""
+
+    def render(*styles: str) -> Any:
+        sheets = [weasyprint.CSS(string=each) for each in styles]
+        return page.render(font_config=fonts, stylesheets=sheets, **_VARIANT)
+
+    def overflows(laid: Any) -> bool:
+        return any("summary-end" in each.anchors for each in laid.pages[1:])
+
+    if overflows(usual := render()):
+        for style in map(_SMALLER.format, _SCALES):
+            if not overflows(render(style, "#summary ~ * { display: none !important }")):
+                return render(style)
+    return usual
 
 
 # It comes last, so that a machine without Pango still gets the other outputs.
