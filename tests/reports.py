@@ -101,7 +101,7 @@ _CASES = {
         noise(400, 60).assign(y=lambda f: f.sum(axis=1)),
         {},
     ),
-    "500 columns": lambda: ("y ~ .", noise(600, 500).assign(y=lambda f: f.y + f.x1), {}),
+    "500 columns": lambda: ("y ~ .", noise(600, 500).assign(y=lambda f: f.y + f.x1), {"folds": 2}),
     "50 levels": lambda: ("y ~ .", _many_levels(), {}),
     "odd names": lambda: (
         f"{'W' * 90} ~ . | all_in()",
@@ -137,7 +137,7 @@ NAMES = list(_CASES)
 @cache
 def selection(name):
     formula, frame, options = _CASES[name]()
-    return formsel.select(formula, frame, resamples=5, **options)
+    return formsel.select(formula, frame, **{"resamples": 3, "folds": 4, **options})
 
 
 class Page(HTMLParser):

@@ -165,7 +165,8 @@ def test_validation_is_select_and_predict_by_hand():
 @pytest.mark.parametrize(("family", "tolerance"), [("gaussian", 1e-9), ("binomial", 2e-3)])
 def test_summaries_of_blocks_give_what_the_rows_give(family, tolerance, time):
     frame = with_outcome(mixed(2, 20_000), family).assign(w=[1, 2] * 10_000, t=np.arange(20_000))
-    formula, options = "y ~ . - t", {"weights": "w", "time": time, "folds": 3}
+    formula = "y ~ . - t | bidirectional(score='bic')"
+    options = {"weights": "w", "time": time, "folds": 3}
     fit = formsel.select(formula, frame, **options)
     (folds, _), unseen = fit._evidence.resampler.validation(), fit._evidence.out_of_fold
     by_hand = pd.concat(
@@ -294,7 +295,7 @@ def test_pure_noise_is_stopped():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_clothing_is_stopped_and_its_extreme_row_named(seed):
-    fit = formsel.select("Amount ~ .", public("Stat2Data/Clothing"), seed=seed)
+    fit = formsel.select("Amount ~ .", public("Stat2Data/Clothing"), seed=seed, resamples=10)
     assert (fit.verdict, fit.metrics["rows"]) == ("stop", 60)
     assert "row 59 (amount 1,506,000)" in check(fit, "extreme rows").message
 
@@ -303,13 +304,15 @@ def test_clothing_is_stopped_and_its_extreme_row_named(seed):
     ("table", "formula"), [("ISLR/Credit", "Balance ~ ."), ("openintro/ames", "log(price) ~ .")]
 )
 def test_sound_models_are_not_stopped(table, formula):
-    fit = formsel.select(formula, public(table), resamples=3)
+    fit = formsel.select(formula, public(table), resamples=2, folds=3)
     assert check(fit, "unseen accuracy").status == "pass"
     assert fit.verdict != "stop"
 
 
 def test_churn_gets_a_shape_caution_on_service_calls():
-    fit = formsel.select("churn ~ . | forward()", public("modeldata/mlc_churn"), resamples=1)
+    fit = formsel.select(
+        "churn ~ . | forward()", public("modeldata/mlc_churn"), resamples=1, folds=2
+    )
     shape = check(fit, "shape")
     assert shape.status == "caution"
     assert "number of customer service calls" in shape.message

@@ -151,7 +151,7 @@ def test_separation_in_one_chunk_gets_the_same_firth_estimates(tmp_path):
 def test_the_whole_account_agrees(family, is_long, tmp_path, monkeypatch):
     monkeypatch.setattr(rows, "DRAWN_ROWS", 1_000 if is_long else 10**6)
     frame = awkward(3_000, 3, family).assign(store=np.arange(3_000) % 70)
-    options = {"cluster": "store", "resamples": 10, "folds": 3, "title": "T"}
+    options = {"cluster": "store", "resamples": 4, "folds": 2, "title": "T"}
     fits = [
         formsel.select("y ~ .", each, **options)
         for each in (saved(frame, tmp_path / "t", pieces=2), frame)

@@ -114,7 +114,18 @@ def test_the_command_line_takes_a_scheduler_address(kind, client, tmp_path):
     frame, address = awkward(500), client.scheduler.address
     tasks = lambda: client.run(lambda dask_worker: dask_worker.state.executed_count)  # noqa: E731
     before = tasks()
-    done = command("run", saved(frame, tmp_path, kind), "y ~ .", "--scheduler", address, "--json")
+    done = command(
+        "run",
+        saved(frame, tmp_path, kind),
+        "y ~ .",
+        "--scheduler",
+        address,
+        "--json",
+        "--resamples",
+        "2",
+        "--folds",
+        "2",
+    )
     assert json.loads(done.stdout)["kept"] == formsel.select("y ~ .", frame).kept
     assert all(count > before[worker] for worker, count in tasks().items())
 

@@ -13,7 +13,7 @@ from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limi
 import formsel
 from formsel import cli
 from formsel.support.caching import cached_property
-from formsel.support.cores import one_blas_thread
+from formsel.support.cores import _in_control, one_blas_thread
 from tests.chunked import saved
 from tests.commands import python
 from tests.samples import mixed, noise
@@ -26,11 +26,15 @@ def blas_threads():
 @pytest.fixture
 def threaded_blas():
     pools = ThreadpoolController().select(user_api="blas").lib_controllers
-    for pool in pools:
-        pool.set_num_threads(2)
+
+    def give(threads):
+        with _in_control():
+            for pool in pools:
+                pool.set_num_threads(threads)
+
+    give(2)
     yield
-    for pool in pools:
-        pool.set_num_threads(1)
+    give(1)
 
 
 def test_the_last_thread_to_leave_gives_the_host_its_blas_back(threaded_blas):

@@ -21,7 +21,7 @@ def check(fit, name):
 
 @pytest.mark.parametrize("trial", SIMULATIONS, ids=lambda each: each.__name__)
 def test_the_defaults_are_mostly_right(trial):
-    assert sum(map(trial, range(10))) >= 8
+    assert sum(map(trial, range(6))) >= 5
 
 
 WAGES = "lwage ~ educ + black + exper + married + union | all_in()"

@@ -78,7 +78,12 @@ def test_diff_tells_real_changes_from_chance(tmp_path):
 
 def test_borderline_terms_come_and_go_within_chance():
     fits = [
-        formsel.select("y ~ .", quarter(seed, x1=1, x2=0.085, x3=0.085), resamples=1).without_rows()
+        formsel.select(
+            "y ~ . | bidirectional(score='bic')",
+            quarter(seed, x1=1, x2=0.085, x3=0.085),
+            resamples=1,
+            folds=2,
+        ).without_rows()
         for seed in range(40)
     ]
     tables = [formsel.diff(*pair).table for pair in zip(fits[::2], fits[1::2], strict=True)]

@@ -36,7 +36,7 @@ from formsel.results.variables import Shape
 from formsel.support.arrays import Floats
 from formsel.support.caching import cached_property
 
-_CLEAR_Z = 1.645
+_CLEAR_Z, _BEYOND_DOUBT_Z = 1.645, 10.0
 _LARGE_MISFIT = 0.4
 _LEADING = 0.15  # of what the model explains
 
@@ -180,7 +180,8 @@ class Evidence:
         found = self.accuracy
         if not self.run.kept.any() or not found or found["model_scale_r2"] <= 0:
             return False
-        if found.get("largest_miss_share", 0) > 0.9 and found["r2"] < 0.1:
+        is_swamped = found.get("largest_miss_share", 0) > 0.9 and found["r2"] < 0.1
+        if is_swamped and found["gain_z"] < _BEYOND_DOUBT_Z:
             return False  # one row swamps the model and the baseline alike
         if found["gain_z"] > _CLEAR_Z:
             return True

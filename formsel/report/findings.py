@@ -54,6 +54,9 @@ def _finding(effect: Effect, words: Vocabulary, among: str) -> Finding:
         title, detail = (
             words.sentence(f"findings.unclear.{x}", **slots) for x in ("title", "detail")
         )
+        if (groups := main.quotable) and groups[0].differs_from(groups[1]):
+            plain = words.say("findings.unclear.title", **slots)
+            title = words.sentence("findings.adjusted_title", among=among, title=plain)
         if comparison.has_actual:
             detail += " " + words.sentence(
                 "findings.unclear.actual", **comparison.slots(True, (1, 0))
@@ -155,10 +158,9 @@ def basis_of(comparison: Comparison, order: Sequence[int], words: Vocabulary) ->
         count = words.whole(group.cases) if parts else words.count(group.cases)
         place = f"({comparison.rows(at)})"
         is_number = group.band.is_single and not comparison.variable.levels
-        if (
-            is_number
-            or places.truth(comparison.variable, comparison.stops[at].value, words) is not None
-        ):
+        is_flag = places.truth(comparison.variable, comparison.stops[at].value, words) is not None
+        part, _ = english.part_of(words.label(comparison.variable.name))
+        if part in (english.Part.THING, english.Part.DAY) if is_flag else is_number:
             place = comparison.place(at, True, not parts)
         parts.append(f"{count} {place}")
     return words.sentence("findings.basis", groups=listing(parts))

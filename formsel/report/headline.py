@@ -9,6 +9,7 @@ from formsel.report.document import Finding
 from formsel.report.findings import along, among_whom
 from formsel.report.focus import focus_of
 from formsel.report.vocabulary import Vocabulary
+from formsel.results.accuracy import baseline_of
 from formsel.results.effects import Effect, Unit
 from formsel.results.messages import Columns, Response
 from formsel.results.results import MOST_CARDS, Results
@@ -37,12 +38,15 @@ def headline(results: Results, found: Sequence[Finding], words: Vocabulary, own:
         return own or focus.headline
     if worst.status is Status.STOP:
         is_tested = results.accuracy and name == "unseen_accuracy"
-        return words.sentence("headline.stop" if is_tested else "headline.untested")
+        if not is_tested:
+            return words.sentence("headline.untested")
+        return words.sentence("headline.stop", baseline=baseline_of(results.accuracy))
     if own:
         return own
     first = ranked(results, found)[0]
     effect, form = results.effects[first], found[first].form
-    key = "headline.rate" if words.unit is Unit.POINTS else "headline.amount"
+    is_average = words.unit is Unit.POINTS or words.outcome.startswith(("average ", "mean "))
+    key = "headline.rate" if is_average else "headline.amount"
     slots: Slots = {
         "level": words.say(key, mean=words.means(results.mean)[0]),
         "name": Columns([effect.variable.name]),
@@ -60,12 +64,10 @@ def headline(results: Results, found: Sequence[Finding], words: Vocabulary, own:
     else:
         course = course_of(effect, words)
         among = "" if course.is_actual else among_whom(results.effects, results.overview, words)
-    text = words.sentence(
-        f"headline.{_form(effect, course, words)}",
-        among=among,
-        **slots,
-        **_sizes(effect, course, words),
-    )
+    form, slots = _form(effect, course, words), slots | _sizes(effect, course, words)
+    if form in ("rises", "falls") and words.unit is Unit.POINTS:
+        slots["size"] = _from_to(course, words)
+    text = words.sentence(f"headline.{form}", among=among, **slots)
     return " ".join(part for part in text.split(" ") if part)
 
 
@@ -112,6 +114,15 @@ def _sizes(effect: Effect, course: Course, words: Vocabulary) -> Slots:
     return slots | {
         "size": words.say(key, change=words.change(words.unit.between(bottom, top)), **slots)
     }
+
+
+def _from_to(course: Course, words: Vocabulary) -> str:
+    """Gives two rates in the order of their values, which says more than their ratio."""
+    comparison, slots = course.comparison, Slots()
+    for name, at in zip(("first", "second"), course.order, strict=False):
+        slots[name] = comparison.text(at, course.is_actual)
+        slots[f"at_{name}"] = comparison.place(at, course.is_actual, name == "first", True)
+    return words.say("headline.from_to", **slots)
 
 
 def _times(ratio: float, words: Vocabulary) -> str:

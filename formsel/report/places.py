@@ -34,7 +34,7 @@ def at(variable: Variable, value: float, words: Vocabulary, is_first: bool = Tru
         return words.say("places.missing", value=text)
     if calendar := words.calendar_of(variable):
         return words.say(f"places.{calendar}", value=text)
-    if not variable.levels:
+    if not variable.levels and given not in words.style(variable.name).levels:
         return words.say("places.number", value=text)
     if given not in words.style(variable.name).levels and text.casefold() in _PEOPLE:
         return words.say("places.level", value=_PEOPLE[text.casefold()])

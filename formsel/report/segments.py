@@ -20,14 +20,10 @@ _LONGEST_RULE = 70  # characters that a title has room for
 
 
 def who_stands_out(results: Results, words: Vocabulary) -> list[Section]:
+    if any(each.status is Status.STOP for each in results.verdicts.values()):
+        return []
     found = [_groups(results.segments, results.mean, words)] if results.segments else []
-    is_usable = all(each.status is not Status.STOP for each in results.verdicts.values())
-    if (
-        results.gains
-        and results.gains.at_round_numbers[1:]
-        and is_usable
-        and words.unit is Unit.POINTS
-    ):
+    if results.gains and results.gains.at_round_numbers[1:] and words.unit is Unit.POINTS:
         found.append(_gains(results.gains, words))
     return found
 

@@ -347,6 +347,12 @@ class Vocabulary:
         extra = math.log10(abs(value) / spread) if abs(value) > spread > 0 else 0
         return self.amount(name, value, min(figures + int(extra), 15))
 
+    def heading(self, variable: Variable, value: float) -> str:
+        """Gives a value that stands alone, with a capital unless the levels are codes."""
+        text, labels = self.value(variable, value), variable.levels[:60]
+        are_codes = all(len(x) <= 3 or any(map(str.isdigit, x)) for x in labels) and bool(labels)
+        return text if are_codes and not variable.is_flag else capitalised(text)
+
     def band(self, variable: Variable, band: Band) -> str:
         """Gives '5', '4 to 6', 'under 250' or '250 or more'."""
         low, high, is_closed = band

@@ -51,11 +51,11 @@ def ranged_accuracy_message(measures: Mapping[str, Any]) -> Message:
             "accuracy.overall",
             miss=Response(miss, beside=(plain,)),
             plain=Response(plain, beside=(miss,)),
-            baseline=_baseline(measures),
+            baseline=baseline_of(measures),
         )
     figures = {"miss": miss, "plain": plain} | {x: measures[f"typical_miss_{x}"] for x in ends}
     slots = {name: Response(each, beside=(miss, plain)) for name, each in figures.items()}
-    return Message("accuracy.ranged", baseline=_baseline(measures), **slots)
+    return Message("accuracy.ranged", baseline=baseline_of(measures), **slots)
 
 
 def accuracy_message(measures: Mapping[str, Any]) -> Message:
@@ -73,8 +73,8 @@ def accuracy_message(measures: Mapping[str, Any]) -> Message:
             overall=Response(mean, beside=(top,)),
         )
     figures = {"miss": Response(miss, beside=(plain,)), "plain": Response(plain, beside=(miss,))}
-    return Message(f"accuracy.{kind}", baseline=_baseline(measures), **figures)
+    return Message(f"accuracy.{kind}", baseline=baseline_of(measures), **figures)
 
 
-def _baseline(measures: Mapping[str, Any]) -> Message:
+def baseline_of(measures: Mapping[str, Any]) -> Message:
     return Message(f"accuracy.baselines.{measures['baseline'].replace(' ', '_')}")

@@ -93,7 +93,8 @@ class Distribution:
         """Gives a number as a report needs to know it."""
         low, high = self.span
         flags = self.is_date, self.is_whole, self.holds_years
-        return Variable(name, shape, (), *flags, high - low, (self.means[0], self.means[-1]))
+        bulk, is_flag = (self.means[0], self.means[-1]), self.is_whole and (low, high) == (0, 1)
+        return Variable(name, shape, (), *flags, high - low, bulk, is_flag)
 
 
 def slice_means(weights: Floats, values: Floats, shares: Floats) -> Floats:

@@ -92,11 +92,13 @@ class Bars:
         self, strengths: Mapping[Key, float], inside: set[Key], count: int
     ) -> list[Key]:
         """Takes rough log Bayes factors. They understate a pair of related variables."""
-        hopes = {}
+        hopes, mains = {}, {key[0] for key in inside if len(key) == 1}
         for key, strength in strengths.items():
+            if strength <= 2 and not mains.issuperset(key) and key not in self.offered:
+                continue  # as nearly every pair of a wide table is
             hope = strength - self._against_chance(key, inside)
             is_expected = key in self.offered or not self.missing_margins(key, inside)
-            if key not in inside and (is_expected or (strength > 2 and hope > -2)):
+            if key not in inside and (is_expected or hope > -2):
                 hopes[key] = hope
         owed = [key for key in sorted(self.forced) if len(key) > 1 and key not in inside]
         return list(dict.fromkeys([*owed, *sorted(hopes, key=lambda key: -hopes[key])[:count]]))

@@ -47,11 +47,9 @@ def pair_strengths(
     found = np.maximum(
         _log_factor(squares[starts][:, starts], 1), _log_factor(totals, np.outer(widths, widths))
     )
-    positions = list(sketches)
-    return {
-        tuple(sorted((positions[a], positions[b]))): float(found[a, b])
-        for a, b in np.argwhere(np.triu(found > 0.1, 1)).tolist()
-    }
+    first, second = np.nonzero(np.triu(found > 0.1, 1))
+    keys = np.sort(np.array(list(sketches))[np.array([first, second])], axis=0)
+    return dict(zip(zip(*keys.tolist(), strict=True), found[first, second].tolist(), strict=True))
 
 
 def _log_factor(statistic: Floats, df: Floats | int) -> Floats:

@@ -16,7 +16,6 @@ from formsel.report.charts.scales import level_scale, outcome_scale, variable_sc
 from formsel.report.comparisons import Comparison
 from formsel.report.courses import course_of
 from formsel.report.document import Finding
-from formsel.report.english import capitalised
 from formsel.report.vocabulary import Vocabulary
 from formsel.results.effects import Effect, Level, Profile
 from formsel.results.labels import MISSING_LEVEL, POOLED_LEVEL
@@ -160,7 +159,7 @@ def _of_levels(
         Bars(names[1], ACTUAL, actual, list(map(comparison.like, actual.tolist()))),
         Bars(names[0], ADJUSTED, middle, list(map(comparison.like, middle.tolist())), ranges),
     ]
-    labels = [capitalised(words.value(variable, value)) for value in values]
+    labels = [words.heading(variable, value) for value in values]
     return BarChart(" ".join(caption), scale, labels, bars, quoted, note)
 
 

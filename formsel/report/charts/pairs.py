@@ -4,7 +4,6 @@ import numpy as np
 
 from formsel.report.charts.kinds import Chart, GridChart, LineChart, Mark, Series
 from formsel.report.charts.scales import level_scale, outcome_scale, variable_scale
-from formsel.report.english import capitalised
 from formsel.report.pairs import comparisons
 from formsel.report.vocabulary import Vocabulary
 from formsel.results.effects import Effect, Surface
@@ -28,14 +27,14 @@ def pair_chart(effect: Effect, surface: Surface, words: Vocabulary) -> Chart:
     slots = {"name": Columns([along.name]), "by": Columns([by.name])}
     scale, labels = (
         outcome_scale(means.ravel(), words),
-        [capitalised(words.value(by, x)) for x in values],
+        [words.heading(by, x) for x in values],
     )
     if along.shape is Shape.LEVELS and len(points) <= _MOST_COLUMNS:
         texts = [
             [quoted.get((row, column)) or comparison.like(mean) for column, mean in enumerate(own)]
             for row, own in enumerate(means.tolist())
         ]
-        columns = [capitalised(words.value(along, point)) for point in points]
+        columns = [words.heading(along, point) for point in points]
         caption, note = (words.sentence(f"charts.{x}", **slots) for x in ("grid", "grid_sides"))
         scale = outcome_scale(means.ravel(), words, comparison.rounding)
         return GridChart(caption, scale, labels, columns, means, texts, list(quoted), note)
