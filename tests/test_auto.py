@@ -284,3 +284,17 @@ def test_a_clear_relation_is_found_in_a_few_rows():
     assert formsel.select("brain ~ log(body)", public("MASS/Animals"), family="gamma").kept
     frame = noise(19, 0).assign(x=np.linspace(-3, 3, 19), y=lambda f: f.x**2 + f.y / 10)
     assert formsel.select("y ~ x", frame).metrics["r2"] > 0.9
+
+
+def test_multiplied_factors_stop_at_what_the_rows_bear_out_until_a_refit_outgrows_it():
+    frame, rng = noise(1_500, 4), np.random.default_rng(0)
+    means = np.exp(0.3 * frame.drop(columns="y").sum(axis=1))
+    frame["y"] = rng.poisson(means * rng.gamma(2, 0.5, 1_500))
+    fit = formsel.select("y ~ .", frame)
+    predicted, highest = fit.predict(frame), fit.predict(frame.max().to_frame().T)[0]
+    assert fit.metrics["family"] == "quasipoisson" and highest < frame.y.max()
+    assert np.exp(fit.predict(frame.max().to_frame().T, scale="linear")[0]) > 3 * highest
+    assert (predicted == highest).mean() <= 0.01
+    assert_allclose(formsel.refit(fit, frame).predict(frame), predicted)
+    grown = frame.assign(y=3 * frame.y)
+    assert formsel.refit(fit, grown).predict(grown).sum() == pytest.approx(grown.y.sum(), rel=1e-3)

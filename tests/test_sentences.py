@@ -101,7 +101,8 @@ def test_the_author_words_the_event_and_any_finding(tmp_path):
         resamples=2,
     )
     sentences = fit.effects.set_index("variable").sentence
-    assert sentences["employed"].startswith("The share of people that went home is")
+    assert sentences["employed"].startswith("The share that went home is")
+    assert fit.headline.startswith("The share of people that went home is 8")
     row = fit.effects.set_index("variable").loc["checks"]
     actual = (frame.released[frame.checks == row.start] == "Yes").mean()
     assert row.sentence.startswith(

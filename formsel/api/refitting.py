@@ -4,16 +4,21 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from formsel.api.saved import SavedModel, load
 from formsel.api.saved_options import reused_options
 from formsel.api.selection import Selection, select_from
 from formsel.data.reading import read
 from formsel.data.table import Names
 from formsel.errors import printable
+from formsel.families.base import Unbounded
 from formsel.formula.plan import parse
 from formsel.options.analysis import Options
 from formsel.pipeline.shapes import outgrown
 from formsel.support.paths import PathLike
+
+_MOST_HELD = 0.02
 
 
 def refit(model: PathLike | SavedModel | Selection, data: Any, **options: Any) -> Selection:
@@ -55,6 +60,10 @@ def refit(model: PathLike | SavedModel | Selection, data: Any, **options: Any) -
         columns={k: v for k, v in settings.columns.items() if present(k) or k in derived},
     )
     fit = select_from(parse(f"{saved.formula} | all_in()"), source, settings)
+    if _has_outgrown_ceiling(fit) and "ceiling" not in reused:
+        family: Any = saved.model.family
+        formula = replace(saved.model, family=replace(family, ceiling=None)).formula
+        fit = select_from(parse(f"{formula} | all_in()"), source, settings)
     for name in outgrown(fit.model):
         warnings.warn(
             printable(
@@ -64,6 +73,15 @@ def refit(model: PathLike | SavedModel | Selection, data: Any, **options: Any) -
             stacklevel=2,
         )
     return fit
+
+
+def _has_outgrown_ceiling(fit: Selection) -> bool:
+    """A ceiling that `auto()` learnt from the old rows must not hold back a rise in the new."""
+    family, sample = fit.model.family, fit._run.subsample
+    if not isinstance(family, Unbounded) or family.ceiling is None:
+        return False
+    is_held = family.mean(sample.linear) > family.ceiling
+    return bool(np.average(is_held, weights=sample.batch.cases) > _MOST_HELD)
 
 
 def as_saved(model: PathLike | SavedModel | Selection) -> SavedModel:

@@ -31,7 +31,7 @@ _PATH = click.Path(path_type=Path)
 def init(
     terminal: Terminal, data: Path, target: str, output: Path, force: bool, **options: Any
 ) -> None:
-    """Write a commented config that lists every column of DATA."""
+    """Write a short config for DATA, with the labels first."""
     from formsel.api.builds.starter import write_starter
 
     path = write_starter(data, target, output, options, force)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -131,6 +131,10 @@ class Family(ABC):
     def mean(self, linear: Floats) -> Floats:
         return self.link_function.mean(linear)
 
+    def prediction(self, linear: Floats) -> Floats:
+        """Gives the mean within any limits that the fit itself ignores."""
+        return self.mean(linear)
+
     def information(self, linear: Floats) -> Floats:
         """Gives the expected information per case: the curvature where y equals its mean."""
         mean = np.maximum(self.mean(linear), 1e-300)
@@ -175,6 +179,18 @@ class Family(ABC):
         `full_fit` gives the responses and the means of the model with every candidate.
         """
         return self
+
+
+@dataclass(frozen=True)
+class Unbounded(Family):
+    """A family for amounts or counts that have no natural upper limit."""
+
+    ceiling: float | None = field(default=None, kw_only=True)
+    """The highest prediction."""
+
+    def prediction(self, linear: Floats) -> Floats:
+        mean = self.mean(linear)
+        return mean if self.ceiling is None else np.minimum(mean, self.ceiling)
 
 
 def log_of_positive(y: Floats) -> Floats:

@@ -8,14 +8,21 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from formsel.families.base import Constants, Derivatives, Family, Loss, Requirement, Responses
+from formsel.families.base import (
+    Constants,
+    Derivatives,
+    Loss,
+    Requirement,
+    Responses,
+    Unbounded,
+)
 from formsel.support.arrays import Floats
 
 _LOG_LARGE_SHAPE = 6.0  # from here, the terms that Stirling's series leaves out are under 1e-16
 
 
 @dataclass(frozen=True)
-class Gamma(Family):
+class Gamma(Unbounded):
     title = "Gamma model"
     links = ("log", "inverse")  # R's default, the inverse, can predict a negative cost
     requirements = (

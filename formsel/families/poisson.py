@@ -6,12 +6,19 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import special
 
-from formsel.families.base import Derivatives, Family, Loss, Requirement, Responses, log_of_positive
+from formsel.families.base import (
+    Derivatives,
+    Loss,
+    Requirement,
+    Responses,
+    Unbounded,
+    log_of_positive,
+)
 from formsel.support.arrays import Floats
 
 
 @dataclass(frozen=True)
-class Poisson(Family):
+class Poisson(Unbounded):
     title = "Poisson model"
     links = ("log",)
     requirements: ClassVar[tuple[Requirement, ...]] = (

@@ -7,7 +7,14 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from formsel.families.base import Derivatives, Family, Loss, Requirement, Responses, log_of_positive
+from formsel.families.base import (
+    Derivatives,
+    Loss,
+    Requirement,
+    Responses,
+    Unbounded,
+    log_of_positive,
+)
 from formsel.support.arrays import Floats
 
 _FIRST_GUESS, _POWERS = 1.5, (1.05, 1.95)
@@ -16,7 +23,7 @@ _HALF_WINDOW = 20
 
 
 @dataclass(frozen=True)
-class Tweedie(Family):
+class Tweedie(Unbounded):
     power: float | None = None
     """The variance is the dispersion times the mean to this power."""
 

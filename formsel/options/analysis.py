@@ -86,7 +86,7 @@ class SelectOptions(ReadOptions):
     power: float | None = option(None, "The Tweedie variance power.", float, lowest=1, highest=2)
     ceiling: float | None = option(
         None,
-        "The highest prediction of a gaussian or quasibinomial model, such as 100.",
+        "The highest prediction of an amount, a count or a share, such as 100.",
         float,
         lowest=0,
     )

@@ -133,7 +133,7 @@ class Model:
 
     def mean(self, linear: Floats) -> Floats:
         """The expected response, in its own units."""
-        return self.scale.restore(self.family.mean(linear), mean=True)
+        return self.scale.restore(self.family.prediction(linear), mean=True)
 
 
 def total_offset(offsets: tuple[Factor, ...], table: Table, evaluator: Evaluator) -> Floats | None:

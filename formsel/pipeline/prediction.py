@@ -178,7 +178,7 @@ def _outcome_quantiles(
 ) -> Floats:
     """From a distribution whose variance is the outcome's own plus that of its estimated mean."""
     family, tails = model.family, np.array([[1 - level], [1 + level]]) / 2
-    mean = family.mean(linear)
+    mean = family.prediction(linear)
     # The information is the mean's squared slope over the variance.
     spread = noise + family.information(linear) * errors**2
     quantiles = family.quantiles(tails, mean, spread * family.variance(mean))

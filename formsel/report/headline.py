@@ -47,6 +47,7 @@ def headline(results: Results, found: Sequence[Finding], words: Vocabulary, own:
     effect, form = results.effects[first], found[first].form
     is_average = words.unit is Unit.POINTS or words.outcome.startswith(("average ", "mean "))
     key = "headline.rate" if is_average else "headline.amount"
+    key = "headline.phrase" if words.event_phrase and words.unit is Unit.POINTS else key
     slots: Slots = {
         "level": words.say(key, mean=words.means(results.mean)[0]),
         "name": Columns([effect.variable.name]),

@@ -127,7 +127,7 @@ def _job(given: dict[str, Any], folder: Path, data: Path | None) -> Job:
 def _options(given: dict[str, Any], folder: Path, period: str | None) -> Options:
     options = {key: given[key] for key in _OPTION_KEYS if key in given}
     for key, spec in Options.specs().items():
-        if spec.kind is Path and key in options:
+        if (spec.kind is Path or key == "validate_on") and key in options:
             options[key] = _located(folder, key, options[key], None)
     for key in (*_PROSE_KEYS, "where"):
         if isinstance(options.get(key), str):

@@ -7,6 +7,7 @@ from formsel.results.messages import Response
 from formsel.results.verdicts import NOT_RUN, Verdict, caution_if
 
 RANK = 70
+_MATERIAL = 0.02, 0.05  # the least error that matters: for a low rate, and for any
 
 
 def check(evidence: Evidence) -> Verdict:
@@ -20,7 +21,9 @@ def check(evidence: Evidence) -> Verdict:
     tests = zip(groups.actual * groups.cases, groups.cases, rates, strict=True)
     z = np.array([proportions_ztest(count, n, rate, prop_var=rate)[0] for count, n, rate in tests])
     errors = groups.actual - groups.predicted
-    is_off = (np.abs(z) > 3) & (np.abs(errors) > np.clip(groups.predicted / 2, 0.02, 0.05))
+    # Two points matter at a low rate only if the event is rare in all the rows.
+    scale = np.maximum(groups.predicted, np.average(groups.actual, weights=groups.cases))
+    is_off = (np.abs(z) > 3) & (np.abs(errors) > np.clip(scale / 2, *_MATERIAL))
     worst = int(np.abs(z * is_off if is_off.any() else errors).argmax())
     pair = float(groups.actual[worst]), float(groups.predicted[worst])
     actual, predicted = (Response(rate, beside=pair) for rate in pair)

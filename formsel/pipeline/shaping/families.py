@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from formsel.families import family_named
-from formsel.families.base import Family, Responses
+from formsel.families.base import Family, Responses, Unbounded
 from formsel.formula.syntax import Call, Name
 from formsel.methods.auto.search import Found, ShapeFinder
 from formsel.pipeline.outcome import Outcome
+from formsel.pipeline.shaping.ceilings import ceiling_of
 from formsel.pipeline.shaping.offer import Offer
 from formsel.support.arrays import Floats
 
@@ -34,9 +35,12 @@ def with_best_family(searches: "Searches") -> tuple[Found, Outcome]:
     if study.may_choose_family and isinstance(study.response, Name) and family.is_least_squares:
         family = _suited(searches) or family
     family = family.calibrated(searches.first_fit)
-    outcome = replace(study.outcome, family=family)
-    is_stated = outcome.is_stated or family != usual
-    return searches[family].finished(), replace(outcome, is_stated=is_stated)
+    finder = searches[family]
+    found, is_chosen = finder.finished(), family != usual
+    if usual.is_least_squares and isinstance(family, Unbounded) and not study.expansion.offsets:
+        family = replace(family, ceiling=ceiling_of(finder.target, family.mean(finder.fitted())))
+    is_stated = study.outcome.is_stated or is_chosen
+    return found, replace(study.outcome, family=family, is_stated=is_stated)
 
 
 @dataclass(eq=False)
