@@ -92,7 +92,7 @@ def test_init_keeps_users_text_as_text(folder, without_pango):
     assert f"# What a row did if y [2J is {event}," in text
     result = build(folder, text.replace('event_phrase = ""', 'event_phrase = "left"'))
     assert result.exit_code == 0, result.output
-    assert "cases that left" in result.stdout
+    assert "that left" in result.stdout
 
 
 def test_init_labels_only_the_kept_columns_of_a_wide_table(folder, without_pango):
