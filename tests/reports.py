@@ -69,11 +69,13 @@ def shop(rows=600):
 RIGHT = "log(size) + tiny + ns(tenure, 3) + member * stars + region + opened + income | all_in()"
 
 
+def words_of(fit):
+    return Vocabulary.of(fit._analysis.overview, fit._evidence.styles, fit._run.study.options)
+
+
 def told(fit):
     """Gives each kept variable's effect, its finding and its chart."""
-    style, analysis = fit._run.study.options, fit._analysis
-    results = analysis.summary
-    words = Vocabulary.of(results.overview, analysis.evidence.styles, style)
+    results, words = fit._analysis.summary, words_of(fit)
     found = findings(results.effects, results.overview, words)
     charts = [chart_of(results, *each, words) for each in zip(results.effects, found, strict=True)]
     return list(zip(results.effects, found, charts, strict=True))

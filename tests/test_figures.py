@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 import formsel
+from formsel.report import pairs
 from formsel.report.charts.kinds import BarChart, LineChart
-from tests.reports import FORBIDDEN, RIGHT, shop, told
+from tests.reports import FORBIDDEN, RIGHT, shop, told, words_of
 from tests.samples import public, with_outcome
 
 NUMBER = re.compile(r"(?<![\w.:])−?\d[\d,]*(?:\.\d+)?(?:e−\d+)?(?![\w:])")
@@ -129,6 +130,7 @@ def test_a_pair_quotes_the_slices_that_show_it():
     for hour, contrast in effect.moderated:
         off, on = (fit.predict(frame.assign(hour=hour, workday=x)).mean() for x in (False, True))
         assert contrast.difference.estimate == pytest.approx(on - off)
+        assert holds(pairs.finding(effect, words_of(fit), "").detail, [off, on])
 
 
 def test_money_comes_from_the_two_predictions():

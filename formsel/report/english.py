@@ -79,6 +79,7 @@ _PEOPLE = _listed("""
 _DAYS = _listed("weekend weekday workday holiday workingday day")
 _BEING, _HAVING = _listed("is was are were"), _listed("has had have with")
 _VERBS = _listed("owns uses works lives smokes drinks can does did will own use")
+TIME_ITSELF = _listed("date time year day datetime timestamp period")
 _VAGUE = _listed("y class status outcome result target label type response yesno event")
 
 

@@ -8,7 +8,7 @@ from formsel.report import english, pairs, places
 from formsel.report.comparisons import Comparison, Slots, gap_slots, signed_gap
 from formsel.report.courses import Course, course_of
 from formsel.report.document import Finding
-from formsel.report.english import capitalised
+from formsel.report.english import TIME_ITSELF, capitalised
 from formsel.report.vocabulary import Vocabulary
 from formsel.results import catalogue
 from formsel.results.effects import Contrast, Effect
@@ -16,7 +16,6 @@ from formsel.results.messages import Cases, Columns, Message, Value
 from formsel.results.results import Overview
 from formsel.results.variables import FEWEST_QUOTED, Shape, Variable
 
-TIME_ITSELF = ("date", "time", "year", "day", "datetime", "timestamp", "period")
 _SAME = 1.25  # a gap within this factor of another needs no explaining
 
 

@@ -3,9 +3,9 @@
 from formsel.report import places
 from formsel.report.comparisons import Comparison, Slots, gap_slots
 from formsel.report.document import Finding
+from formsel.report.english import TIME_ITSELF
 from formsel.report.vocabulary import Vocabulary
 from formsel.results.effects import Contrast, Difference, Effect
-from formsel.results.messages import Value
 
 _MUCH = 0.4  # an unclear gap with this share of a clear one must not be told as none
 
@@ -60,6 +60,7 @@ def slots_of(effect: Effect, words: Vocabulary, is_exact: bool = False) -> tuple
     is_quantity = not moderator.levels and not moderator.is_flag
     if is_quantity and not is_exact and words.calendar_of(moderator) in ("", "date", "year"):
         scale = "time" if words.calendar_of(moderator) else "size"
+        scale = "period" if scale == "time" and slots["moderator"] in TIME_ITSELF else scale
         ends = ("high", "low") if first[0] > second[0] else ("low", "high")
         verbs = {
             "be": words.verb("is", slots["moderator"]),
@@ -84,22 +85,25 @@ def finding(effect: Effect, words: Vocabulary, among: str) -> Finding:
     kind, slots = slots_of(effect, words)
     title = words.sentence(f"pairs.titles.{kind}", **slots)
     slots, form = slots_of(effect, words, is_exact=True)[1], kind.partition(".")[0]
-    parts, actuals = [], []
+    parts, adjusted, actuals = [], [], []
     keys = {"where": f"pairs.{form}_slice", "elsewhere": "pairs.slice_again"}
     for (_, comparison), (where, key) in zip(comparisons(effect, words), keys.items(), strict=True):
         contrast = comparison.contrast
         ends = {
-            "start": Value(effect.variable, contrast.start),
-            "end": Value(effect.variable, contrast.end),
+            "at_start": places.at(effect.variable, contrast.start, words, is_first=False),
+            "at_end": places.at(effect.variable, contrast.end, words),
         }
         key = key if contrast.difference.is_clear else "pairs.unclear_slice"
         parts.append(
             words.say(key, where=slots[where], **ends, **gap_slots(contrast.difference, words))
         )
+        before, after = (comparison.text(at, False) for at in (0, 1))
+        adjusted.append(words.say("pairs.ends", before=before, after=after))
         if comparison.has_actual:
             before, after = (comparison.text(at, True) for at in (0, 1))
-            actuals.append(words.say("pairs.actual_slice", before=before, after=after))
+            actuals.append(words.say("pairs.ends", before=before, after=after))
     detail = words.sentence("pairs.detail", among=among, first=parts[0], second=parts[1])
+    detail += " " + words.sentence("pairs.adjusted", first=adjusted[0], second=adjusted[1])
     if actuals[1:]:
         detail += " " + words.sentence("pairs.actual", first=actuals[0], second=actuals[1])
     return Finding("pair", title, detail, "")

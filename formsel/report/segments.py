@@ -4,7 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from formsel.report.charts.kinds import ACTUAL, ADJUSTED, LineChart, Mark, Scale, Series
+from formsel.report.charts.kinds import (
+    ACTUAL,
+    ADJUSTED,
+    BarChart,
+    Bars,
+    LineChart,
+    Mark,
+    Scale,
+    Series,
+)
+from formsel.report.charts.scales import outcome_scale
 from formsel.report.document import Grid, Remark, Section
 from formsel.report.english import capitalised
 from formsel.report.rules import rule_text
@@ -59,9 +69,19 @@ def _groups(segments: Sequence[Segment], overall: float, words: Vocabulary) -> S
             overall=words.mean(overall, place),
         ),
         [text],
-        grids=[Grid("", header, rows, [0])],
+        _bars([row[0] for row in rows], [*(x.actual for x in segments), overall], place, words),
+        [Grid("", header, rows, [0])],
         notes=[Remark(words.say("groups.method_heading"), words.say("groups.method"))],
     )
+
+
+def _bars(rules: list[str], means: list[float], place: int, words: Vocabulary) -> BarChart | None:
+    """The last mean is that of all the rows. A long rule would leave no room for its bar."""
+    if max(map(len, rules)) > _LONGEST_RULE:
+        return None
+    bars = Bars("", ACTUAL, np.array(means), [words.mean(each, place) for each in means])
+    labels, scale = [*rules, words.say("groups.overall")], outcome_scale(means, words, place)
+    return BarChart(words.sentence("groups.caption"), scale, labels, [bars])
 
 
 def _gains(gains: Gains, words: Vocabulary) -> Section:

@@ -8,8 +8,7 @@ from formsel.report.cards import chart_of, series_names
 from formsel.report.checks import cautions
 from formsel.report.comparisons import signed_gap
 from formsel.report.document import Card, Check, FactorRow, Figure, Finding, Summary
-from formsel.report.english import capitalised
-from formsel.report.findings import TIME_ITSELF
+from formsel.report.english import TIME_ITSELF, capitalised
 from formsel.report.focus import focus_of
 from formsel.report.headline import headline, ranked
 from formsel.report.vocabulary import Vocabulary, date

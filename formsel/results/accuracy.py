@@ -54,7 +54,7 @@ def ranged_accuracy_message(measures: Mapping[str, Any]) -> Message:
             baseline=baseline_of(measures),
         )
     figures = {"miss": miss, "plain": plain} | {x: measures[f"typical_miss_{x}"] for x in ends}
-    slots = {name: Response(each, beside=(miss, plain)) for name, each in figures.items()}
+    slots = {name: Response(each, beside=tuple(figures.values())) for name, each in figures.items()}
     return Message("accuracy.ranged", baseline=baseline_of(measures), **slots)
 
 

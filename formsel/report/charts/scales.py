@@ -93,7 +93,8 @@ def level_scale(variable: Variable, values: Sequence[float], words: Vocabulary) 
 
 def _digits(values: Floats, place: int | None = None) -> str:
     spread = float(np.ptp(values)) if len(values) else 0.0
-    decimals = min(max(-(magnitude(spread / 4) if place is None else place), 0), 12)
+    # Office may put up to ten ticks on an axis, and no two may read alike.
+    decimals = min(max(-(magnitude(spread / 10) if place is None else place), 0), 12)
     return "#,##0" + ("." + "0" * decimals if decimals else "")
 
 
