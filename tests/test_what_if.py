@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import formsel
 from tests import browsers
 from tests.browsers import faults_of, needs_chromium, opened
 from tests.reports import HOSTILE, LONG, needs_pango, selection
@@ -221,3 +222,8 @@ def test_a_model_with_no_variable_has_no_script(report):
 def test_the_pdf_does_not_compute_it(tmp_path, monkeypatch):
     monkeypatch.setattr("formsel.inference.what_if.Layout", None)
     assert fitted("logit").report(tmp_path / "r.pdf").exists()
+
+
+def test_a_gap_may_be_filled_from_a_column_that_proves_aliased(report):
+    fit = formsel.select("crime ~ . | all_in()", public("wooldridge/crime3"), resamples=1, folds=2)
+    assert 'id="what-if"' in report(fit).read_text("utf-8")

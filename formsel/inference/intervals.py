@@ -11,13 +11,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from formsel.design.terms import Term
+from formsel.design.terms import Term, is_shape
 from formsel.inference.influence import NORMAL_95, Influence
 from formsel.inference.thresholds import thresholds
 from formsel.inference.wider_models import Wider, double_selection
+from formsel.pipeline.shaping.search import ShapeSearch
 from formsel.resampling.base import Resampler
 from formsel.solvers.linear import LinearFit
-from formsel.support.arrays import Floats, Ints
+from formsel.support.arrays import Floats, Ints, Mask
 from formsel.support.caching import cached_property
 from formsel.support.linalg import orthonormal
 
@@ -30,6 +31,7 @@ _PRICE = 3.0  # chi-squared per column at which a dropped term is as likely real
 _STRETCH = 4.0
 _SURE = 0.2  # of the nearer end of a simultaneous interval
 _OWN_SLOPE = 2.0  # a clear comparison may stand for a dropped neighbour, but a slope may not
+_CHOSEN, _CHOSEN_SHAPE = ("curve", "step", "shrunk"), 1.12  # the multiple of their errors
 _STRONG, _STRONG_STRETCH = 5.0, 0.06
 
 
@@ -74,6 +76,16 @@ class PostSelectionIntervals:
             lacks.append(-1)
             moves.append(Wider.of(run, fit, larger).move * weights[at] ** 0.5)
         return np.array(lacks, dtype=np.intp), np.vstack(moves)
+
+    @cached_property
+    def _has_chosen_shape(self) -> Mask:
+        """Marks the curves, steps and shrunk levels, whose form was fitted to the same rows."""
+        run = self.resampler.run
+        nodes = ([each.node for each in term.factors] for term in run.model.spec.terms)
+        found = [any(is_shape(x) and x.function in _CHOSEN for x in own) for own in nodes]
+        return np.array(
+            [each and isinstance(run.search, ShapeSearch) for each in found], dtype=bool
+        )
 
     @cached_property
     def _fit(self) -> LinearFit:
@@ -123,7 +135,8 @@ class PostSelectionIntervals:
             closer = (room > 0) & (a > 1e-9) & (np.abs(start) < np.abs(near))
             near, far = np.where(closer, start, near), np.where(closer, end, far)
         low, high = _truncated(near / widening, far / widening)
-        low, high = low * widening, high * widening
+        chosen = _CHOSEN_SHAPE if self._has_chosen_shape[list(terms)].any() else 1.0
+        low, high = low * widening * chosen, high * widening * chosen
         run = self.resampler.run
         forced = run.study.required[run.kept]
         if run.study.method.selects and not forced[list(terms)].all():

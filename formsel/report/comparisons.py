@@ -35,10 +35,11 @@ def gap_slots(difference: Difference, words: Vocabulary) -> Slots:
             "span": words.say("phrases.span", low=least, high=most),
         }
     place = place_of(difference, words)
+    is_none = round(abs(estimate) * words.gap_times, -place) == 0
     return {
-        "than": words.say("phrases.than"),
+        "than": words.say("phrases.as" if is_none else "phrases.than"),
         "size": words.size(estimate, place),
-        "change": words.change(estimate, place),
+        "change": words.say("phrases.same") if is_none else words.change(estimate, place),
         "span": words.span(low, high, place),
     }
 
@@ -127,7 +128,7 @@ class Comparison:
             found[f"at_{name}"] = self.place(at, is_actual, name == "first", bool(order[2:]))
         return found
 
-    def bare_ends(self, is_actual: bool) -> Slots:
+    def bare_ends(self, is_actual: bool, is_terse: bool = False) -> Slots:
         """Gives the two values, if they and the outcome are all numbers with nothing to mark them.
 
         '60 at 34' would not say which is which.
@@ -140,7 +141,7 @@ class Comparison:
         found: Slots = {}
         for at, name in enumerate(("start", "end")):
             forms = {words.say(f"places.{x}", value=ends[at]): x for x in ("number", "about")}
-            if (form := forms.get(self.place(at, is_actual))) is None:
+            if (form := forms.get(self.place(at, is_actual, is_terse=is_terse))) is None:
                 return {}
             found[name] = words.say(f"places.bare_{form}", value=ends[at])
         return found

@@ -75,6 +75,7 @@ _NOT_ADJECTIVES = _listed("bed speed feed seed need breed cable table variable w
 _PEOPLE = _listed("""
     smoker drinker owner homeowner member student manager subscriber veteran citizen immigrant
     parent driver renter buyer graduate resident employee user voter foreigner farmer retiree
+    celebrity
 """)
 _DAYS = _listed("weekend weekday workday holiday workingday day")
 _BEING, _HAVING = _listed("is was are were"), _listed("has had have with")

@@ -1,5 +1,6 @@
 """The report's title: the outcome's level, and the direction and size of the main finding."""
 
+import math
 from collections.abc import Sequence
 
 from formsel.report import pairs, places
@@ -17,7 +18,7 @@ from formsel.results.verdicts import Status
 
 _WITHOUT_FIGURES = ("sparse", "joint", "not_estimable", "too_few_values")
 _MANY_TIMES = 50  # beyond this, a ratio hangs on the rounding of its smaller end
-_ROUND = 0.05
+_MANY, _ROUND = 1.9, 0.05
 
 
 def ranked(results: Results, found: Sequence[Finding]) -> list[int]:
@@ -49,7 +50,7 @@ def headline(results: Results, found: Sequence[Finding], words: Vocabulary, own:
     key = "headline.rate" if is_average else "headline.amount"
     key = "headline.phrase" if words.event_phrase and words.unit is Unit.POINTS else key
     slots: Slots = {
-        "level": words.say(key, mean=words.means(results.mean)[0]),
+        "level": words.say(key, mean=_level(results.mean, effect, words)),
         "name": Columns([effect.variable.name]),
     }
     if form == "unclear" or form in _WITHOUT_FIGURES:
@@ -64,12 +65,20 @@ def headline(results: Results, found: Sequence[Finding], words: Vocabulary, own:
         course, among = Course("pair", comparison, False, (0, 1), {}), own_slots["where"]
     else:
         course = course_of(effect, words)
-        among = "" if course.is_actual else among_whom(results.effects, results.overview, words)
+        is_plain = course.is_actual or not (results.effects[1:] or results.overview.has_offset)
+        among = "" if is_plain else among_whom(results.effects, results.overview, words)
     form, slots = _form(effect, course, words), slots | _sizes(effect, course, words)
-    if form in ("rises", "falls") and words.unit is Unit.POINTS:
-        slots["size"] = _from_to(course, words)
+    if form in ("rises", "falls"):
+        form, slots = _of_slope(form, course, slots, words)
     text = words.sentence(f"headline.{form}", among=among, **slots)
     return " ".join(part for part in text.split(" ") if part)
+
+
+def _level(mean: float, effect: Effect, words: Vocabulary) -> str:
+    """The mean of a centred outcome is zero, whatever its last digits say."""
+    gap = effect.main and effect.main.difference.after - effect.main.difference.before
+    is_centred = words.unit is Unit.RESPONSE and abs(mean) < 1e-3 * abs(gap or 0)
+    return words.means(0.0 if is_centred else mean)[0]
 
 
 def _form(effect: Effect, course: Course, words: Vocabulary) -> str:
@@ -106,7 +115,7 @@ def _sizes(effect: Effect, course: Course, words: Vocabulary) -> Slots:
     if ratio > _MANY_TIMES or (bottom <= 0 and words.unit is not Unit.RESPONSE):
         ends = {"top": comparison.text(high, is_actual), "bottom": comparison.text(low, is_actual)}
         return slots | {"size": words.say("headline.ends", **slots, **ends)}
-    if ratio >= (1.5 if words.unit is Unit.POINTS else 1.9):
+    if ratio >= (1.5 if words.unit is Unit.POINTS else _MANY):
         key = "headline.times_implied" if is_implied else "headline.times"
         return slots | {"size": words.say(key, times=_times(ratio, words), **slots)}
     if is_implied and course.order[0] == low:
@@ -117,13 +126,25 @@ def _sizes(effect: Effect, course: Course, words: Vocabulary) -> Slots:
     }
 
 
-def _from_to(course: Course, words: Vocabulary) -> str:
-    """Gives two rates in the order of their values, which says more than their ratio."""
-    comparison, slots = course.comparison, Slots()
-    for name, at in zip(("first", "second"), course.order, strict=False):
-        slots[name] = comparison.text(at, course.is_actual)
-        slots[f"at_{name}"] = comparison.place(at, course.is_actual, name == "first", True)
-    return words.say("headline.from_to", **slots)
+def _of_slope(way: str, course: Course, slots: Slots, words: Vocabulary) -> tuple[str, Slots]:
+    """Tells a rise or a fall in the order of the values, by its two ends or else by its size."""
+    comparison, is_actual, (first, second) = course.comparison, course.is_actual, course.order[:2]
+    before, after = (comparison.mean(at, is_actual) for at in (first, second))
+    ends = Slots()
+    for name, at in (("first", first), ("second", second)):
+        ends[name] = comparison.text(at, is_actual)
+        ends[f"at_{name}"] = comparison.place(at, is_actual, at == first, True)
+    is_large = words.unit is Unit.PERCENT and not 1 / _MANY < after / (before or math.nan) < _MANY
+    gives_ends = is_large or words.unit is Unit.POINTS
+    gap = words.unit.between(before, after)
+    if bare := comparison.bare_ends(is_actual, is_terse=True):
+        size = words.say(
+            "headline.between" if gives_ends else "headline.by", size=words.size(gap), **ends
+        )
+        go = words.verb("goes", words.label(comparison.variable.name))
+        return f"{way}_bare", slots | bare | {"size": size, "go": go}
+    key = "headline.from_to" if gives_ends else "headline.onward"
+    return way, slots | {"size": words.say(key, change=words.change(gap), **ends)}
 
 
 def _times(ratio: float, words: Vocabulary) -> str:

@@ -230,7 +230,7 @@ class Vocabulary:
 
     def mean(self, value: float, place: int) -> str:
         if self.unit is Unit.POINTS:
-            return f"{self.numbers.fixed(100 * value, place)}%"
+            return f"{self.numbers.fixed(100 * value, 0 if value in (0, 1) else place)}%"
         return self._fixed(self.response, value * self.style(self.response).times, place)
 
     def size(self, gap: float, place: int | None = None, is_bare: bool = False) -> str:

@@ -72,7 +72,7 @@ def irls(
     point = yield from point_at(beta)
     if not np.isfinite(point.deviance):
         raise _failure("its starting values give an impossible mean")
-    last_gain, blind_steps = np.inf, 0
+    last_gain, blind_steps, first = np.inf, 0, point.deviance
     for _ in range(MAX_ITERATIONS):
         step = yield from newton_step(point)
         gain, size = float(point.gradient @ step), abs(point.deviance) + unit
@@ -106,6 +106,8 @@ def irls(
                 break
             length /= 2
         else:
+            if gain < 1e-9 * first:  # the fit is all but exact, and what is left is rounding
+                return Solution(beta, point, diverging)
             raise _failure("no step, however short, improves the fit")
         beta, point = beta + length * step, trial
     raise _failure(f"it has not settled after {MAX_ITERATIONS} iterations")

@@ -194,7 +194,7 @@ def two_values(
         start = variable.rounded((lower * upper / 2) ** 0.5, lower)
         if least <= start <= most / 2:
             return start, 2 * start
-    step = step or _step(variable, upper - lower, most - least)
+    is_own, step = step is not None, step or _step(variable, upper - lower, most - least)
     start = max((lower + upper - step) / 2, min(low, lower))
     if variable.column.kind is not Kind.DATE:
         for unit in (step, round_step(step / 2), round_step(step / 5)):
@@ -203,7 +203,9 @@ def two_values(
             if is_inside and (near.is_integer() or not variable.is_whole):
                 return near, float(f"{near + step:.15g}")
     start = max(min(variable.rounded(start, step), most - step), least)
-    return start, start + step
+    if is_own or variable.column.kind is Kind.DATE:
+        return start, start + step
+    return start, variable.rounded(start + step, step)
 
 
 def _beside_mass(variable: Observed, mass: float) -> tuple[float, float]:

@@ -71,7 +71,8 @@ def fill_of(imputation: Imputation, axes: Mapping[str, Axis], live: Sequence[str
     """Reads the regression's slopes off its own predictions, one donor at a time."""
     names = [name for name, _ in imputation.donors]
     optional = [name for name in live if name in names and axes[name].has_gaps]
-    start = Table({x: axes[x].raw(np.array([axes[x].start])) for x in names}, np.arange(1))
+    known = [name for name in names if name in axes]  # a donor that proved aliased is a gap
+    start = Table({x: axes[x].raw(np.array([axes[x].start])) for x in known}, np.arange(1))
     is_live = np.isin(names, live)
     origin, scales = donor_matrix(start, imputation.donors)[0], np.array(imputation.scales[:-1])
     moves = np.vstack([np.zeros(len(names)), np.diag(scales)[is_live]])
