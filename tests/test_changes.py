@@ -270,3 +270,17 @@ def test_a_saved_model_cannot_name_a_file_to_read(tmp_path):
     (tmp_path / "m.json").write_text(json.dumps(record | {"checksum": integrity.checksum(record)}))
     with pytest.raises(formsel.DataError, match="logo in the saved model is damaged"):
         formsel.refit(tmp_path / "m.json", frame)
+
+
+def test_a_near_copy_that_takes_a_columns_place_is_no_change():
+    old, new = (
+        noise(800, 3, seed).assign(y=lambda f: f.y + f.x1, fee=lambda f: (0.17 * f.x1).round(3))
+        for seed in (2, 3)
+    )
+    assert formsel.select("y ~ .", old).kept == formsel.select("y ~ .", new).kept == ["x1"]
+    options = {"resamples": 1, "folds": 2}
+    before = formsel.select("y ~ .", old, **options)
+    table = formsel.diff(
+        before, formsel.select("y ~ .", new[["fee", *new.columns[:-1]]], **options)
+    ).table
+    assert sorted(table.change) == ["entered", "left"] and not table.beyond_chance.any()

@@ -25,13 +25,18 @@ _PAIRED_LEVELS = 8
 def presence_change(
     label: str, change: str, before: SavedModel, after: SavedModel
 ) -> dict[str, Any]:
-    """Compares the term's strength: about its partial correlation, which has a known error."""
-    strengths = []
+    """Compares the term's strength: about its partial correlation, which has a known error.
+
+    A near-copy that has taken a column's place lends it its strength.
+    """
+    strengths, swaps = [], _swaps(before, after)
+    swapped = {swaps.get(name, name) for name in label.split(":")}
     for saved in (before, after):
-        found = saved.candidates[saved.candidates["term"] == label]
+        terms = saved.candidates["term"]
+        found = saved.candidates[[x == label or set(x.split(":")) == swapped for x in terms]]
         if not len(found):
             return {"term": label, "change": change, "measure": "not a candidate in both"}
-        excess = max(found["statistic"].iloc[0] - found["df"].iloc[0] + 1, 0)
+        excess = max((found["statistic"] - found["df"]).max() + 1, 0)
         strengths.append(math.asinh(math.sqrt(excess / effective_rows(saved))))
     inflation = max(_design_effect(saved, label) for saved in (before, after))
     error = math.sqrt(inflation * sum(1 / effective_rows(saved) for saved in (before, after)))
@@ -44,6 +49,19 @@ def presence_change(
         "new": math.tanh(new),
         "z": (new - old) / error,
     }
+
+
+def _swaps(before: SavedModel, after: SavedModel) -> dict[str, str]:
+    """Pairs each column that only one model has with a near-copy that only the other has."""
+    found: dict[str, str] = {}
+    for own, other in ((before, after), (after, before)):
+        ours, theirs = set(own.model.spec.subjects), set(other.model.spec.subjects)
+        for name, copies in zip(
+            own.effects["variable"], own.effects.get("together", ()), strict=False
+        ):
+            for copy in [x for x in copies or () if x in theirs - ours and name not in theirs][:1]:
+                found |= {name: copy, copy: name}
+    return found
 
 
 def effective_rows(saved: SavedModel) -> float:

@@ -30,7 +30,8 @@ _INTERCEPT: Key = ()
 _POOL, _PAIR_POOL = 40, 12
 _MOST_ROUNDS, _MOST_PAIR_ROUNDS, _MOST_SWEEPS, _MOST_STEPS = 4, 3, 4, 6
 _HYSTERESIS = 0.2  # of the log Bayes factor, so that no block enters and leaves by turns
-_TWINS = 0.995  # a rank correlation
+_TWINS, _COPIES = 0.995, 0.9995  # rank correlations
+_NEARLY = 0.98
 _FREE = 1e12  # a prior variance that shrinks nothing
 
 
@@ -280,9 +281,20 @@ class ShapeFinder:
                 if queue and rank > queue[0]:
                     heapq.heappush(queue, rank)
                 else:
-                    self._make(keys[at], move)
+                    self._make(*self._of_first_copy(keys[at], move))
             if self._outline() == before:
                 break
+
+    def _of_first_copy(self, key: Key, move: _Move) -> tuple[Key, _Move]:
+        """Of columns that differ only by rounding, the first enters, whichever luck favours."""
+        inside = self.inside
+        if not key[1:] and key not in inside and not self.bars.holds(key, inside):
+            for at in range(key[0]):
+                if (at,) not in inside and self._are_twins(at, key[0], _COPIES):
+                    own = self._best_move((at,))
+                    if own is not None and own.gain > _NEARLY * move.gain - 1:
+                        return (at,), own
+        return key, move
 
     def _bar(self, key: Key) -> Bar:
         size = self.scale.df if self.deviance is None else self.deviance
@@ -294,9 +306,9 @@ class ShapeFinder:
         )
         return self.bars.of(key, inside, size, whole, has_twin)
 
-    def _are_twins(self, first: int, second: int) -> bool:
+    def _are_twins(self, first: int, second: int, least: float = _TWINS) -> bool:
         a, b = self.candidates[first].ranks, self.candidates[second].ranks
-        return a is not None and b is not None and abs(float(a @ b)) > _TWINS
+        return a is not None and b is not None and abs(float(a @ b)) > least
 
     def _contest(self, key: Key) -> Contest:
         now = self.posterior.blocks.get(key)
