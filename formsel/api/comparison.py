@@ -91,7 +91,7 @@ def compare(formula: str, data: Any, **options: Any) -> Comparison:
     >>> import formsel
     >>> found = formsel.compare("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
     >>> list(found.fits)
-    ['all_in', 'backward', 'forward', 'bidirectional', 'all_possible', 'auto']
+    ['all_in', 'backward', 'forward', 'bidirectional', 'all_possible', 'lasso', 'auto']
     """
     settings = Options.of(options)
     plan = parse(formula)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from formsel.api.penalties import Penalties
 from formsel.api.predictor import Predictor
 from formsel.api.printout import row_lines, selection_text
 from formsel.api.questions import Questions, focus_table, segments_table
@@ -121,7 +122,7 @@ def _run_from(plan: Plan, source: Dataset, options: Options) -> Run:
     return run(require_candidates(prepare(plan, source, options)))
 
 
-class Selection(Predictor, Questions):
+class Selection(Predictor, Questions, Penalties):
     """The result of `select`: the chosen model, and how far it can be trusted.
 
     Each table is computed on first use. docs/api.md lists their columns.
@@ -174,7 +175,7 @@ class Selection(Predictor, Questions):
 
     @cached_property
     def steps(self) -> pd.DataFrame:
-        """The moves of a stepwise search, in order.
+        """The moves of a stepwise search or of the lasso's path, in order.
 
         Examples
         --------
@@ -521,6 +522,8 @@ class Selection(Predictor, Questions):
             "focus": focus_table(analysis.bridge),
             "segments": segments_table(analysis.segments, words),
             "gains": self.gains,
+            "path": self.path,
+            "tuning": self.tuning,
         }
         tables |= {name: table for name, table in answers.items() if len(table)}
         return tables | {"top": self.top, "by size": self.by_size} if len(self.top) else tables

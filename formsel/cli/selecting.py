@@ -47,6 +47,7 @@ def run(
       forward(enter=0.05)                    add the strongest while p < enter
       bidirectional(enter=0.05, stay=0.05)   add and remove
       all_possible(score="aic")              the best of all subsets, exactly
+      lasso(penalty=, alpha=1)               a penalty, cross-validated unless given
 
     \b
     Example:

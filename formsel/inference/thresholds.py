@@ -36,6 +36,8 @@ def thresholds(resampler: Resampler) -> dict[int, float]:
         for term, deviance, rank in zip(leavers, *neighbours, strict=True)
         if rank < end.rank and run.kept[term]
     }
+    if search.path is not None:
+        return {term: min(share, search.path.shrinkage[term]) for term, share in found.items()}
     fit = run.quadratic.empty().with_terms(end.terms)
     parts = {term: fit.toggle(term).residual - fit.residual for term in found}
     noise = math.sqrt(run.model.estimates.dispersion)

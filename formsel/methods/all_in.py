@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Self
 
-from formsel.methods.base import FoldMaker, Method, Search, SubsetMethod
+from formsel.methods.base import Method, Search, SubsetMethod
 from formsel.results.messages import Message
 from formsel.search.fit import Fit
 from formsel.search.scores import Score
+from formsel.search.losses import Sample
 from formsel.search.space import Space
 
 
@@ -20,7 +21,7 @@ class AllIn(SubsetMethod):
     def like(cls, other: Method) -> Self:
         return cls(keep=other.keep)
 
-    def run(self, empty: Fit, space: Space, folds: FoldMaker = list) -> Search:
+    def run(self, empty: Fit, space: Space, sample: Sample | None = None) -> Search:
         full = self._full(empty)
         return Search(full, full, Score.of("aic", full))
 

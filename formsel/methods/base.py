@@ -2,7 +2,6 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
@@ -10,15 +9,14 @@ import numpy as np
 
 from formsel.errors import FitError, OptionError, counted
 from formsel.methods.arguments import argument, count, terms
+from formsel.methods.lasso.path import Path
 from formsel.results.messages import Message
-from formsel.search.fit import Fit, Fold
+from formsel.search.fit import Fit
 from formsel.search.ranking import Ranking
 from formsel.search.scores import Score
+from formsel.search.losses import Sample
 from formsel.search.space import Space
 from formsel.search.stepwise import Move
-
-FoldMaker = Callable[[], Sequence[Fold]]
-"""Builds the folds of a cross-validated score. It gives none if there are no rows to hold out."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +31,8 @@ class Search:
     ranking: Ranking | None = None
     """The leading models, if the method ranks whole models."""
     is_cross_validated: bool = False
+    path: Path | None = None
+    """The solutions by penalty, if the method has one. They then hold the moves."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,13 +88,18 @@ class Method(ABC):
         """The score that the table of steps shows."""
         return "aic"
 
+    @property
+    def tunes(self) -> bool:
+        """Whether folds choose a setting, so that they must respect any dependence of the rows."""
+        return False
+
 
 @dataclass(frozen=True, kw_only=True)
 class SubsetMethod(Method):
-    """A method that chooses among the terms as they were typed, and sees only their fits."""
+    """A method that chooses among the terms as they were typed, and sees only their losses."""
 
     @abstractmethod
-    def run(self, empty: Fit, space: Space, folds: FoldMaker = list) -> Search:
+    def run(self, empty: Fit, space: Space, sample: Sample | None = None) -> Search:
         """Chooses a model in the space. `empty` is the fit with no terms."""
 
     def for_reruns(self) -> Self:

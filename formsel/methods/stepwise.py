@@ -7,13 +7,14 @@ from typing import Any, Self
 import numpy as np
 
 from formsel.methods.arguments import BadArgument, argument, level, one_of
-from formsel.methods.base import FoldMaker, Method, Search
+from formsel.methods.base import Method, Search
 from formsel.methods.scored import Scored
 from formsel.results.messages import Message
 from formsel.search.fit import Fit
 from formsel.search.rules import ByCrossValidation, ByLevels, ByScore, Rule
 from formsel.search.scores import Score
 from formsel.search.significance import likelihood_ratio
+from formsel.search.losses import Sample
 from formsel.search.space import Space
 from formsel.search.stepwise import stepwise
 
@@ -47,10 +48,10 @@ class Stepwise(Scored):
     def with_test(self, test: str) -> Self:
         return super().with_test(test) if self.score else replace(self, test=self.test or test)
 
-    def run(self, empty: Fit, space: Space, folds: FoldMaker = list) -> Search:
+    def run(self, empty: Fit, space: Space, sample: Sample | None = None) -> Search:
         start = self._start(empty, space)
         score = Score.of("aic" if self.score in (None, "cv") else self.score_name, start)
-        held_out = list(folds()) if self.score == "cv" else []
+        held_out = list(sample.folds()) if sample and self.score == "cv" else []
         # With no rows to hold out, AIC stands in for cross-validation (Stone 1977).
         rule: Rule = ByCrossValidation(held_out) if held_out else ByScore(score)
         if self.score is None:

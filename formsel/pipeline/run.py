@@ -32,7 +32,10 @@ from formsel.solvers.aliasing import aliased_terms, estimable
 from formsel.solvers.batch import Batch
 from formsel.solvers.estimates import Estimates
 from formsel.solvers.fitting import Fitted, empty_fit, final_fit
-from formsel.solvers.held_out import HeldOutFit
+from formsel.solvers.penalised_rows import PenalisedRows
+from formsel.pipeline.samples import LongSample, RowSample
+from formsel.pipeline.blocks import Blocks
+from formsel.data.splitter import Numbering
 from formsel.solvers.linear import LeastSquares, LinearFit
 from formsel.solvers.penalised import penalised_fit
 from formsel.solvers.training import TrainingSample
@@ -168,12 +171,21 @@ def allowing_for_dependence(found: Run) -> Run:
 
 
 def run_encoded(encoded: EncodedData) -> Run:
+    found = _searched(encoded)
+    if not encoded.study.method.tunes:
+        return found
+    # Dependence shows only in a fit's residuals. Folds that ignored it would favour too many terms.
+    aware = allowing_for_dependence(found)
+    return aware if aware.study.splitter == found.study.splitter else _searched(aware.encoded)
+
+
+def _searched(encoded: EncodedData) -> Run:
     encoded = replace(encoded, study=with_confounders(encoded.study, encoded.training))
     study, training, method = encoded.study, encoded.training, encoded.study.method
     assert isinstance(method, SubsetMethod)
     if not training.spec.penalised:
         empty = empty_fit(training, study.outcome.family)
-        found = method.run(empty, study.space, partial(_folds, encoded))
+        found = method.run(empty, study.space, _sample(encoded))
     elif method.selects:
         raise FitError(
             f"{method.name}() cannot weigh a term that has a penalty. Use all_in() or auto()."
@@ -226,25 +238,20 @@ def columns_of(problem: LeastSquares, encoded: EncodedData, terms: Mask) -> Ints
     return np.union1d(dense, sparse)
 
 
-def folds_of_rows(study: Study, batch: Batch, groups: Ints | None) -> list[HeldOutFit]:
-    folds = study.splitter.of_rows(batch.y, groups)
-    if len(folds.splits) < 2:
-        raise FitError('score="cv" needs two or more rows or groups. Use another score.')
-    family = study.outcome.family
-    return [HeldOutFit.of(batch, family, *map(folds.rows, split)) for split in folds.splits]
-
-
-def _folds(encoded: EncodedData) -> list[HeldOutFit]:
-    """A long table's are sums of blocks: for other families than the linear, at the full model."""
+def _sample(encoded: EncodedData) -> RowSample | LongSample:
     study = encoded.study
-    if not study.rows.is_long:
-        return folds_of_rows(study, encoded.preprocessor(study.rows.drawn), study.groups)
-    every = np.ones(len(study.terms), dtype=bool)
+    rows = PenalisedRows(encoded.training, study.outcome.family)
+    if study.rows.is_long:
+        return LongSample(study, rows, partial(_blocks_at_full_model, encoded))
+    return RowSample(study, rows, lambda: encoded.preprocessor(study.rows.drawn), slice(None))
+
+
+def _blocks_at_full_model(encoded: EncodedData, numbering: Numbering | None = None) -> Blocks:
+    every = np.ones(len(encoded.study.terms), dtype=bool)
     columns = columns_of(encoded.training.least_squares, encoded, every)
-    family = study.outcome.family
+    family = encoded.study.outcome.family
     full = final_fit(empty_fit(encoded.training, family).with_terms(every), columns, family)
-    blocks = encoded.blocks(full, columns)
-    return blocks.folds(np.ones(blocks.numbering.blocks), study.splitter)
+    return encoded.blocks(full, columns, numbering)
 
 
 def _model(encoded: EncodedData, kept: Mask, columns: Ints, fitted: Fitted) -> Model:

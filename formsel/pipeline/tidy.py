@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from formsel.pipeline.model import Model
+from formsel.pipeline.penalties import penalty_metrics
 from formsel.pipeline.run import Run
 from formsel.pipeline.shaping.search import ShapeSearch
 from formsel.search.ranking import Ranking
@@ -19,7 +20,8 @@ from formsel.support.arrays import Floats, Mask
 def steps(run: Run) -> pd.DataFrame:
     if isinstance(run.search, ShapeSearch):
         return _changes(run.search)
-    found, moves = run.search, run.search.moves
+    found, path = run.search, run.search.path
+    moves = found.moves if path is None else [move for _, move in path.steps]
     entering = np.array([move.enters for move in moves], dtype=bool)
     deviance = np.array([found.start.deviance, *(move.deviance for move in moves)])
     rank = np.array([found.start.rank, *(move.rank for move in moves)])
@@ -28,6 +30,8 @@ def steps(run: Run) -> pd.DataFrame:
         found.start.likelihood, (deviance[:-1], rank[:-1]), (deviance[1:], rank[1:])
     )
     scores = found.score.shown(found.score(deviance[1:], rank[1:], size))
+    if path is not None:
+        scores = np.array([penalty for penalty, _ in path.steps])
     for at, move in enumerate(moves):
         if move.error is not None:
             scores[at] = move.error
@@ -115,6 +119,7 @@ def metrics(run: Run) -> dict[str, Any]:
         "sigma": math.sqrt(estimates.dispersion) if family.is_least_squares else None,
         **family.parameters,
         "separation": None if family.is_least_squares else run.separating,
+        **penalty_metrics(run),
     }
     if (ranking := run.search.ranking) is not None:
         values.update(proven=ranking.proven, gap=ranking.optimality_gap)

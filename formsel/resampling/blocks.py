@@ -1,7 +1,6 @@
 """Reruns on weighted sums of random blocks of rows, whose cost does not grow with the rows."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from formsel.methods.base import Search
 from formsel.pipeline.blocks import Blocks
 from formsel.pipeline.encoded import linear_of
 from formsel.pipeline.run import columns_of, run
+from formsel.pipeline.samples import BlockSample
 from formsel.resampling.base import FoldPredictor, Predicted, Rerun, Reselection
 from formsel.resampling.subsets import SubsetResampler
 from formsel.results.messages import Message
@@ -104,5 +104,18 @@ class BlockResampler(SubsetResampler):
 
     def _search(self, blocks: Blocks, counts: Floats) -> Search:
         """Each block is taken as many times as `counts` says."""
-        folds = partial(blocks.folds, counts, self.study.splitter)
-        return self.method.run(blocks.problem(counts).empty(), self.study.space, folds)
+        sample = replace(self._sample(blocks, counts), tilt=self._tilt)
+        return self.method.run(sample.problem.empty(), self.study.space, sample)
+
+    def _sample(self, blocks: Blocks, counts: Floats) -> BlockSample:
+        return BlockSample(self.run.study, blocks.problem(counts), self._standardised, blocks, counts)
+
+    @cached_property
+    def _tilt(self) -> Floats | None:
+        """A given penalty may hold the estimates far from where the scoring step was taken."""
+        path = self.search.path
+        if path is None or path.tuning is not None or self.run.model.family.is_least_squares:
+            return None
+        whole = self._sample(self._blocks, np.ones(self._blocks.numbering.blocks))
+        exact = path.chosen.point
+        return exact.gradient - whole.loss(path.solver.penalty.basis).at(exact.beta).gradient

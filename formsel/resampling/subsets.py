@@ -3,6 +3,8 @@
 import numpy as np
 
 from formsel.methods.base import Search, SubsetMethod
+from formsel.search.losses import Standardised
+from formsel.pipeline.samples import SummarySample
 from formsel.pipeline.study import Study
 from formsel.resampling.base import Resampler, Reselection
 from formsel.search.significance import likelihood_ratio
@@ -31,7 +33,12 @@ class SubsetResampler(Resampler):
         return self._summary(self.search)
 
     def search_summary(self, problem: LeastSquares) -> Search:
-        return self.method.run(problem.empty(), self.study.space)
+        sample = SummarySample(self.run.study, problem, self._standardised)
+        return self.method.run(problem.empty(), self.study.space, sample)
+
+    def _standardised(self) -> Standardised:
+        assert self.search.path is not None
+        return self.search.path.sample.standardised
 
     def _summary(self, found: Search, whole: float | None = None) -> Reselection:
         """`whole` is the deviance of which the fit explains a share, if not its own null's."""

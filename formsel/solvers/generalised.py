@@ -133,8 +133,8 @@ class Generalised(SharedLikelihood):
 
     def cold_start(self, columns: Ints) -> Task[Floats]:
         if self.null_rank:
-            return np.append(self._level, np.zeros(len(columns) - 1))
-        return (yield from newton_step((yield from point_of(partial(_flat, self._level, columns)))))
+            return np.append(self.level, np.zeros(len(columns) - 1))
+        return (yield from newton_step((yield from point_of(partial(_flat, self.level, columns)))))
 
     def minus_two_log(self, deviance: Floats) -> Floats:
         return self.family.minus_two_log(deviance, self)
@@ -202,7 +202,7 @@ class Generalised(SharedLikelihood):
         return min(1.0, y.weight * each)
 
     @cached_property
-    def _level(self) -> float:
+    def level(self) -> float:
         """About the intercept of the model with no terms."""
         link, parts = self.family.link_function, self.parts(_NO_COLUMNS)
         y, offset, highest = self._averages

@@ -10,12 +10,13 @@ from formsel.methods.all_possible.board import Budget
 from formsel.methods.all_possible.branching import best_subsets
 from formsel.methods.all_possible.sizes import best_of_each_size
 from formsel.methods.arguments import BadArgument, argument, count
-from formsel.methods.base import FoldMaker, Method, Search
+from formsel.methods.base import Method, Search
 from formsel.methods.scored import Scored
 from formsel.search.fit import Fit
 from formsel.search.ranking import Ranking
 from formsel.search.rules import ByScore
 from formsel.search.scores import Score
+from formsel.search.losses import Sample
 from formsel.search.space import Space
 from formsel.search.stepwise import stepwise, without_redundant
 
@@ -61,7 +62,7 @@ class AllPossible(Scored):
     def _work(self) -> float:
         return self.budget or _DEFAULT_BUDGET
 
-    def run(self, empty: Fit, space: Space, folds: FoldMaker = list) -> Search:
+    def run(self, empty: Fit, space: Space, sample: Sample | None = None) -> Search:
         start = self._smallest(empty, space)
         if self.max_terms is None and empty.rank_with(~empty.terms) >= empty.likelihood.rows:
             raise FitError(

@@ -40,6 +40,7 @@ class ShapeSearch:
     """Whether it found that the usual family does not suit the response."""
 
     ranking = None
+    path = None
     is_cross_validated = False
 
     @property

@@ -1,0 +1,130 @@
+"""Proximal Newton steps (Lee, Sun and Saunders 2014), taken by several losses in lockstep."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from formsel.errors import FitError
+from formsel.methods.lasso.penalty import GroupPenalty
+from formsel.methods.lasso.quadratic import Prices
+from formsel.search.losses import Evaluation, Losses
+from formsel.support.arrays import Floats, Mask
+from formsel.support.caching import cached_property
+
+EXACT, ROUGH = 1e-10, 1e-2
+"""How far a gradient may be from its optimality condition, as a share of the penalty."""
+
+_MOST_STEPS, _MOST_HALVINGS = 200, 50
+_ROUNDING = 1e-13
+_LIKELY = 0.9  # of its price; a group with such a gradient may be drawn in by the others' moves
+_REFIT_STEPS, _REFIT_GAIN = 4, 0.1
+_DAMPING = 1e-10
+
+
+class Solver:
+    def __init__(self, losses: Losses, penalty: GroupPenalty) -> None:
+        self.losses, self.penalty = losses, penalty
+        self.evaluations = 0
+
+    @cached_property
+    def null(self) -> Evaluation:
+        """The fit of what has no penalty."""
+        return self._minimum(0.0, self._start, EXACT, self.penalty.lasso == 0)
+
+    @cached_property
+    def highest(self) -> float:
+        """The least penalty that leaves out all that it can."""
+        lengths, lasso = self.penalty.lengths(self.null.gradient), self.penalty.lasso
+        lengths = np.where(lengths > 100 * self._noise, lengths, 0)
+        return float((lengths[:, lasso > 0] / lasso[lasso > 0]).max(initial=0))
+
+    def minimum(self, penalty: float, near: Evaluation, tolerance: float) -> Evaluation:
+        if penalty >= self.highest:
+            return self.null
+        return self._minimum(penalty, near, tolerance, np.ones(len(self.penalty.lasso), bool))
+
+    def refitted(self, near: Evaluation, kept: Mask) -> Evaluation:
+        """Fits these terms with no penalty.
+
+        A few Newton steps settle a regular fit. They leave a separated one finite, as Firth's
+        correction does the final model.
+        """
+        inside = self.penalty.variables(kept)
+        point = self._at(near.beta * inside) if near.beta[~inside].any() else near
+        for _ in range(_REFIT_STEPS):
+            step = self.newton_step(point, inside)
+            gain = (step * point.gradient).sum(axis=1)
+            point = self._moved(point, step, lambda each: each.loss)
+            if self.losses.is_quadratic or (gain * self.losses.rows < _REFIT_GAIN * point.loss).all():
+                break
+        return point
+
+    def newton_step(self, point: Evaluation, inside: Mask) -> Floats:
+        """Gives the step without the penalty, in each row's marked variables."""
+        used, step = np.flatnonzero(inside.any(axis=0)), np.zeros_like(point.beta)
+        if len(used):
+            own, diagonal = inside[:, used], np.arange(len(used))
+            curvature = point.curvature(used)
+            damping = _DAMPING * curvature[:, diagonal, diagonal].max() + 1e-300
+            curvature = curvature * (own[:, :, None] & own[:, None, :])
+            curvature[:, diagonal, diagonal] += damping
+            slope = point.gradient[:, used] * own
+            step[:, used] = np.linalg.solve(curvature, slope[:, :, None])[:, :, 0]
+        return step
+
+    @cached_property
+    def _start(self) -> Evaluation:
+        return self._at(self.losses.start)
+
+    @cached_property
+    def _noise(self) -> float:
+        """A gradient that rounding alone could give."""
+        start = self._start
+        last = np.arange(start.beta.shape[1])[-1:]
+        return _ROUNDING * float(np.sqrt(2 * start.loss.max() * start.curvature(last).max(initial=0)))
+
+    def _at(self, beta: Floats) -> Evaluation:
+        self.evaluations += 1
+        return self.losses.at(beta)
+
+    def _minimum(
+        self, penalty: float, point: Evaluation, tolerance: float, allowed: Mask
+    ) -> Evaluation:
+        prices, before = self.penalty, np.inf
+        lasso, ridge = penalty * prices.lasso, penalty * prices.ridge
+        slack = max(tolerance * lasso.max(initial=0) / np.sqrt(prices.widths.max(initial=1)), self._noise)
+
+        def objective(each: Evaluation) -> Floats:
+            return each.loss + penalty * prices(each.beta)
+
+        is_stalled = False
+        for _ in range(_MOST_STEPS):
+            worst = prices.violations(point.beta, point.gradient, penalty)[:, allowed].max(initial=0)
+            if worst <= slack or (is_stalled and worst > before / 2):
+                return point
+            is_likely = prices.lengths(point.gradient) >= _LIKELY * lasso
+            working = allowed & (is_likely | (prices.lengths(point.beta) > 0)).any(axis=0)
+            used, step = np.flatnonzero(working[prices.groups]), np.zeros_like(point.beta)
+            beta = point.beta.take(used, axis=1)
+            step[:, used] = -beta + Prices(prices.widths[working], lasso[working], ridge[working]).minimum(
+                point.curvature(used), point.gradient.take(used, axis=1), beta, slack / 10
+            )
+            old, before = objective(point), worst
+            point = self._moved(point, step, objective)
+            is_stalled = bool((objective(point) >= old * (1 - _ROUNDING)).all())
+        raise FitError(
+            f"The lasso has not settled at a penalty of {penalty:.3g}. Look for extreme values in "
+            "the response, the offset or the predictors, or try the family's default link."
+        )
+
+    def _moved(
+        self, point: Evaluation, step: Floats, objective: Callable[[Evaluation], Floats]
+    ) -> Evaluation:
+        """Halves each row's step until its objective does not rise."""
+        bar = objective(point) + _ROUNDING * (self._start.loss + point.loss)
+        for _ in range(_MOST_HALVINGS):
+            trial = self._at(point.beta + step)
+            if (is_lower := objective(trial) <= bar).all():
+                return trial
+            step = step * np.where(is_lower, 1, 0.5)[:, None]
+        return self._at(point.beta + step * is_lower[:, None])

@@ -1,0 +1,173 @@
+"""The rows of one search, as the methods that hold some out or put a penalty on them need them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from formsel.data.splitter import Folds, Split
+from formsel.errors import FitError
+from formsel.pipeline.blocks import Blocks
+from formsel.pipeline.study import Study
+from formsel.search.losses import Basis, Losses, Standardised
+from formsel.solvers.batch import Batch
+from formsel.solvers.held_out import HeldOutFit
+from formsel.solvers.linear import LeastSquares
+from formsel.solvers.losses import QuadraticLosses, moments_of
+from formsel.solvers.penalised_rows import PenalisedRows
+from formsel.support.arrays import Floats, Mask
+from formsel.support.caching import cached_property
+
+
+@dataclass(frozen=True, eq=False)
+class WholeSample:
+    """A sample whose loss is exact. Its subclasses hold rows out in their own ways."""
+
+    study: Study
+    rows: PenalisedRows
+
+    @property
+    def standardised(self) -> Standardised:
+        return self.rows.standardised
+
+    def loss(self, basis: Basis) -> Losses:
+        return self.rows.loss(basis)
+
+
+@dataclass(frozen=True, eq=False)
+class RowSample(WholeSample):
+    make_batch: Callable[[], Batch]
+    taken: Mask | slice
+    """Which of the study's drawn rows these are."""
+
+    def folds(self) -> list[HeldOutFit]:
+        folds, family = self._dealt(), self.study.outcome.family
+        if len(folds.splits) < 2:
+            raise FitError('score="cv" needs two or more rows or groups. Use another score.')
+        return [HeldOutFit.of(self._batch, family, *map(folds.rows, each)) for each in folds.splits]
+
+    def fold_losses(self, basis: Basis) -> Losses:
+        splitter = self.study.splitter
+        if splitter.time is None:
+            folds = self._dealt()
+            numbers = folds.numbers
+        else:
+            folds, _ = splitter.of_periods(self.study.rows.drawn)
+            numbers = folds.numbers[self.taken]
+        is_used = np.bincount(numbers, None, max((len(x) for x, _ in folds.splits), default=0)) > 0
+        return self.rows.fold_losses(basis, self._batch, numbers, _usable(folds.splits, is_used))
+
+    @property
+    def has_summed_folds(self) -> bool:
+        return self.rows.takes_one_step(self._batch)
+
+    @cached_property
+    def _batch(self) -> Batch:
+        return self.make_batch()
+
+    def _dealt(self) -> Folds:
+        groups = self.study.groups
+        return self.study.splitter.of_rows(
+            self._batch.y, None if groups is None else groups[self.taken]
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class LongSample(WholeSample):
+    """Its folds are sums of blocks: for other families than the linear, at the full model."""
+
+    make_blocks: Callable[..., Blocks]
+    """It takes a numbering, if that is not the usual one."""
+
+    has_summed_folds = True
+
+    def folds(self) -> list[HeldOutFit]:
+        blocks = self.make_blocks()
+        return blocks.folds(np.ones(blocks.numbering.blocks), self.study.splitter)
+
+    def fold_losses(self, basis: Basis) -> Losses:
+        splitter = self.study.splitter
+        if splitter.time is None:
+            blocks = self.make_blocks()
+            folds = splitter.of_blocks(blocks.used, blocks.numbering.blocks)
+        else:
+            folds, numbering = splitter.of_periods(self.study.rows.drawn)
+            blocks = self.make_blocks(numbering)
+        splits = _usable(folds.splits, blocks.sums.repeats > 0)
+        return _of_blocks(self.standardised, basis, blocks, np.ones(len(splits[0][0])), splits)
+
+
+@dataclass(frozen=True, eq=False)
+class SummarySample:
+    """A least-squares problem with no rows, which stands in for a rerun of a large table."""
+
+    study: Study
+    problem: LeastSquares
+    origin: Callable[[], Standardised]
+    """Gives the columns of the table itself, by which every rerun is standardised."""
+
+    @property
+    def standardised(self) -> Standardised:
+        return self.origin()
+
+    def folds(self) -> list[HeldOutFit]:
+        return []
+
+    def loss(self, basis: Basis) -> QuadraticLosses:
+        moments, rows = moments_of(self.problem), self.problem.rows
+        return QuadraticLosses.of(self.standardised, basis, [(moments, None)], rows, self._per_case)
+
+    def fold_losses(self, basis: Basis) -> Losses:
+        rng = np.random.default_rng([self.study.options.seed, 1])
+        return self.loss(basis).thinned(self.study.options.folds, rng)
+
+    @property
+    def _per_case(self) -> float:
+        return self.problem.summary.weight / self.standardised.weight
+
+
+@dataclass(frozen=True, eq=False)
+class BlockSample(SummarySample):
+    """Each block is taken as many times as `counts` says."""
+
+    blocks: Blocks
+    counts: Floats
+    tilt: Floats | None = None
+    """What the blocks' gradient lacks of the true one, at the table's own penalised estimates."""
+
+    def folds(self) -> list[HeldOutFit]:
+        return self.blocks.folds(self.counts, self.study.splitter)
+
+    def loss(self, basis: Basis) -> QuadraticLosses:
+        loss = super().loss(basis)
+        return loss if self.tilt is None else loss.tilted(self.tilt)
+
+    def fold_losses(self, basis: Basis) -> Losses:
+        used = np.flatnonzero(self.counts * self.blocks.sums.repeats)
+        splits = self.study.splitter.of_blocks(used, len(self.counts)).splits
+        if len(splits) < 2:
+            return super().fold_losses(basis)
+        return _of_blocks(self.standardised, basis, self.blocks, self.counts, splits)
+
+    @property
+    def _per_case(self) -> float:
+        return float(self.blocks.sums.moments.weight.sum()) / self.standardised.weight
+
+
+def _usable(splits: list[Split], is_used: Mask) -> list[Split]:
+    found = [split for split in splits if all((side & is_used).any() for side in split)]
+    if not found:
+        raise FitError(
+            "lasso() needs two or more rows, groups or times to cross-validate its penalty. "
+            "Give one, as in lasso(penalty=0.05)."
+        )
+    return found
+
+
+def _of_blocks(
+    columns: Standardised, basis: Basis, blocks: Blocks, counts: Floats, splits: list[Split]
+) -> Losses:
+    moments, repeats, _ = blocks.sums
+    sums = [(moments.total(counts * train), moments.total(counts * test)) for train, test in splits]
+    rows = min(float(repeats @ (counts * train)) for train, _ in splits)
+    return QuadraticLosses.of(columns, basis, sums, rows, float(moments.weight.sum()) / columns.weight)

@@ -1,0 +1,205 @@
+"""The losses of a penalised search: from cross-products where they are quadratic, else from rows."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from formsel.chunks.passes import Chunks
+from formsel.families.base import Family
+from formsel.search.losses import Basis, Evaluation, Standardised
+from formsel.solvers.batch import Batch
+from formsel.solvers.linear import LeastSquares
+from formsel.solvers.moments import Moments
+from formsel.solvers.training import TrainingSample
+from formsel.support.arrays import Floats, Ints
+
+
+def standardised(training: TrainingSample, family: Family) -> Standardised:
+    problem, summary = training.least_squares, training.least_squares.summary
+    scales = summary.scales / math.sqrt(summary.weight)
+    spreads = np.ones(len(problem.owners))
+    if not problem.null_rank:
+        means = training.batches.gather(_column_sums) / summary.weight
+        spreads = np.sqrt(np.maximum(1 - (means / scales[:-1]) ** 2, 0))
+    level, unit = (summary.means[-1], scales[-1]) if family.is_least_squares else (0.0, 1.0)
+    return Standardised(
+        problem.x,
+        problem.owners,
+        summary.tolerance,
+        summary.means[:-1],
+        scales[:-1],
+        spreads,
+        problem.null_rank,
+        float(level),
+        float(unit),
+        summary.weight,
+    )
+
+
+def _column_sums(batch: Batch) -> Floats:
+    return np.asarray(batch.responses.weights @ batch.design.matrix())
+
+
+def moments_of(problem: LeastSquares) -> Moments:
+    summary = problem.summary
+    root = summary.factor * summary.scales
+    return Moments(summary.means, np.array(summary.weight), 0 * summary.means, root.T @ root)
+
+
+@dataclass(frozen=True, eq=False)
+class QuadraticLosses:
+    """Its matrices are stacks of cross-products of the variables, with the response last."""
+
+    fitted: Floats
+    """These are means, and those of the rows held out are totals."""
+    judged: Floats
+    held_out_weights: Floats
+    rows: float
+
+    is_quadratic = True
+
+    @classmethod
+    def of(
+        cls,
+        columns: Standardised,
+        basis: Basis,
+        splits: Sequence[tuple[Moments, Moments | None]],
+        rows: float,
+        per_case: float = 1.0,
+    ) -> Self:
+        """`per_case` is the mean working weight, where the moments are of a scoring step."""
+        products = partial(_products, columns, basis)
+        fitted = np.array([products(train) * per_case / train.weight for train, _ in splits])
+        tests = [test for _, test in splits if test is not None]
+        weights = np.array([test.weight / per_case for test in tests])
+        return cls(fitted, np.array([products(test) for test in tests]), weights, rows)
+
+    @property
+    def start(self) -> Floats:
+        return np.zeros_like(self.fitted[:, -1, :-1])
+
+    @property
+    def effort(self) -> float:
+        return 1e-4 + 5e-9 * self.fitted.size
+
+    def at(self, beta: Floats) -> Evaluation:
+        misses = np.full((*self.fitted.shape[:2], 1), 1.0)
+        misses[:, :-1, 0] = -beta
+        slopes = self.fitted @ misses
+        loss = (slopes * misses).sum(axis=(1, 2)).clip(0) / 2
+        held_out = np.zeros(len(beta))
+        if len(self.judged):
+            held_out = (self.judged @ misses * misses).sum(axis=(1, 2)).clip(0)
+        return Evaluation(beta, loss, held_out, slopes[:, :-1, 0], self._curvature)
+
+    def tilted(self, shift: Floats) -> Self:
+        """Adds to every gradient."""
+        fitted = self.fitted.copy()
+        fitted[:, -1, :-1] += shift
+        fitted[:, :-1, -1] += shift
+        fitted[:, -1, -1] *= 2  # a constant, which keeps the loss positive
+        return replace(self, fitted=fitted)
+
+    def thinned(self, folds: int, rng: np.random.Generator) -> Self:
+        """Makes folds of one loss that has no rows, as many rows with normal errors would give.
+
+        This is data thinning (Neufeld, Dharamshi, Gao and Witten 2024).
+        """
+        (whole,) = self.fitted
+        squares, axes = np.linalg.eigh(whole[:-1, :-1])
+        root = (axes * np.sqrt(squares.clip(0))) @ axes.T
+        left = whole[-1, -1] - np.linalg.lstsq(root, whole[-1, :-1], 1e-6)[0] ** 2 @ np.ones(len(root))
+        noise = rng.standard_normal((folds, len(root))) @ root
+        noise = (noise - noise.mean(axis=0)) * math.sqrt(max(left, 0) * folds / self.rows)
+        copies = replace(self, fitted=np.repeat(self.fitted, folds, axis=0))
+        fitted, judged = copies.tilted(-noise / (folds - 1)).fitted, copies.tilted(noise).fitted
+        return replace(self, fitted=fitted, judged=judged, held_out_weights=np.ones(folds))
+
+    def _curvature(self, used: Ints) -> Floats:
+        return self.fitted.take(used, axis=1).take(used, axis=2)
+
+
+def _products(columns: Standardised, basis: Basis, moments: Moments) -> Floats:
+    count, scales = len(columns.centres), np.append(columns.scales, 1.0)
+    offset = (moments.origin - np.append(columns.centres, columns.level) + moments.shift) / scales
+    places = [count] * columns.constants
+    gram = np.insert(np.insert(moments.gram / np.outer(scales, scales), places, 0, 0), places, 0, 1)
+    offset = np.insert(offset, places, 1.0)
+    gram += moments.weight * np.outer(offset, offset)
+    gram = np.vstack([basis @ gram[:-1], gram[-1]]).T
+    return np.vstack([basis @ gram[:-1], gram[-1]])
+
+
+class Variables:
+    """One chunk of rows, with a row of the matrix for each variable of a basis."""
+
+    def __init__(
+        self, columns: Standardised, basis: Basis, family: Family, batch: Batch
+    ) -> None:
+        matrix = batch.design.matrix(spare=columns.constants).T
+        count = len(columns.centres)
+        matrix[:count] -= columns.centres[:, None]
+        matrix[:count] /= columns.scales[:, None]
+        matrix[count:] = 1
+        self._matrix, self._loss = basis @ matrix, family.loss(batch.y - columns.level)
+        self._offset = 0.0 if batch.offset is None else batch.offset
+        self.fitted: Floats = batch.responses.weights[None]
+        """Each row's weight in each loss, as `judged` is its weight among the rows held out."""
+        self.judged: Floats | None = None
+        self._last: tuple[Floats, Floats] | None = None
+
+    def __len__(self) -> int:
+        return int(self._matrix.shape[1])
+
+    def sums(self, beta: Floats) -> tuple[Floats, Floats, Floats]:
+        with np.errstate(all="ignore"):
+            loss, score, curvature = self._loss(beta @ self._matrix + self._offset)
+            self._last = beta, curvature
+            held_out = np.zeros(len(beta)) if self.judged is None else _total(loss, self.judged)
+            return _total(loss, self.fitted), held_out, _weighted(score, self.fitted) @ self._matrix.T
+
+    def curvature(self, beta: Floats, used: Ints) -> Floats:
+        if (last := self._last) is None or last[0] is not beta:
+            with np.errstate(all="ignore"):
+                last = beta, self._loss(beta @ self._matrix + self._offset).curvature
+        matrix, found = self._matrix[used], np.empty((len(beta), len(used), len(used)))
+        for own, root in zip(found, np.sqrt(_weighted(last[1], self.fitted)), strict=True):
+            weighted = matrix * root
+            np.matmul(weighted, weighted.T, out=own)
+        return found
+
+
+def _weighted(values: Floats, weights: Floats) -> Floats:
+    """A row that has no weight may have no finite value."""
+    found = values * weights
+    return found if np.isfinite(found.sum()) else np.where(weights > 0, found, 0)
+
+
+def _total(loss: Floats, weights: Floats) -> Floats:
+    totals = _weighted(loss, weights).sum(axis=1)
+    return np.where(np.isfinite(totals), totals, np.inf)
+
+
+@dataclass(frozen=True, eq=False)
+class RowLosses:
+    chunks: Chunks[Variables]
+    start: Floats
+    weights: Floats
+    """The total of each loss."""
+    held_out_weights: Floats
+    rows: float
+    is_quadratic: bool
+    effort: float
+
+    def at(self, beta: Floats) -> Evaluation:
+        loss, held_out, gradient = self.chunks.gather(lambda chunk: chunk.sums(beta))
+        loss, gradient = loss / self.weights, gradient / self.weights[:, None]
+        return Evaluation(beta, loss, 2 * held_out, gradient, partial(self._curvature, beta))
+
+    def _curvature(self, beta: Floats, used: Ints) -> Floats:
+        totals: Floats = self.chunks.gather(lambda chunk: chunk.curvature(beta, used))
+        return totals / self.weights[:, None, None]

@@ -1,0 +1,107 @@
+"""Chooses the form in which a penalised search gets the loss of some rows, and of their folds."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from formsel.chunks.passes import Chunks, Held
+from formsel.families.base import Family
+from formsel.search.fit import Likelihood
+from formsel.search.losses import Basis, Losses, Standardised
+from formsel.solvers.batch import Batch
+from formsel.solvers.generalised import Generalised, Optimum
+from formsel.solvers.losses import QuadraticLosses, RowLosses, Variables, moments_of, standardised
+from formsel.solvers.training import TrainingSample
+from formsel.support.arrays import Floats, Ints, Mask
+from formsel.support.caching import cached_property
+
+_PART_CELLS = 2**19
+_MOST_PRODUCTS = 600  # columns; past this, a matrix for each fold costs more than the rows do
+# With fewer events, in all or for each column, one scoring step is no stand-in for a refit.
+_FEWEST_EVENTS, _EVENTS_PER_COLUMN = 1_000, 100
+
+
+@dataclass(frozen=True, eq=False)
+class PenalisedRows:
+    training: TrainingSample
+    given_family: Family
+
+    @cached_property
+    def standardised(self) -> Standardised:
+        return standardised(self.training, self.given_family)
+
+    @cached_property
+    def family(self) -> Family:
+        """All the penalties share one shape, which is that of the model with every candidate."""
+        return self._full.family if self.given_family.has_shape else self.given_family
+
+    def loss(self, basis: Basis) -> Losses:
+        problem, columns = self.training.least_squares, self.standardised
+        if self.family.is_least_squares and (self._is_narrow or not self.training.batches.is_held):
+            return QuadraticLosses.of(columns, basis, [(moments_of(problem), None)], problem.rows)
+        batches = self.training.batches.split(lambda each: each.slices(_PART_CELLS))
+        chunks = batches.map(partial(Variables, columns, basis, self.family))
+        return self._of_rows(chunks, basis, np.array([columns.weight]), np.empty(0), problem.rows)
+
+    def fold_losses(
+        self, basis: Basis, batch: Batch, numbers: Ints, splits: list[tuple[Mask, Mask]]
+    ) -> Losses:
+        """`batch` holds all the rows, `numbers` their blocks, and `splits` each fold's blocks."""
+        columns, masks = self.standardised, np.array(splits)
+        rows = float((masks[:, 0] @ np.bincount(numbers, batch.repeats, masks.shape[2])).min())
+        if self.family.is_least_squares and self._is_narrow or self.takes_one_step(batch):
+            if not self.family.is_least_squares:
+                objective = self._full.solution.point.objective
+                parts = self._problem.parts(self._full.columns)
+                linear = np.concatenate(parts.gather(lambda part: [part.under(objective).eta]))
+                batch = batch.working(self.family, linear)
+            moments = batch.moments_by(numbers, masks.shape[2])
+            sums = [(moments.total(train), moments.total(test)) for train, test in 1.0 * masks]
+            per_case = float(moments.weight.sum()) / columns.weight
+            return QuadraticLosses.of(columns, basis, sums, rows, per_case)
+        chunk = Variables(columns, basis, self.family, batch)
+        chunk.fitted, chunk.judged = (
+            np.ascontiguousarray(masks[:, side, numbers] * chunk.fitted) for side in (0, 1)
+        )
+        weights = chunk.fitted.sum(axis=1), chunk.judged.sum(axis=1)
+        return self._of_rows(Held([chunk]), basis, *weights, rows)
+
+    def takes_one_step(self, batch: Batch) -> bool:
+        """Tells whether the folds' losses are the quadratic about the model with every candidate."""
+        events = min(batch.heads @ (batch.y != end) for end in (batch.y.min(), batch.y.max()))
+        needed = max(_FEWEST_EVENTS, _EVENTS_PER_COLUMN * len(self.standardised.owners))
+        if self.family.is_least_squares or min(events, len(batch)) < needed:
+            return False
+        return not self._full.solution.diverging
+
+    def log_likelihood(self, deviance: Floats) -> Floats:
+        likelihood: Likelihood = self.training.least_squares
+        if not self.family.is_least_squares:
+            likelihood = Generalised(self.training, self.family)
+        if not self.family.has_likelihood:
+            return np.full(len(deviance), np.nan)
+        return likelihood.minus_two_log(np.maximum(deviance, 1e-300)) / -2
+
+    @property
+    def _is_narrow(self) -> bool:
+        return len(self.standardised.owners) <= max(_MOST_PRODUCTS, self.training.totals.rows / 10)
+
+    @cached_property
+    def _problem(self) -> Generalised:
+        return Generalised(self.training, self.given_family)
+
+    @cached_property
+    def _full(self) -> Optimum:
+        return self._problem.full()
+
+    def _of_rows(
+        self, chunks: Chunks[Variables], basis: Basis, weights: Floats, held: Floats, rows: float
+    ) -> RowLosses:
+        start, is_quadratic = np.zeros((len(weights), basis.shape[0])), self.family.is_least_squares
+        if self.standardised.constants and not is_quadratic:
+            start[:, -1] = self._problem.level
+        width = start.shape[1]
+        per_row = 5e-8 + 1e-9 * width + 5e-11 * min(width, rows, 100) ** 2
+        effort = 2e-4 + len(weights) * self.training.totals.rows * per_row
+        return RowLosses(chunks, start, weights, held, rows, is_quadratic, effort)
