@@ -139,6 +139,9 @@ def _kept(run: Run, metrics: Mapping[str, Any]) -> Iterator[str]:
     if run.model.family.estimates_dispersion and not run.model.family.is_least_squares:
         figures.append(f"dispersion {metrics['dispersion']:.4g}")
     yield "  " + ", ".join(figures)
+    if "penalty" in metrics:
+        origin = "Cross-validation chose" if study.method.tunes else "The terms are those at"
+        yield f"  {origin} a penalty of {metrics['penalty']:.4g}. These estimates have no penalty."
     if (run.kept & ~study.required).any() and study.method.selects:
         origin = "take the model as given" if run.model.spec.penalised else "are as R prints them"
         yield f"  These p-values {origin}: they do not allow for the selection."

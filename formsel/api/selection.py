@@ -174,6 +174,7 @@ class Selection(Predictor, Questions, Penalties):
         return Vocabulary.of(self._analysis.overview, self._evidence.styles, options)
 
     @cached_property
+    @one_blas_thread()
     def steps(self) -> pd.DataFrame:
         """The moves of a stepwise search or of the lasso's path, in order.
 
@@ -201,6 +202,7 @@ class Selection(Predictor, Questions, Penalties):
         return shapes(self.model, self._run.term_df)
 
     @cached_property
+    @one_blas_thread()
     def metrics(self) -> dict[str, Any]:
         """The measures of fit on the fitted rows, by name.
 
@@ -588,6 +590,7 @@ class Selection(Predictor, Questions, Penalties):
     def __repr__(self) -> str:
         return selection_text(self._run)
 
+    @one_blas_thread()
     def _repr_html_(self) -> str:
         from formsel.report.templating import render
 

@@ -16,6 +16,7 @@ from formsel.inference.influence import MOST_CLUSTERS
 from formsel.inference.tables import ties_table
 from formsel.pipeline import tidy
 from formsel.pipeline.dependence import remarks
+from formsel.pipeline.penalties import has_one_step_folds, shrinkage
 from formsel.pipeline.run import Run
 from formsel.pipeline.shaping.search import ShapeSearch
 from formsel.pipeline.study import TIME, UNIT
@@ -70,6 +71,7 @@ def path(evidence: Evidence) -> SearchPath:
         tidy.ranked_models(run, run.best_by_size),
         ties_table(evidence),
         ties.score_name(run),
+        shrinkage(run),
     )
 
 
@@ -135,7 +137,7 @@ def _fingerprint(run: Run) -> str:
 
 def _metrics(run: Run) -> Iterator[Message]:
     metrics, parameters = tidy.metrics(run), run.model.family.parameters
-    for name in ("deviance", "aic", "bic", *parameters, "sigma", "r2"):
+    for name in ("deviance", "aic", "bic", *parameters, "sigma", "r2", "penalty"):
         if math.isfinite(metrics.get(name, math.nan)):
             key = (
                 "parameter" if name in parameters else metrics["r2_kind"] if name == "r2" else name
@@ -150,8 +152,10 @@ def _approximations(evidence: Evidence) -> Iterator[Message]:
         yield Message(f"appendix.sampled.{key}", total=Number(len(rows)), drawn=len(rows.drawn))
         if run.study.cluster is not None:
             yield Message("appendix.sampled.clusters", most=Number(MOST_CLUSTERS))
-        if run.search.is_cross_validated:
+        if run.search.is_cross_validated or run.study.method.tunes:
             yield Message("appendix.sampled.folds")
+    if has_one_step_folds(run):
+        yield Message("appendix.sampled.tuning")
     if len(rows) > MOST_ROWS:
         yield Message("appendix.sampled.averages", count=Number(MOST_ROWS))
     if orders := evidence.shares.orders:

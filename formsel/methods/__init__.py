@@ -9,6 +9,14 @@ from formsel.methods.bidirectional import Bidirectional
 from formsel.methods.forward import Forward
 from formsel.methods.lasso.method import Lasso
 
-METHODS: tuple[type[Method], ...] = (AllIn, Backward, Forward, Bidirectional, AllPossible, Lasso, Auto)
+METHODS: tuple[type[Method], ...] = (
+    AllIn,
+    Backward,
+    Forward,
+    Bidirectional,
+    AllPossible,
+    Lasso,
+    Auto,
+)
 """The methods that a directive may name, in the order in which `compare` lists them."""
 DEFAULT: Method = Auto()

@@ -6,8 +6,8 @@ from typing import Self
 from formsel.methods.base import Method, Search, SubsetMethod
 from formsel.results.messages import Message
 from formsel.search.fit import Fit
-from formsel.search.scores import Score
 from formsel.search.losses import Sample
+from formsel.search.scores import Score
 from formsel.search.space import Space
 
 

@@ -12,9 +12,9 @@ from formsel.methods.arguments import argument, count, terms
 from formsel.methods.lasso.path import Path
 from formsel.results.messages import Message
 from formsel.search.fit import Fit
+from formsel.search.losses import Sample
 from formsel.search.ranking import Ranking
 from formsel.search.scores import Score
-from formsel.search.losses import Sample
 from formsel.search.space import Space
 from formsel.search.stepwise import Move
 

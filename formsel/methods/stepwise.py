@@ -11,10 +11,10 @@ from formsel.methods.base import Method, Search
 from formsel.methods.scored import Scored
 from formsel.results.messages import Message
 from formsel.search.fit import Fit
+from formsel.search.losses import Sample
 from formsel.search.rules import ByCrossValidation, ByLevels, ByScore, Rule
 from formsel.search.scores import Score
 from formsel.search.significance import likelihood_ratio
-from formsel.search.losses import Sample
 from formsel.search.space import Space
 from formsel.search.stepwise import stepwise
 

@@ -1,5 +1,6 @@
 """The path of a penalised search, as plain tables. Each is empty after any other search."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from formsel.methods.lasso.path import Path, Solution
 from formsel.pipeline.model import INTERCEPT
 from formsel.pipeline.run import Run
 from formsel.pipeline.samples import WholeSample
+from formsel.results.results import Shrinkage
 
 
 def path_table(run: Run) -> pd.DataFrame:
@@ -54,25 +56,32 @@ def penalised_estimates(run: Run) -> pd.DataFrame:
     return pd.DataFrame(np.hstack([intercepts, slopes]), _penalties(path), names)
 
 
-def term_sizes(run: Run) -> pd.DataFrame:
-    """Gives the spread that each term adds to the linear predictor, for those that ever enter.
-
-    A term of one column has its sign, and so is its standardised coefficient.
-    """
+def shrinkage(run: Run) -> Shrinkage | None:
     if (path := run.search.path) is None:
-        return pd.DataFrame()
-    prices = path.solver.penalty
-    beta = np.vstack([each.point.beta for each in path.solutions])
-    signs = np.sign(beta[:, prices.starts] * prices.basis.max(axis=1).toarray().ravel()[prices.starts])
-    is_plain = np.diff(prices.basis.indptr)[prices.starts] == 1
-    sizes = prices.lengths(beta) * np.where(is_plain & (prices.widths == 1), signs, 1)
+        return None
+    prices, beta = path.solver.penalty, np.vstack([each.point.beta for each in path.solutions])
+    is_one_column = (np.diff(prices.basis.indptr)[prices.starts] == 1) & (prices.widths == 1)
+    sizes = np.where(is_one_column, beta[:, prices.starts], prices.lengths(beta))
     shown = sizes.any(axis=0) & (prices.terms >= 0)
-    labels = [run.study.terms[term].label for term in prices.terms[shown]]
-    return pd.DataFrame(sizes[:, shown], _penalties(path), labels)
+    terms = [run.study.terms[term] for term in prices.terms[shown]]
+    uses = Counter(term.subjects for term in run.study.terms)
+    return Shrinkage(
+        _penalties(path).to_numpy(),
+        sizes[:, shown],
+        [term.subjects for term in terms],
+        [term.label if uses[term.subjects] > 1 else "" for term in terms],
+        tuning_table(run),
+    )
 
 
 def _penalties(path: Path) -> "pd.Index[float]":
     return pd.Index([each.penalty for each in path.solutions], name="penalty")
+
+
+def has_one_step_folds(run: Run) -> bool:
+    """Tells whether the penalty was chosen on a quadratic that stood in for the folds' loss."""
+    tuning = None if run.search.path is None else run.search.path.tuning
+    return tuning is not None and tuning.is_quadratic and not run.model.family.is_least_squares
 
 
 def tuning_table(run: Run) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from itertools import compress
 import numpy as np
 
 from formsel.data.doubts import MOST_DOUBTED_ROWS
+from formsel.data.splitter import Numbering
 from formsel.data.table import spaced
 from formsel.design.response import ResponseResiduals, ResponseScale
 from formsel.design.spec import ModelSpec
@@ -14,6 +15,7 @@ from formsel.design.terms import is_pair
 from formsel.errors import FitError
 from formsel.formula.syntax import names_in
 from formsel.methods.base import Search, SubsetMethod
+from formsel.pipeline.blocks import Blocks
 from formsel.pipeline.confounders import with_confounders
 from formsel.pipeline.dependence import with_dependence
 from formsel.pipeline.encoded import EncodedData, extents_of, linear_of, working_batch
@@ -22,6 +24,7 @@ from formsel.pipeline.model import Model, rounded_outwards
 from formsel.pipeline.near_copies import NearCopies
 from formsel.pipeline.preprocessor import Preprocessor
 from formsel.pipeline.privacy import with_pseudonyms
+from formsel.pipeline.samples import LongSample, RowSample
 from formsel.pipeline.shaping.search import ShapeSearch, shaped
 from formsel.pipeline.study import Study
 from formsel.pipeline.subsample import SLICE_CELLS, Subsample, with_rare_rows
@@ -32,12 +35,9 @@ from formsel.solvers.aliasing import aliased_terms, estimable
 from formsel.solvers.batch import Batch
 from formsel.solvers.estimates import Estimates
 from formsel.solvers.fitting import Fitted, empty_fit, final_fit
-from formsel.solvers.penalised_rows import PenalisedRows
-from formsel.pipeline.samples import LongSample, RowSample
-from formsel.pipeline.blocks import Blocks
-from formsel.data.splitter import Numbering
 from formsel.solvers.linear import LeastSquares, LinearFit
 from formsel.solvers.penalised import penalised_fit
+from formsel.solvers.penalised_rows import PenalisedRows
 from formsel.solvers.training import TrainingSample
 from formsel.support.arrays import Floats, Ints, Mask
 from formsel.support.caching import cached_property

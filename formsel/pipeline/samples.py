@@ -57,10 +57,6 @@ class RowSample(WholeSample):
         is_used = np.bincount(numbers, None, max((len(x) for x, _ in folds.splits), default=0)) > 0
         return self.rows.fold_losses(basis, self._batch, numbers, _usable(folds.splits, is_used))
 
-    @property
-    def has_summed_folds(self) -> bool:
-        return self.rows.takes_one_step(self._batch)
-
     @cached_property
     def _batch(self) -> Batch:
         return self.make_batch()
@@ -78,8 +74,6 @@ class LongSample(WholeSample):
 
     make_blocks: Callable[..., Blocks]
     """It takes a numbering, if that is not the usual one."""
-
-    has_summed_folds = True
 
     def folds(self) -> list[HeldOutFit]:
         blocks = self.make_blocks()
@@ -170,4 +164,6 @@ def _of_blocks(
     moments, repeats, _ = blocks.sums
     sums = [(moments.total(counts * train), moments.total(counts * test)) for train, test in splits]
     rows = min(float(repeats @ (counts * train)) for train, _ in splits)
-    return QuadraticLosses.of(columns, basis, sums, rows, float(moments.weight.sum()) / columns.weight)
+    return QuadraticLosses.of(
+        columns, basis, sums, rows, float(moments.weight.sum()) / columns.weight
+    )

@@ -18,6 +18,7 @@ from formsel.report.document import (
 from formsel.report.english import capitalised, tidy
 from formsel.report.findings import findings
 from formsel.report.focus import focus_of
+from formsel.report.penalties import path_chart, tuning_chart
 from formsel.report.reasons import left_out
 from formsel.report.segments import who_stands_out
 from formsel.report.summary import summary
@@ -94,8 +95,10 @@ def _accuracy(results: Results, details: Details, words: Vocabulary) -> Accuracy
 
 
 def _method(path: SearchPath, words: Vocabulary) -> MethodSection:
-    score, found, chart = words.say(f"scores.{path.score}"), [], None
-    if len(path.steps) and path.steps["deviance"].notna().all():  # else no score is the model's
+    score, found, chart, lines = words.say(f"scores.{path.score}"), [], None, None
+    if path.shrinkage is not None:
+        chart, lines = tuning_chart(path.shrinkage.tuning, words), path_chart(path.shrinkage, words)
+    elif len(path.steps) and path.steps["deviance"].notna().all():  # else no score is the model's
         scores = np.append(np.nan if path.start is None else path.start, path.steps["score"])
         chart = charts.score_chart(
             np.arange(len(scores), dtype=float), scores, "step", score, words
@@ -110,4 +113,4 @@ def _method(path: SearchPath, words: Vocabulary) -> MethodSection:
         found.append(grids.models_grid("by_size", path.by_size, path.kept, score, words))
     if len(path.ties):
         found.append(grids.ties_grid(path.ties, words.say(f"scores.{path.tie_score}"), words))
-    return MethodSection(words.written(Joined(path.description, " ")), chart, found)
+    return MethodSection(words.written(Joined(path.description, " ")), chart, found, lines)

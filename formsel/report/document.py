@@ -133,6 +133,8 @@ class MethodSection:
     text: str
     chart: Chart | None
     grids: list[Grid]
+    path: Chart | None = None
+    """A penalised search's, which stands beside the text. The other chart is for the appendix."""
 
 
 @dataclass(frozen=True)

@@ -84,7 +84,7 @@ def _of_body(body: Body, say: Callable[..., str]) -> Iterator[Section]:
     ]
     data = [Remark(say("page.data"), " ".join(body.data_notes))]
     yield section("trust", grids=[grid("status check finding", rows)], notes=data)
-    yield section("method", [body.method.text])
+    yield section("method", [body.method.text], body.method.path)
     facts = grid("item value", [list(each) for each in body.facts])
     yield section(
         "appendix",

@@ -108,7 +108,9 @@ class BlockResampler(SubsetResampler):
         return self.method.run(sample.problem.empty(), self.study.space, sample)
 
     def _sample(self, blocks: Blocks, counts: Floats) -> BlockSample:
-        return BlockSample(self.run.study, blocks.problem(counts), self._standardised, blocks, counts)
+        return BlockSample(
+            self.run.study, blocks.problem(counts), self._standardised, blocks, counts
+        )
 
     @cached_property
     def _tilt(self) -> Floats | None:

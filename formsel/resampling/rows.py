@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from formsel.pipeline.samples import RowSample
-from formsel.solvers.penalised_rows import PenalisedRows
 from formsel.resampling.base import (
     Rerun,
     Reselection,
@@ -16,6 +15,7 @@ from formsel.resampling.base import (
 from formsel.resampling.subsets import SubsetResampler
 from formsel.solvers.batch import Batch
 from formsel.solvers.fitting import empty_fit
+from formsel.solvers.penalised_rows import PenalisedRows
 from formsel.solvers.training import TrainingSample
 from formsel.support.arrays import Mask
 from formsel.support.caching import cached_property
@@ -53,6 +53,9 @@ class RowResampler(SubsetResampler):
 
     def _search(self, batch: Batch, taken: Mask | slice) -> Reselection:
         study, summary = self.study, self.run.training.least_squares.summary
-        training, family = TrainingSample.of_batch(batch, summary.is_clear_cut), study.outcome.family
+        training, family = (
+            TrainingSample.of_batch(batch, summary.is_clear_cut),
+            study.outcome.family,
+        )
         sample = RowSample(self.run.study, PenalisedRows(training, family), lambda: batch, taken)
         return self._summary(self.method.run(empty_fit(training, family), study.space, sample))

@@ -3,10 +3,10 @@
 import numpy as np
 
 from formsel.methods.base import Search, SubsetMethod
-from formsel.search.losses import Standardised
 from formsel.pipeline.samples import SummarySample
 from formsel.pipeline.study import Study
 from formsel.resampling.base import Resampler, Reselection
+from formsel.search.losses import Standardised
 from formsel.search.significance import likelihood_ratio
 from formsel.solvers.linear import LeastSquares
 from formsel.support.caching import cached_property

@@ -12,6 +12,7 @@ class Reason(StrEnum):
     TOO_LITTLE_DATA = "too little data"
     MARGIN_LEFT_OUT = "margin left out"
     NO_ROOM = "no room"
+    PENALISED = "penalised"
     ALIASED = "aliased"
     HELD_OUT = "held out"
     EXCLUDED = "excluded"

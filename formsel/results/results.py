@@ -54,6 +54,19 @@ class Overview(Naming):
 
 
 @dataclass(frozen=True, eq=False)
+class Shrinkage:
+    """The path of a penalised search, for the terms that are ever on it."""
+
+    penalties: Floats
+    sizes: Floats
+    """A row per penalty: each term's standardised coefficient, or the length of several."""
+    subjects: Sequence[tuple[str, ...]]
+    labels: Sequence[str]
+    """A term has one only if its columns' names would not tell it from another."""
+    tuning: pd.DataFrame
+
+
+@dataclass(frozen=True, eq=False)
 class SearchPath:
     """How the method reached the model."""
 
@@ -67,6 +80,7 @@ class SearchPath:
     by_size: pd.DataFrame
     ties: pd.DataFrame
     tie_score: str
+    shrinkage: Shrinkage | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""The losses of a penalised search: from cross-products where they are quadratic, else from rows."""
+"""The losses of a penalised search: from cross-products if they are quadratic, or from rows."""
 
 import math
 from collections.abc import Sequence
@@ -112,7 +112,9 @@ class QuadraticLosses:
         (whole,) = self.fitted
         squares, axes = np.linalg.eigh(whole[:-1, :-1])
         root = (axes * np.sqrt(squares.clip(0))) @ axes.T
-        left = whole[-1, -1] - np.linalg.lstsq(root, whole[-1, :-1], 1e-6)[0] ** 2 @ np.ones(len(root))
+        left = whole[-1, -1] - np.linalg.lstsq(root, whole[-1, :-1], 1e-6)[0] ** 2 @ np.ones(
+            len(root)
+        )
         noise = rng.standard_normal((folds, len(root))) @ root
         noise = (noise - noise.mean(axis=0)) * math.sqrt(max(left, 0) * folds / self.rows)
         copies = replace(self, fitted=np.repeat(self.fitted, folds, axis=0))
@@ -137,9 +139,7 @@ def _products(columns: Standardised, basis: Basis, moments: Moments) -> Floats:
 class Variables:
     """One chunk of rows, with a row of the matrix for each variable of a basis."""
 
-    def __init__(
-        self, columns: Standardised, basis: Basis, family: Family, batch: Batch
-    ) -> None:
+    def __init__(self, columns: Standardised, basis: Basis, family: Family, batch: Batch) -> None:
         matrix = batch.design.matrix(spare=columns.constants).T
         count = len(columns.centres)
         matrix[:count] -= columns.centres[:, None]
@@ -160,7 +160,11 @@ class Variables:
             loss, score, curvature = self._loss(beta @ self._matrix + self._offset)
             self._last = beta, curvature
             held_out = np.zeros(len(beta)) if self.judged is None else _total(loss, self.judged)
-            return _total(loss, self.fitted), held_out, _weighted(score, self.fitted) @ self._matrix.T
+            return (
+                _total(loss, self.fitted),
+                held_out,
+                _weighted(score, self.fitted) @ self._matrix.T,
+            )
 
     def curvature(self, beta: Floats, used: Ints) -> Floats:
         if (last := self._last) is None or last[0] is not beta:

@@ -34,7 +34,10 @@ class PenalisedRows:
     @cached_property
     def family(self) -> Family:
         """All the penalties share one shape, which is that of the model with every candidate."""
-        return self._full.family if self.given_family.has_shape else self.given_family
+        if not self.given_family.has_shape:
+            return self.given_family
+        full = self._full
+        return self._problem.optimum(full.columns, full.solution.beta, full.family, 1e-19).family
 
     def loss(self, basis: Basis) -> Losses:
         problem, columns = self.training.least_squares, self.standardised
@@ -50,7 +53,7 @@ class PenalisedRows:
         """`batch` holds all the rows, `numbers` their blocks, and `splits` each fold's blocks."""
         columns, masks = self.standardised, np.array(splits)
         rows = float((masks[:, 0] @ np.bincount(numbers, batch.repeats, masks.shape[2])).min())
-        if self.family.is_least_squares and self._is_narrow or self.takes_one_step(batch):
+        if (self.family.is_least_squares and self._is_narrow) or self._takes_one_step(batch):
             if not self.family.is_least_squares:
                 objective = self._full.solution.point.objective
                 parts = self._problem.parts(self._full.columns)
@@ -67,8 +70,8 @@ class PenalisedRows:
         weights = chunk.fitted.sum(axis=1), chunk.judged.sum(axis=1)
         return self._of_rows(Held([chunk]), basis, *weights, rows)
 
-    def takes_one_step(self, batch: Batch) -> bool:
-        """Tells whether the folds' losses are the quadratic about the model with every candidate."""
+    def _takes_one_step(self, batch: Batch) -> bool:
+        """Tells whether the quadratic about the full model may stand in for the folds' loss."""
         events = min(batch.heads @ (batch.y != end) for end in (batch.y.min(), batch.y.max()))
         needed = max(_FEWEST_EVENTS, _EVENTS_PER_COLUMN * len(self.standardised.owners))
         if self.family.is_least_squares or min(events, len(batch)) < needed:

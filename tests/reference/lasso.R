@@ -14,7 +14,8 @@ lasso <- function(data, formula, penalty, alpha = 1, family = "gaussian", ...) {
   if (intercept) x <- x[, -1]
   y <- model.response(frame)
   offset <- model.offset(frame)
-  weights <- if (is.null(case$weights)) rep(1, length(y)) else table[[case$weights]]
+  named <- c(case$weights, case$frequencies)
+  weights <- if (is.null(named)) rep(1, length(y)) else table[[named]]
   theta <- if (family == "negative_binomial") {
     MASS::glm.nb(as.formula(formula), table, control = glm.control(1e-13, 200))$theta
   }
@@ -69,7 +70,7 @@ cases <- list(
   lasso("datasets/mtcars", "mpg ~ 0 + disp + hp + drat + wt + qsec", 0.3),
   lasso("datasets/mtcars", "mpg ~ disp + hp + drat + qsec + offset(-2 * wt)", 0.4, alpha = 0.5),
   lasso("MASS/birthwt", births, 0.03, family = "binomial"),
-  lasso("MASS/birthwt", births, 0.05, alpha = 0.5, family = "binomial", weights = "race", keep = I("ftv")),
+  lasso("MASS/birthwt", births, 0.05, alpha = 0.5, family = "binomial", frequencies = "race", keep = I("ftv")),
   lasso("MASS/birthwt", births, 0.05, family = "binomial", link = "probit"),
   lasso("MASS/birthwt", births, 0.04, family = "binomial", link = "cloglog"),
   lasso("datasets/quakes", quakes, 0.8, family = "poisson"),

@@ -115,6 +115,8 @@ class _Judge:
         has_link = bool(self._beside_kept[1][index] < _CLEAR)
         if has_link and run.kept.sum() >= space.max_terms:
             return because(Reason.NO_ROOM, [])
+        if has_link and run.search.path is not None and not run.study.method.tunes:
+            return because(Reason.PENALISED, [])
         variable = None
         if len(term.subjects) == 1:
             name = term.subjects[0]

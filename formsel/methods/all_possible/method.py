@@ -13,10 +13,10 @@ from formsel.methods.arguments import BadArgument, argument, count
 from formsel.methods.base import Method, Search
 from formsel.methods.scored import Scored
 from formsel.search.fit import Fit
+from formsel.search.losses import Sample
 from formsel.search.ranking import Ranking
 from formsel.search.rules import ByScore
 from formsel.search.scores import Score
-from formsel.search.losses import Sample
 from formsel.search.space import Space
 from formsel.search.stepwise import stepwise, without_redundant
 

@@ -21,7 +21,6 @@ from formsel.search.scores import Score
 from formsel.search.significance import likelihood_ratio
 from formsel.search.space import Space
 
-
 _LEVEL = 0.5  # over all the candidates; set by simulation
 
 

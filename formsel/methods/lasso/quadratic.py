@@ -31,7 +31,9 @@ class Prices:
         bounds, moves = self._bounds(curvature, ends), np.empty(beta.shape[1])
         for own, slope, at, bound in zip(curvature, gradient, beta, bounds, strict=True):
             for _ in range(_MOST_ROUNDS):
-                if settles(own, slope, at, moves, ends, bound, self.lasso, self.ridge, slack, _SWEEPS):
+                if settles(
+                    own, slope, at, moves, ends, bound, self.lasso, self.ridge, slack, _SWEEPS
+                ):
                     break
                 if not self._improves(own, slope, at, ends - self.widths):
                     break

@@ -55,7 +55,10 @@ class Solver:
             step = self.newton_step(point, inside)
             gain = (step * point.gradient).sum(axis=1)
             point = self._moved(point, step, lambda each: each.loss)
-            if self.losses.is_quadratic or (gain * self.losses.rows < _REFIT_GAIN * point.loss).all():
+            if (
+                self.losses.is_quadratic
+                or (gain * self.losses.rows < _REFIT_GAIN * point.loss).all()
+            ):
                 break
         return point
 
@@ -81,7 +84,9 @@ class Solver:
         """A gradient that rounding alone could give."""
         start = self._start
         last = np.arange(start.beta.shape[1])[-1:]
-        return _ROUNDING * float(np.sqrt(2 * start.loss.max() * start.curvature(last).max(initial=0)))
+        return _ROUNDING * float(
+            np.sqrt(2 * start.loss.max() * start.curvature(last).max(initial=0))
+        )
 
     def _at(self, beta: Floats) -> Evaluation:
         self.evaluations += 1
@@ -92,23 +97,27 @@ class Solver:
     ) -> Evaluation:
         prices, before = self.penalty, np.inf
         lasso, ridge = penalty * prices.lasso, penalty * prices.ridge
-        slack = max(tolerance * lasso.max(initial=0) / np.sqrt(prices.widths.max(initial=1)), self._noise)
+        slack = max(
+            tolerance * lasso.max(initial=0) / np.sqrt(prices.widths.max(initial=1)), self._noise
+        )
 
         def objective(each: Evaluation) -> Floats:
             return each.loss + penalty * prices(each.beta)
 
         is_stalled = False
         for _ in range(_MOST_STEPS):
-            worst = prices.violations(point.beta, point.gradient, penalty)[:, allowed].max(initial=0)
+            worst = prices.violations(point.beta, point.gradient, penalty)[:, allowed].max(
+                initial=0
+            )
             if worst <= slack or (is_stalled and worst > before / 2):
                 return point
             is_likely = prices.lengths(point.gradient) >= _LIKELY * lasso
             working = allowed & (is_likely | (prices.lengths(point.beta) > 0)).any(axis=0)
             used, step = np.flatnonzero(working[prices.groups]), np.zeros_like(point.beta)
             beta = point.beta.take(used, axis=1)
-            step[:, used] = -beta + Prices(prices.widths[working], lasso[working], ridge[working]).minimum(
-                point.curvature(used), point.gradient.take(used, axis=1), beta, slack / 10
-            )
+            step[:, used] = -beta + Prices(
+                prices.widths[working], lasso[working], ridge[working]
+            ).minimum(point.curvature(used), point.gradient.take(used, axis=1), beta, slack / 10)
             old, before = objective(point), worst
             point = self._moved(point, step, objective)
             is_stalled = bool((objective(point) >= old * (1 - _ROUNDING)).all())

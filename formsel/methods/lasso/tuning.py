@@ -28,6 +28,7 @@ class Tuning(NamedTuple):
     std_errors: Floats
     chosen: int
     work: float
+    is_quadratic: bool
 
 
 class Tuner:
@@ -88,4 +89,5 @@ class Tuner:
             last += 1
         std_errors = np.sqrt(squares / max(len(weights) - 1, 1))
         work = solver.evaluations * (solver.losses.effort + _OVERHEAD)
-        return Tuning(penalties, sizes, means, std_errors, (first + last + 1) // 2, work)
+        chosen, is_quadratic = (first + last + 1) // 2, solver.losses.is_quadratic
+        return Tuning(penalties, sizes, means, std_errors, chosen, work, is_quadratic)
