@@ -16,12 +16,12 @@ _COLOURS = (0, 2, 3, 1)
 
 
 def path_chart(path: Shrinkage, words: Vocabulary) -> LineChart | None:
-    """Draws the terms that end largest."""
+    """Draws the terms that grow largest."""
     is_shown = path.penalties > 0
     if is_shown.sum() < 2 or not path.subjects:
         return None
     sizes, x = path.sizes[is_shown], _halvings(path.penalties[is_shown], words)
-    order = np.argsort(-np.abs(sizes[-1]), kind="stable")[:_MOST_LINES].tolist()
+    order = np.argsort(-np.abs(sizes).max(axis=0), kind="stable")[:_MOST_LINES].tolist()
     names = [path.labels[at] or capitalised(words.labels(path.subjects[at])) for at in order]
     series = [
         Series(x.values, sizes[:, at], name, _COLOURS[place % len(_COLOURS)])

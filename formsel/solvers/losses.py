@@ -1,4 +1,4 @@
-"""The losses of a penalised search: from cross-products if they are quadratic, or from rows."""
+"""The losses of a penalised search, where they are quadratic, from cross-products."""
 
 import math
 from collections.abc import Sequence
@@ -8,7 +8,6 @@ from typing import Self
 
 import numpy as np
 
-from formsel.chunks.passes import Chunks
 from formsel.families.base import Family
 from formsel.search.losses import Basis, Evaluation, Standardised
 from formsel.solvers.batch import Batch
@@ -134,76 +133,3 @@ def _products(columns: Standardised, basis: Basis, moments: Moments) -> Floats:
     gram += moments.weight * np.outer(offset, offset)
     gram = np.vstack([basis @ gram[:-1], gram[-1]]).T
     return np.vstack([basis @ gram[:-1], gram[-1]])
-
-
-class Variables:
-    """One chunk of rows, with a row of the matrix for each variable of a basis."""
-
-    def __init__(self, columns: Standardised, basis: Basis, family: Family, batch: Batch) -> None:
-        matrix = batch.design.matrix(spare=columns.constants).T
-        count = len(columns.centres)
-        matrix[:count] -= columns.centres[:, None]
-        matrix[:count] /= columns.scales[:, None]
-        matrix[count:] = 1
-        self._matrix, self._loss = basis @ matrix, family.loss(batch.y - columns.level)
-        self._offset = 0.0 if batch.offset is None else batch.offset
-        self.fitted: Floats = batch.responses.weights[None]
-        """Each row's weight in each loss, as `judged` is its weight among the rows held out."""
-        self.judged: Floats | None = None
-        self._last: tuple[Floats, Floats] | None = None
-
-    def __len__(self) -> int:
-        return int(self._matrix.shape[1])
-
-    def sums(self, beta: Floats) -> tuple[Floats, Floats, Floats]:
-        with np.errstate(all="ignore"):
-            loss, score, curvature = self._loss(beta @ self._matrix + self._offset)
-            self._last = beta, curvature
-            held_out = np.zeros(len(beta)) if self.judged is None else _total(loss, self.judged)
-            return (
-                _total(loss, self.fitted),
-                held_out,
-                _weighted(score, self.fitted) @ self._matrix.T,
-            )
-
-    def curvature(self, beta: Floats, used: Ints) -> Floats:
-        if (last := self._last) is None or last[0] is not beta:
-            with np.errstate(all="ignore"):
-                last = beta, self._loss(beta @ self._matrix + self._offset).curvature
-        matrix, found = self._matrix[used], np.empty((len(beta), len(used), len(used)))
-        for own, root in zip(found, np.sqrt(_weighted(last[1], self.fitted)), strict=True):
-            weighted = matrix * root
-            np.matmul(weighted, weighted.T, out=own)
-        return found
-
-
-def _weighted(values: Floats, weights: Floats) -> Floats:
-    """A row that has no weight may have no finite value."""
-    found = values * weights
-    return found if np.isfinite(found.sum()) else np.where(weights > 0, found, 0)
-
-
-def _total(loss: Floats, weights: Floats) -> Floats:
-    totals = _weighted(loss, weights).sum(axis=1)
-    return np.where(np.isfinite(totals), totals, np.inf)
-
-
-@dataclass(frozen=True, eq=False)
-class RowLosses:
-    chunks: Chunks[Variables]
-    start: Floats
-    weights: Floats
-    """The total of each loss."""
-    held_out_weights: Floats
-    rows: float
-    is_quadratic: bool
-    effort: float
-
-    def at(self, beta: Floats) -> Evaluation:
-        loss, held_out, gradient = self.chunks.gather(lambda chunk: chunk.sums(beta))
-        loss, gradient = loss / self.weights, gradient / self.weights[:, None]
-        return Evaluation(beta, loss, 2 * held_out, gradient, partial(self._curvature, beta))
-
-    def _curvature(self, beta: Floats, used: Ints) -> Floats:
-        totals: Floats = self.chunks.gather(lambda chunk: chunk.curvature(beta, used))
-        return totals / self.weights[:, None, None]

@@ -11,7 +11,8 @@ from formsel.search.fit import Likelihood
 from formsel.search.losses import Basis, Losses, Standardised
 from formsel.solvers.batch import Batch
 from formsel.solvers.generalised import Generalised, Optimum
-from formsel.solvers.losses import QuadraticLosses, RowLosses, Variables, moments_of, standardised
+from formsel.solvers.losses import QuadraticLosses, moments_of, standardised
+from formsel.solvers.row_losses import FoldVariables, RowLosses, Variables
 from formsel.solvers.training import TrainingSample
 from formsel.support.arrays import Floats, Ints, Mask
 from formsel.support.caching import cached_property
@@ -63,10 +64,9 @@ class PenalisedRows:
             sums = [(moments.total(train), moments.total(test)) for train, test in 1.0 * masks]
             per_case = float(moments.weight.sum()) / columns.weight
             return QuadraticLosses.of(columns, basis, sums, rows, per_case)
-        chunk = Variables(columns, basis, self.family, batch)
-        chunk.fitted, chunk.judged = (
-            np.ascontiguousarray(masks[:, side, numbers] * chunk.fitted) for side in (0, 1)
-        )
+        order = np.argsort(numbers, kind="stable")
+        chunk = FoldVariables(columns, basis, self.family, batch.take(order))
+        chunk.deal(numbers[order], masks[:, 0], masks[:, 1])
         weights = chunk.fitted.sum(axis=1), chunk.judged.sum(axis=1)
         return self._of_rows(Held([chunk]), basis, *weights, rows)
 
@@ -105,6 +105,6 @@ class PenalisedRows:
         if self.standardised.constants and not is_quadratic:
             start[:, -1] = self._problem.level
         width = start.shape[1]
-        per_row = 5e-8 + 1e-9 * width + 5e-11 * min(width, rows, 100) ** 2
-        effort = 2e-4 + len(weights) * self.training.totals.rows * per_row
+        per_row = len(weights) * (4e-8 + 5e-10 * width) + 5e-11 * min(width, rows, 200) ** 2
+        effort = 2e-4 + self.training.totals.rows * per_row
         return RowLosses(chunks, start, weights, held, rows, is_quadratic, effort)

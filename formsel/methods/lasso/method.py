@@ -12,7 +12,7 @@ from formsel.methods.arguments import BadArgument, argument
 from formsel.methods.base import Search, SubsetMethod
 from formsel.methods.lasso.path import Path, solution_at, usual_penalties
 from formsel.methods.lasso.penalty import GroupPenalty
-from formsel.methods.lasso.solver import Solver
+from formsel.methods.lasso.solver import EXACT, ROUGH, Solver
 from formsel.methods.lasso.tuning import Tuner
 from formsel.results.messages import Message
 from formsel.search.fit import Fit
@@ -61,9 +61,10 @@ class Lasso(SubsetMethod):
         assert sample is not None
         start = self._smallest(empty, space)
         prices = GroupPenalty.of(sample.standardised, space, self.alpha or 1.0)
-        solver, penalty, tuning = Solver(sample.loss(prices.basis), prices), self.penalty, None
+        solver = Solver(sample.loss(prices.basis), prices, EXACT)
+        penalty, tuning = self.penalty, None
         if penalty is None:
-            folds = Solver(sample.fold_losses(prices.basis), prices)
+            folds = Solver(sample.fold_losses(prices.basis), prices, ROUGH)
             tuning = Tuner(folds).tuned(usual_penalties(solver))
             penalty = float(tuning.penalties[tuning.chosen])
         path = Path(sample, solver, start, solution_at(solver, penalty), tuning)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from formsel.methods.lasso.solver import EXACT, ROUGH, Solver
+from formsel.methods.lasso.solver import Solver
 from formsel.methods.lasso.tuning import Tuning
 from formsel.search.fit import Fit
 from formsel.search.losses import Evaluation, Sample
@@ -43,8 +43,7 @@ def solution_at(solver: Solver, penalty: float) -> Solution:
         penalties = [*(each for each in strides if each > penalty), penalty]
 
     def solved(at: float) -> Solution:
-        tolerance = EXACT if is_limited or at == penalty else ROUGH
-        return Solution(at, solver.minimum(at, last.point, tolerance))
+        return Solution(at, solver.minimum(at, last.point, not is_limited and at != penalty))
 
     def fits(found: Solution) -> bool:
         return bool(solver.penalty.kept(found.point.beta).sum() <= space.max_terms)
@@ -87,7 +86,7 @@ class Path:
         penalties = penalties[penalties > self.chosen.penalty * (1 + 1e-12)][:100]
         found, point = [], self.solver.null
         for penalty in penalties[:: -(-len(penalties) // self._affordable) or 1].tolist():
-            point = self.solver.minimum(penalty, point, EXACT)
+            point = self.solver.minimum(penalty, point)
             found.append(Solution(penalty, point))
         return [*found, self.chosen]
 
@@ -132,7 +131,7 @@ class Path:
         ends = self.solver.penalty.lengths(np.vstack([high.point.beta, low.point.beta])) > 0
         if depth and low.penalty and np.count_nonzero(ends[0] != ends[1]) > 1:
             penalty = math.sqrt(high.penalty * low.penalty)
-            middle = Solution(penalty, self.solver.minimum(penalty, high.point, EXACT))
+            middle = Solution(penalty, self.solver.minimum(penalty, high.point))
             yield from self._between(high, middle, depth - 1)
             yield from self._between(middle, low, depth - 1)
         else:

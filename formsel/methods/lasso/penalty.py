@@ -27,6 +27,7 @@ class GroupPenalty:
     """The variables of its basis come in groups, one for each term and each constant."""
 
     space: Space
+    alpha: float
     basis: Basis
     widths: Ints
     terms: Ints
@@ -55,7 +56,7 @@ class GroupPenalty:
         # As glmnet scales its penalty factors, they add up to the number of columns.
         factors = is_free * widths[terms != _CONSTANT].sum() / max(widths[is_free].sum(), 1)
         ridge = (1 - alpha) * factors / columns.unit
-        return cls(space, basis, widths, terms, alpha * factors * np.sqrt(widths), ridge)
+        return cls(space, alpha, basis, widths, terms, alpha * factors * np.sqrt(widths), ridge)
 
     @cached_property
     def groups(self) -> Ints:

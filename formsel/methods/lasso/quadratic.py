@@ -63,7 +63,7 @@ class Prices:
         slope = gradient[inside] - (pull + self.ridge[own]) * beta[inside]
         step[inside] = np.linalg.solve(system, slope)
         inward = -np.add.reduceat(step * beta, starts) / safe * (self.lasso > 0)
-        reach = np.where(inward > 0, lengths / np.maximum(inward, 1e-300), np.inf)
+        reach = np.divide(lengths, inward, out=np.full(len(starts), np.inf), where=inward > 0)
         first = int(reach.argmin())
         for halvings in range(_MOST_HALVINGS):
             move = step * min(reach[first], 1) / 2**halvings

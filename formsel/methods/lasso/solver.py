@@ -1,5 +1,6 @@
 """Proximal Newton steps (Lee, Sun and Saunders 2014), taken by several losses in lockstep."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -22,14 +23,14 @@ _DAMPING = 1e-10
 
 
 class Solver:
-    def __init__(self, losses: Losses, penalty: GroupPenalty) -> None:
-        self.losses, self.penalty = losses, penalty
+    def __init__(self, losses: Losses, penalty: GroupPenalty, tolerance: float) -> None:
+        self.losses, self.penalty, self._tolerance = losses, penalty, tolerance
         self.evaluations = 0
 
     @cached_property
     def null(self) -> Evaluation:
         """The fit of what has no penalty."""
-        return self._minimum(0.0, self._start, EXACT, self.penalty.lasso == 0)
+        return self._minimum(0.0, self._start, self._tolerance, self.penalty.lasso == 0)
 
     @cached_property
     def highest(self) -> float:
@@ -38,9 +39,10 @@ class Solver:
         lengths = np.where(lengths > 100 * self._noise, lengths, 0)
         return float((lengths[:, lasso > 0] / lasso[lasso > 0]).max(initial=0))
 
-    def minimum(self, penalty: float, near: Evaluation, tolerance: float) -> Evaluation:
+    def minimum(self, penalty: float, near: Evaluation, is_rough: bool = False) -> Evaluation:
         if penalty >= self.highest:
             return self.null
+        tolerance = ROUGH if is_rough else self._tolerance
         return self._minimum(penalty, near, tolerance, np.ones(len(self.penalty.lasso), bool))
 
     def refitted(self, near: Evaluation, kept: Mask) -> Evaluation:
@@ -79,14 +81,19 @@ class Solver:
     def _start(self) -> Evaluation:
         return self._at(self.losses.start)
 
+    def standard_error(self, point: Evaluation) -> float:
+        """Gives roughly that of a gradient, which is the penalty at which noise starts to enter."""
+        return math.sqrt(2 * point.loss.max() * self._information / self.losses.rows)
+
+    @cached_property
+    def _information(self) -> float:
+        last = np.arange(self._start.beta.shape[1])[-1:]
+        return float(self._start.curvature(last).max(initial=0))
+
     @cached_property
     def _noise(self) -> float:
         """A gradient that rounding alone could give."""
-        start = self._start
-        last = np.arange(start.beta.shape[1])[-1:]
-        return _ROUNDING * float(
-            np.sqrt(2 * start.loss.max() * start.curvature(last).max(initial=0))
-        )
+        return _ROUNDING * math.sqrt(2 * self._start.loss.max() * self._information)
 
     def _at(self, beta: Floats) -> Evaluation:
         self.evaluations += 1
@@ -97,15 +104,14 @@ class Solver:
     ) -> Evaluation:
         prices, before = self.penalty, np.inf
         lasso, ridge = penalty * prices.lasso, penalty * prices.ridge
-        slack = max(
-            tolerance * lasso.max(initial=0) / np.sqrt(prices.widths.max(initial=1)), self._noise
-        )
 
         def objective(each: Evaluation) -> Floats:
             return each.loss + penalty * prices(each.beta)
 
         is_stalled = False
         for _ in range(_MOST_STEPS):
+            scale = penalty * prices.alpha or self.standard_error(point)
+            slack = max(tolerance * scale, self._noise)
             worst = prices.violations(point.beta, point.gradient, penalty)[:, allowed].max(
                 initial=0
             )

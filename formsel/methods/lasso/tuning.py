@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from formsel.methods.lasso.solver import ROUGH, Solver
+from formsel.methods.lasso.solver import Solver
 from formsel.support.arrays import Floats
 from formsel.support.caching import cached_property
 
 _TIE = 1e-12  # of the error with no terms
 _MORE_TERMS, _MORE_STEPS = 10, 5
+_SLIGHT, _NEGLIGIBLE = 0.3, 0.01  # penalties, in standard errors of a gradient
 _OVERHEAD = 3e-4
 
 
@@ -44,7 +45,7 @@ class Tuner:
         kept, is_done = prices.kept(point.beta), np.zeros(len(point.beta), dtype=bool)
         errors, sizes = [point.held_out], [kept.sum(axis=1).mean()]
         for penalty in penalties[1:].tolist():
-            point = solver.minimum(penalty, point, ROUGH)
+            point = solver.minimum(penalty, point)
             now = prices.kept(point.beta)
             is_over = now.sum(axis=1) > most
             if is_over.any():
@@ -60,14 +61,16 @@ class Tuner:
             is_final = (is_done | (width == point.beta.shape[1])).all()
             if is_final and not is_new.any() and (errors[-1] == errors[-_MORE_STEPS:][0]).all():
                 break
-            if self._is_past_the_best(np.sum(errors, axis=1), sizes):
+            error = solver.standard_error(point) / prices.alpha
+            totals, is_slight = np.sum(errors, axis=1), penalty < _SLIGHT * error
+            if penalty < _NEGLIGIBLE * error or self._is_past_the_best(totals, sizes, is_slight):
                 break
         return self._summary(penalties[: len(errors)], np.array(sizes), np.array(errors))
 
-    def _is_past_the_best(self, totals: Floats, sizes: list[float]) -> bool:
+    def _is_past_the_best(self, totals: Floats, sizes: list[float], is_slight: bool) -> bool:
         """Terms that help only together enter late, but then the full model shows their gain."""
         best = int(totals.argmin())
-        has_grown = sizes[-1] >= sizes[best] + max(_MORE_TERMS, sizes[best] / 2)
+        has_grown = is_slight or sizes[-1] >= sizes[best] + max(_MORE_TERMS, sizes[best] / 2)
         return has_grown and len(sizes) - best > _MORE_STEPS and totals[best] <= self._full_error
 
     @cached_property

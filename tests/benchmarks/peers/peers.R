@@ -92,6 +92,15 @@ peers <- list(
       list(rmse = sqrt(mean(misses^2)))
     }
   },
+  cv.glmnet = function(family, penalty) {
+    need("glmnet")
+    x <- as.matrix(table[names(table) != "y"])
+    slopes <- glmnet::glmnet(x, table$y, family, lambda = penalty, thresh = 1e-14)$beta
+    function() {
+      glmnet::cv.glmnet(x, table$y, family = family)
+      list(kept = I(colnames(x)[slopes[, 1] != 0]))
+    }
+  },
   lmSubsets = function(score) {
     need("lmSubsets")
     function() list(deviance = deviance(lmSubsets::lmSelect(y ~ ., table, penalty = penalty(score))))
