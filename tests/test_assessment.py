@@ -361,6 +361,7 @@ def test_compare_runs_every_method():
         "forward",
         "bidirectional",
         "all_possible",
+        "lasso",
         "auto",
     ]
     alone = formsel.select("y ~ . | forward(enter=0.15)", frame)
@@ -374,5 +375,5 @@ def test_compare_runs_every_method():
 
 def test_compare_says_why_a_method_could_not_run():
     compared = formsel.compare("y ~ .", noise(15, 20).assign(y=lambda f: f.y + 5 * f.x1))
-    assert list(compared.fits) == ["forward", "bidirectional", "auto"]
+    assert list(compared.fits) == ["forward", "bidirectional", "lasso", "auto"]
     assert "too few rows" in compared.methods.note["backward"]

@@ -18,6 +18,9 @@ from formsel.support.arrays import Floats, Ints, Mask
 from formsel.support.caching import cached_property
 from formsel.support.linalg import new_directions
 
+Block = tuple[Ints, Floats]
+"""The columns that make a term's variables, and a row of weights on them for each variable."""
+
 _CONSTANT = -1
 _LEAST_SPREAD = 1e-6
 
@@ -40,6 +43,8 @@ class GroupPenalty:
     def of(cls, columns: Standardised, space: Space, alpha: float) -> Self:
         starts = np.searchsorted(columns.owners, np.arange(len(space) + 1))
         blocks = [_whitened(columns, starts, at, parts) for at, parts in enumerate(space.margins)]
+        if alpha == 1:
+            blocks = _without_copies(blocks, columns, space.forced)
         count = len(columns.owners)
         blocks += [(np.array([count + at]), np.ones((1, 1))) for at in range(columns.constants)]
         widths = np.array([len(block) for _, block in blocks], dtype=np.intp)
@@ -109,10 +114,18 @@ class GroupPenalty:
         return beta
 
 
-def _whitened(
-    columns: Standardised, starts: Ints, term: int, margins: Sequence[int]
-) -> tuple[Ints, Floats]:
-    """Gives the columns that make the term's variables, and a row of weights for each variable."""
+def _without_copies(blocks: list[Block], columns: Standardised, forced: Mask) -> list[Block]:
+    """The lasso cannot tell terms of one span apart, so the first of them stands for all."""
+    probes = columns.root.T @ np.random.default_rng(0).standard_normal((len(columns.root), 3))
+    seen, found = set(), []
+    for (used, block), is_forced in zip(blocks, forced, strict=True):
+        signature = np.square(block @ probes[used]).sum(axis=0).round(8).tobytes()
+        found.append((used, block if is_forced or signature not in seen else block[:0]))
+        seen.add(signature)
+    return found
+
+
+def _whitened(columns: Standardised, starts: Ints, term: int, margins: Sequence[int]) -> Block:
     own = np.arange(starts[term], starts[term + 1])
     if len(own) == 1 and not margins:
         spread, varies = columns.spreads[own[0]], columns.root[:, own[0]].any()

@@ -34,7 +34,7 @@ def settles(
             for at in range(start, end):
                 pull = bound * beta[at] + gradient[at]
                 squares += pull * pull
-            # The margin keeps out the copy of a column that is in, whose pull equals its price.
+            # The margin keeps out a group whose pull equals its price but for rounding.
             if math.sqrt(squares) > lasso[group] * (1 + 1e-11):
                 shrink = (1 - lasso[group] / math.sqrt(squares)) / (bound + ridge[group])
             for at in range(start, end):

@@ -12,7 +12,7 @@ from formsel.methods.lasso.solver import Solver
 from formsel.support.arrays import Floats
 from formsel.support.caching import cached_property
 
-_TIE = 1e-12  # of the error with no terms
+_TIE = 3e-14  # of the error with no terms
 _MORE_TERMS, _MORE_STEPS = 10, 5
 _SLIGHT, _NEGLIGIBLE = 0.3, 0.01  # penalties, in standard errors of a gradient
 _OVERHEAD = 3e-4
