@@ -158,7 +158,7 @@ def test_more_columns_than_rows(monkeypatch):
     frame = signal(50, 120)
     fit = formsel.select("y ~ . | lasso()", frame, folds=3)
     assert {"x1", "x2"} <= set(fit.kept) and len(fit.kept) < 10
-    with pytest.raises(formsel.FitError, match="fit the 50 rows exactly. Give a higher penalty="):
+    with pytest.raises(formsel.FitError, match="Give a higher penalty="):
         formsel.select("y ~ . | lasso(0.01, 0.1)", frame)
     monkeypatch.setattr(penalised_rows, "_MOST_PRODUCTS", 0)
     by_rows = formsel.select("y ~ . | lasso()", frame, folds=3)
@@ -245,7 +245,7 @@ def test_every_output(tmp_path):
     assert all(x in method for x in ("elastic net (alpha 0.9)", "to 0.4.", "<svg", "Floor area"))
     with zipfile.ZipFile(fit.report(tmp_path / "r.docx")) as file:
         assert any(b"penalty was halved" in file.read(x) for x in file.namelist() if "chart" in x)
-    book = pd.read_excel(fit.report(tmp_path / "r.xlsx"), sheet_name="path")
+    book = pd.read_excel(fit.report(tmp_path / "r.xlsx"), "path", engine="openpyxl")
     assert_allclose(book.penalty, fit.path.penalty)
     loaded = formsel.load(fit.save(tmp_path / "m.json"))
     assert loaded.metrics["penalty"] == 0.4 and list(loaded.steps.term) == ["x1", "x2"]

@@ -1,6 +1,7 @@
 """The path of a penalised search, as plain tables. Each is empty after any other search."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,9 @@ from formsel.pipeline.model import INTERCEPT
 from formsel.pipeline.run import Run
 from formsel.pipeline.samples import WholeSample
 from formsel.results.results import Shrinkage
+from formsel.solvers.estimates import Estimates
+from formsel.solvers.fitting import Fitted
+from formsel.support.arrays import Ints
 
 
 def path_table(run: Run) -> pd.DataFrame:
@@ -48,12 +52,32 @@ def penalised_estimates(run: Run) -> pd.DataFrame:
     """Gives a row for each penalty, and a column for each of the candidates' coefficients."""
     if (path := run.search.path) is None:
         return pd.DataFrame(index=pd.Index([], dtype=float, name="penalty"))
+    estimates = [_estimates(run, path, each) for each in path.solutions]
+    slopes = np.array([each.slopes for each in estimates])
+    names = [each.name for each in run.training.spec.regressors]
+    table = pd.DataFrame(slopes, _penalties(path), names)
+    if run.training.spec.intercept:
+        at_zero = [each.linear(np.zeros(len(names))) for each in estimates]
+        table.insert(0, INTERCEPT, at_zero, allow_duplicates=True)
+    return table
+
+
+def shrunken_fit(run: Run) -> tuple[Fitted, Ints]:
+    """Gives the run's fit with the penalised estimates, and the columns that they belong to."""
+    path = run.search.path
+    assert path is not None and isinstance(path.sample, WholeSample)
+    estimates = _estimates(run, path, path.chosen)
+    fitted = replace(run.fitted, estimates=estimates, family=path.sample.rows.family)
+    return fitted, np.arange(len(estimates.centres))
+
+
+def _estimates(run: Run, path: Path, solution: Solution) -> Estimates:
+    """They have no covariance."""
     columns, count = path.sample.standardised, len(path.sample.standardised.owners)
-    beta = np.vstack([each.point.beta for each in path.solutions]) @ path.solver.penalty.basis
-    slopes = beta[:, :count] / columns.scales
-    intercepts = beta[:, count:] + columns.level - (slopes @ columns.centres)[:, None]
-    names = [INTERCEPT] * columns.constants + [each.name for each in run.training.spec.regressors]
-    return pd.DataFrame(np.hstack([intercepts, slopes]), _penalties(path), names)
+    (beta,) = solution.point.beta @ path.solver.penalty.basis
+    values = np.append(beta[count:] + columns.level, beta[:count] / columns.scales)
+    root = np.empty((len(values), 0))
+    return replace(run.model.estimates, centres=columns.centres, values=values, root=root)
 
 
 def shrinkage(run: Run) -> Shrinkage | None:

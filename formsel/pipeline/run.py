@@ -37,7 +37,6 @@ from formsel.solvers.estimates import Estimates
 from formsel.solvers.fitting import Fitted, empty_fit, final_fit
 from formsel.solvers.linear import LeastSquares, LinearFit
 from formsel.solvers.penalised import penalised_fit
-from formsel.solvers.penalised_rows import PenalisedRows
 from formsel.solvers.training import TrainingSample
 from formsel.support.arrays import Floats, Ints, Mask
 from formsel.support.caching import cached_property
@@ -176,7 +175,9 @@ def run_encoded(encoded: EncodedData) -> Run:
         return found
     # Dependence shows only in a fit's residuals. Folds that ignored it would favour too many terms.
     aware = allowing_for_dependence(found)
-    return aware if aware.study.splitter == found.study.splitter else _searched(aware.encoded)
+    if aware.study.splitter == found.study.splitter:
+        return aware
+    return _searched(replace(encoded, study=aware.study, block_sums=None))
 
 
 def _searched(encoded: EncodedData) -> Run:
@@ -239,11 +240,10 @@ def columns_of(problem: LeastSquares, encoded: EncodedData, terms: Mask) -> Ints
 
 
 def _sample(encoded: EncodedData) -> RowSample | LongSample:
-    study = encoded.study
-    rows = PenalisedRows(encoded.training, study.outcome.family)
+    study, training = encoded.study, encoded.training
     if study.rows.is_long:
-        return LongSample(study, rows, partial(_blocks_at_full_model, encoded))
-    return RowSample(study, rows, lambda: encoded.preprocessor(study.rows.drawn), slice(None))
+        return LongSample(study, training, partial(_blocks_at_full_model, encoded))
+    return RowSample(study, training, lambda: encoded.preprocessor(study.rows.drawn), slice(None))
 
 
 def _blocks_at_full_model(encoded: EncodedData, numbering: Numbering | None = None) -> Blocks:

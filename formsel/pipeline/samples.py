@@ -1,10 +1,11 @@
 """The rows of one search, as the methods that hold some out or put a penalty on them need them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from formsel.chunks.passes import Held
 from formsel.data.splitter import Folds, Split
 from formsel.errors import FitError
 from formsel.pipeline.blocks import Blocks
@@ -15,6 +16,7 @@ from formsel.solvers.held_out import HeldOutFit
 from formsel.solvers.linear import LeastSquares
 from formsel.solvers.losses import QuadraticLosses, moments_of
 from formsel.solvers.penalised_rows import PenalisedRows
+from formsel.solvers.training import TrainingSample
 from formsel.support.arrays import Floats, Mask
 from formsel.support.caching import cached_property
 
@@ -24,7 +26,11 @@ class WholeSample:
     """A sample whose loss is exact. Its subclasses hold rows out in their own ways."""
 
     study: Study
-    rows: PenalisedRows
+    training: TrainingSample
+
+    @cached_property
+    def rows(self) -> PenalisedRows:
+        return PenalisedRows(self.training, self.study.outcome.family)
 
     @property
     def standardised(self) -> Standardised:
@@ -39,6 +45,14 @@ class RowSample(WholeSample):
     make_batch: Callable[[], Batch]
     taken: Mask | slice
     """Which of the study's drawn rows these are."""
+
+    @cached_property
+    def rows(self) -> PenalisedRows:
+        """A short table is held even if it was streamed, since a path takes many passes."""
+        training = self.training
+        if not training.batches.is_held:
+            training = replace(training, batches=Held([self._batch]))
+        return PenalisedRows(training, self.study.outcome.family)
 
     def folds(self) -> list[HeldOutFit]:
         folds, family = self._dealt(), self.study.outcome.family
@@ -126,15 +140,9 @@ class BlockSample(SummarySample):
 
     blocks: Blocks
     counts: Floats
-    tilt: Floats | None = None
-    """What the blocks' gradient lacks of the true one, at the table's own penalised estimates."""
 
     def folds(self) -> list[HeldOutFit]:
         return self.blocks.folds(self.counts, self.study.splitter)
-
-    def loss(self, basis: Basis) -> QuadraticLosses:
-        loss = super().loss(basis)
-        return loss if self.tilt is None else loss.tilted(self.tilt)
 
     def fold_losses(self, basis: Basis) -> Losses:
         used = np.flatnonzero(self.counts * self.blocks.sums.repeats)

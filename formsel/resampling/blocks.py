@@ -1,5 +1,6 @@
 """Reruns on weighted sums of random blocks of rows, whose cost does not grow with the rows."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from formsel.data.splitter import Folds
 from formsel.methods.base import Search
 from formsel.pipeline.blocks import Blocks
 from formsel.pipeline.encoded import linear_of
+from formsel.pipeline.penalties import shrunken_fit
 from formsel.pipeline.run import columns_of, run
 from formsel.pipeline.samples import BlockSample
 from formsel.resampling.base import FoldPredictor, Predicted, Rerun, Reselection
@@ -22,12 +24,12 @@ from formsel.support.linalg import independent
 
 class BlockResampler(SubsetResampler):
     def bootstrap(self) -> Rerun:
-        blocks = self._blocks
+        blocks, search = self._blocks, self._searcher(self._blocks)
 
         def rerun(rng: np.random.Generator) -> Reselection:
             drawn = rng.choice(blocks.used, len(blocks.used))
             counts = 1.0 * np.bincount(drawn, None, blocks.numbering.blocks)
-            return self._summary(self._search(blocks, counts))
+            return self._summary(search(counts))
 
         return rerun
 
@@ -71,9 +73,10 @@ class BlockResampler(SubsetResampler):
             folds, numbering = study.splitter.of_periods(study.rows.drawn)
             blocks = whole.encoded.blocks(whole.fitted, whole.columns, numbering)
         plain, family = run(self.study.with_only(())).model, whole.model.family
+        search = self._searcher(blocks)
 
         def predict(train: Mask, test: Mask) -> Predicted:
-            fit, batch = self._search(blocks, 1.0 * train).end, drawn.batch.take(test)
+            fit, batch = search(1.0 * train).end, drawn.batch.take(test)
             assert isinstance(fit, LinearFit)
             columns = columns_of(fit.likelihood, whole.encoded, fit.terms)
             estimates, _ = least_squares_estimates(fit.likelihood, columns)
@@ -102,22 +105,17 @@ class BlockResampler(SubsetResampler):
     def _blocks(self) -> Blocks:
         return self.run.encoded.blocks(self.run.fitted, self.run.columns)
 
-    def _search(self, blocks: Blocks, counts: Floats) -> Search:
-        """Each block is taken as many times as `counts` says."""
-        sample = replace(self._sample(blocks, counts), tilt=self._tilt)
-        return self.method.run(sample.problem.empty(), self.study.space, sample)
+    def _searcher(self, blocks: Blocks) -> Callable[[Floats], Search]:
+        """Gives the search on these blocks, each taken as many times as its argument says."""
+        run, path, steering = self.run, self.search.path, blocks
+        if path is not None and path.tuning is None and not run.model.family.is_least_squares:
+            # A given penalty may hold the estimates far from the refit, and there terms are chosen.
+            steering = run.encoded.blocks(*shrunken_fit(run), blocks.numbering)
 
-    def _sample(self, blocks: Blocks, counts: Floats) -> BlockSample:
-        return BlockSample(
-            self.run.study, blocks.problem(counts), self._standardised, blocks, counts
-        )
+        def search(counts: Floats) -> Search:
+            problem = blocks.problem(counts)
+            own = problem if steering is blocks else steering.problem(counts)
+            sample = BlockSample(run.study, own, self._standardised, steering, counts)
+            return self.method.run(problem.empty(), self.study.space, sample)
 
-    @cached_property
-    def _tilt(self) -> Floats | None:
-        """A given penalty may hold the estimates far from where the scoring step was taken."""
-        path = self.search.path
-        if path is None or path.tuning is not None or self.run.model.family.is_least_squares:
-            return None
-        whole = self._sample(self._blocks, np.ones(self._blocks.numbering.blocks))
-        exact = path.chosen.point
-        return exact.gradient - whole.loss(path.solver.penalty.basis).at(exact.beta).gradient
+        return search

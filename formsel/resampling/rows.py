@@ -15,7 +15,6 @@ from formsel.resampling.base import (
 from formsel.resampling.subsets import SubsetResampler
 from formsel.solvers.batch import Batch
 from formsel.solvers.fitting import empty_fit
-from formsel.solvers.penalised_rows import PenalisedRows
 from formsel.solvers.training import TrainingSample
 from formsel.support.arrays import Mask
 from formsel.support.caching import cached_property
@@ -57,5 +56,5 @@ class RowResampler(SubsetResampler):
             TrainingSample.of_batch(batch, summary.is_clear_cut),
             study.outcome.family,
         )
-        sample = RowSample(self.run.study, PenalisedRows(training, family), lambda: batch, taken)
+        sample = RowSample(self.run.study, training, lambda: batch, taken)
         return self._summary(self.method.run(empty_fit(training, family), study.space, sample))

@@ -95,14 +95,6 @@ class QuadraticLosses:
             held_out = (self.judged @ misses * misses).sum(axis=(1, 2)).clip(0)
         return Evaluation(beta, loss, held_out, slopes[:, :-1, 0], self._curvature)
 
-    def tilted(self, shift: Floats) -> Self:
-        """Adds to every gradient."""
-        fitted = self.fitted.copy()
-        fitted[:, -1, :-1] += shift
-        fitted[:, :-1, -1] += shift
-        fitted[:, -1, -1] *= 2  # a constant, which keeps the loss positive
-        return replace(self, fitted=fitted)
-
     def thinned(self, folds: int, rng: np.random.Generator) -> Self:
         """Makes folds of one loss that has no rows, as many rows with normal errors would give.
 
@@ -111,13 +103,12 @@ class QuadraticLosses:
         (whole,) = self.fitted
         squares, axes = np.linalg.eigh(whole[:-1, :-1])
         root = (axes * np.sqrt(squares.clip(0))) @ axes.T
-        left = whole[-1, -1] - np.linalg.lstsq(root, whole[-1, :-1], 1e-6)[0] ** 2 @ np.ones(
-            len(root)
-        )
-        noise = rng.standard_normal((folds, len(root))) @ root
-        noise = (noise - noise.mean(axis=0)) * math.sqrt(max(left, 0) * folds / self.rows)
-        copies = replace(self, fitted=np.repeat(self.fitted, folds, axis=0))
-        fitted, judged = copies.tilted(-noise / (folds - 1)).fitted, copies.tilted(noise).fitted
+        explained = np.square(np.linalg.lstsq(root, whole[-1, :-1], 1e-6)[0]).sum()
+        spread = math.sqrt(max(whole[-1, -1] - explained, 0) * folds / self.rows)
+        noise = rng.standard_normal((folds, len(root))) @ root * spread
+        shifts = np.zeros((folds, *whole.shape))
+        shifts[:, -1, :-1] = shifts[:, :-1, -1] = noise - noise.mean(axis=0)
+        fitted, judged = whole - shifts / (folds - 1), whole + shifts
         return replace(self, fitted=fitted, judged=judged, held_out_weights=np.ones(folds))
 
     def _curvature(self, used: Ints) -> Floats:

@@ -42,7 +42,7 @@ class PenalisedRows:
 
     def loss(self, basis: Basis) -> Losses:
         problem, columns = self.training.least_squares, self.standardised
-        if self.family.is_least_squares and (self._is_narrow or not self.training.batches.is_held):
+        if self.family.is_least_squares and self._is_narrow:
             return QuadraticLosses.of(columns, basis, [(moments_of(problem), None)], problem.rows)
         batches = self.training.batches.split(lambda each: each.slices(_PART_CELLS))
         chunks = batches.map(partial(Variables, columns, basis, self.family))
