@@ -101,7 +101,9 @@ def test_an_interaction_brings_its_margins_whatever_the_coding():
     fit = formsel.select(formula, frame)
     assert path_of(fit)[-1] == ("enter", "a:g") and fit.kept == ["a", "g", "a:g"]
     recoded = frame.assign(a=frame.a * 1.8 + 32, g=frame.g.replace({"p": "z"}))
-    pd.testing.assert_frame_equal(formsel.select(formula, recoded).path, fit.path)
+    other = formsel.select("y ~ h + b + g * a | lasso(0.15)", recoded)
+    pd.testing.assert_frame_equal(other.path, fit.path)
+    assert path_of(other) == path_of(fit)
 
 
 def held_out_deviance(frame, terms, train, test, family):

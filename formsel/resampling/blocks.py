@@ -109,7 +109,7 @@ class BlockResampler(SubsetResampler):
         """Gives the search on these blocks, each taken as many times as its argument says."""
         run, path, steering = self.run, self.search.path, blocks
         if path is not None and path.tuning is None and not run.model.family.is_least_squares:
-            # A given penalty may hold the estimates far from the refit, and there terms are chosen.
+            # Terms are chosen at the penalised estimates, which may lie far from the refit.
             steering = run.encoded.blocks(*shrunken_fit(run), blocks.numbering)
 
         def search(counts: Floats) -> Search:

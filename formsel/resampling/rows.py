@@ -52,9 +52,7 @@ class RowResampler(SubsetResampler):
 
     def _search(self, batch: Batch, taken: Mask | slice) -> Reselection:
         study, summary = self.study, self.run.training.least_squares.summary
-        training, family = (
-            TrainingSample.of_batch(batch, summary.is_clear_cut),
-            study.outcome.family,
-        )
+        training = TrainingSample.of_batch(batch, summary.is_clear_cut)
+        empty = empty_fit(training, study.outcome.family)
         sample = RowSample(self.run.study, training, lambda: batch, taken)
-        return self._summary(self.method.run(empty_fit(training, family), study.space, sample))
+        return self._summary(self.method.run(empty, study.space, sample))

@@ -97,13 +97,9 @@ class Path:
         depth = _BISECTIONS if self._affordable > _FEWEST_POINTS else 0
         pairs = pairwise(self.solutions)
         for penalty, point in (each for two in pairs for each in self._between(*two, depth)):
-            kept, lengths = prices.kept(point.beta)[0], np.zeros(len(prices.space) + 1)
-            lengths[prices.terms] = prices.lengths(point.beta)[0]
-            entrants = np.flatnonzero(kept & ~fit.terms)
-            entrants = entrants[np.argsort(-lengths[entrants], kind="stable")].tolist()
-            order = [each for term in entrants for each in (*prices.space.margins[term], term)]
+            kept = prices.kept(point.beta)[0]
             leavers = np.flatnonzero(fit.terms & ~kept)[::-1].tolist()
-            for term in dict.fromkeys([*leavers, *(each for each in order if each in entrants)]):
+            for term in [*leavers, *self._entrants(point, kept & ~fit.terms)]:
                 fit = fit.toggle(term)
                 move = Move(term, bool(kept[term]), fit.deviance, fit.rank, None, None)
                 found.append((penalty, move))
@@ -118,13 +114,19 @@ class Path:
         solver, prices, point = self.solver, self.solver.penalty, self.chosen.point
         refitted = point.beta + solver.newton_step(point, prices.variables(self.kept[None]))
         left = np.bincount(prices.groups, (point.beta * refitted)[0])
-        shares = np.ones(len(prices.space) + 1)
-        shares[prices.terms] = 1 - left / np.maximum(prices.lengths(refitted)[0] ** 2, 1e-300)
-        return shares[:-1].clip(0, 1)
+        left = left / np.maximum(prices.lengths(refitted)[0] ** 2, 1e-300)
+        return (1 - prices.by_term(left)).clip(0, 1)
 
     @property
     def _affordable(self) -> int:
         return max(int(_WORK / self.solver.losses.effort), _FEWEST_POINTS)
+
+    def _entrants(self, point: Evaluation, is_new: Mask) -> list[int]:
+        """Puts margins before their interactions, and otherwise the strongest first."""
+        prices, margins = self.solver.penalty, self.solver.penalty.space.margins
+        size, pull = (prices.by_term(prices.lengths(x)[0]) for x in (point.beta, point.gradient))
+        terms = np.flatnonzero(is_new).tolist()
+        return sorted(terms, key=lambda term: (len(margins[term]), -size[term], -pull[term]))
 
     def _between(self, high: Solution, low: Solution, depth: int) -> Iterator[Solution]:
         """Gives `low`, after enough solutions above it to put its changes in order."""

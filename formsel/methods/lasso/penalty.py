@@ -99,6 +99,10 @@ class GroupPenalty:
             kept[rows, parts[edges]] = True
         return np.asarray(kept[:, :-1] | self.space.forced)
 
+    def by_term(self, values: Floats) -> Floats:
+        """Takes a value for each group. A term that has no group gets 0."""
+        return np.bincount(self.terms + 1, values, len(self.space) + 1)[1:].astype(float)
+
     def variables(self, kept: Mask) -> Mask:
         """Marks the variables of these terms, and the constants."""
         owners = self.terms[self.groups]
