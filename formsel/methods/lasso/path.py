@@ -17,7 +17,7 @@ from formsel.support.arrays import Floats, Mask
 from formsel.support.caching import cached_property
 
 _STRIDE = 0.6  # from one penalty to the next, where those on the way are of no interest
-_BISECTIONS = 12
+_BISECTIONS, _USUAL_STEPS = 12, 10
 _WORK, _FEWEST_POINTS = 1.0, 10
 
 
@@ -76,8 +76,7 @@ class Path:
     @property
     def work(self) -> float:
         """Roughly the seconds that a rerun takes, from counts and sizes alone."""
-        own = 10 * (self.solver.losses.effort + 3e-4)
-        return own + (self.tuning.work if self.tuning else 0)
+        return _USUAL_STEPS * self.solver.effort + (self.tuning.work if self.tuning else 0)
 
     @cached_property
     def solutions(self) -> list[Solution]:

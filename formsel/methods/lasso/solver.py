@@ -19,13 +19,18 @@ _MOST_STEPS, _MOST_HALVINGS = 200, 50
 _ROUNDING = 1e-13
 _LIKELY = 0.9  # of its price; a group with such a gradient may be drawn in by the others' moves
 _REFIT_STEPS, _REFIT_GAIN = 4, 0.1
-_DAMPING = 1e-10
+_DAMPING = 1e-10  # of the curvature, so that aliased columns still give a step
+_OVERHEAD = 3e-4
 
 
 class Solver:
+    """Minimises each loss plus a multiple of the penalty, from a nearby solution."""
+
     def __init__(self, losses: Losses, penalty: GroupPenalty, tolerance: float) -> None:
         self.losses, self.penalty, self._tolerance = losses, penalty, tolerance
         self.evaluations = 0
+        self.effort = losses.effort + _OVERHEAD
+        """Roughly the seconds that an evaluation and its step take."""
 
     @cached_property
     def null(self) -> Evaluation:
@@ -57,10 +62,8 @@ class Solver:
             step = self.newton_step(point, inside)
             gain = (step * point.gradient).sum(axis=1)
             point = self._moved(point, step, lambda each: each.loss)
-            if (
-                self.losses.is_quadratic
-                or (gain * self.losses.rows < _REFIT_GAIN * point.loss).all()
-            ):
+            is_slight = gain * self.losses.rows < _REFIT_GAIN * point.loss
+            if self.losses.is_quadratic or is_slight.all():
                 break
         return point
 
@@ -77,13 +80,13 @@ class Solver:
             step[:, used] = np.linalg.solve(curvature, slope[:, :, None])[:, :, 0]
         return step
 
-    @cached_property
-    def _start(self) -> Evaluation:
-        return self._at(self.losses.start)
-
     def standard_error(self, point: Evaluation) -> float:
         """Gives roughly that of a gradient, which is the penalty at which noise starts to enter."""
         return math.sqrt(2 * point.loss.max() * self._information / self.losses.rows)
+
+    @cached_property
+    def _start(self) -> Evaluation:
+        return self._at(self.losses.start)
 
     @cached_property
     def _information(self) -> float:
@@ -102,35 +105,40 @@ class Solver:
     def _minimum(
         self, penalty: float, point: Evaluation, tolerance: float, allowed: Mask
     ) -> Evaluation:
-        prices, before = self.penalty, np.inf
-        lasso, ridge = penalty * prices.lasso, penalty * prices.ridge
+        prices, before, is_stalled = self.penalty, np.inf, False
 
         def objective(each: Evaluation) -> Floats:
             return each.loss + penalty * prices(each.beta)
 
-        is_stalled = False
         for _ in range(_MOST_STEPS):
             scale = penalty * prices.alpha or self.standard_error(point)
             slack = max(tolerance * scale, self._noise)
-            worst = prices.violations(point.beta, point.gradient, penalty)[:, allowed].max(
-                initial=0
-            )
+            violations = prices.violations(point.beta, point.gradient, penalty)
+            worst = violations[:, allowed].max(initial=0)
             if worst <= slack or (is_stalled and worst > before / 2):
                 return point
-            is_likely = prices.lengths(point.gradient) >= _LIKELY * lasso
-            working = allowed & (is_likely | (prices.lengths(point.beta) > 0)).any(axis=0)
-            used, step = np.flatnonzero(working[prices.groups]), np.zeros_like(point.beta)
-            beta = point.beta.take(used, axis=1)
-            step[:, used] = -beta + Prices(
-                prices.widths[working], lasso[working], ridge[working]
-            ).minimum(point.curvature(used), point.gradient.take(used, axis=1), beta, slack / 10)
             old, before = objective(point), worst
+            step = self._proximal_step(penalty, point, allowed, slack / 10)
             point = self._moved(point, step, objective)
             is_stalled = bool((objective(point) >= old * (1 - _ROUNDING)).all())
         raise FitError(
             f"The lasso has not settled at a penalty of {penalty:.3g}. Look for extreme values in "
             "the response, the offset or the predictors, or try the family's default link."
         )
+
+    def _proximal_step(
+        self, penalty: float, point: Evaluation, allowed: Mask, slack: float
+    ) -> Floats:
+        """Moves only the groups that are in or nearly so, which keeps a wide problem small."""
+        whole = self.penalty
+        lasso, ridge = penalty * whole.lasso, penalty * whole.ridge
+        is_likely = whole.lengths(point.gradient) >= _LIKELY * lasso
+        working = allowed & (is_likely | (whole.lengths(point.beta) > 0)).any(axis=0)
+        prices = Prices(whole.widths[working], lasso[working], ridge[working])
+        used, step = np.flatnonzero(working[whole.groups]), np.zeros_like(point.beta)
+        beta, gradient = point.beta.take(used, axis=1), point.gradient.take(used, axis=1)
+        step[:, used] = prices.minimum(point.curvature(used), gradient, beta, slack) - beta
+        return step
 
     def _moved(
         self, point: Evaluation, step: Floats, objective: Callable[[Evaluation], Floats]

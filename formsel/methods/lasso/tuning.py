@@ -15,7 +15,6 @@ from formsel.support.caching import cached_property
 _TIE = 3e-14  # of the error with no terms
 _MORE_TERMS, _MORE_STEPS = 10, 5
 _SLIGHT, _NEGLIGIBLE = 0.3, 0.01  # penalties, in standard errors of a gradient
-_OVERHEAD = 3e-4
 
 
 class Tuning(NamedTuple):
@@ -86,11 +85,12 @@ class Tuner:
         means = errors.sum(axis=1) / weights.sum()
         with np.errstate(all="ignore"):
             squares = np.square(errors / weights - means[:, None]) @ weights / weights.sum()
-        first = last = int((means <= means.min() + _TIE * means[0]).argmax())
+        tie = _TIE * np.nan_to_num(means[0], posinf=0)
+        first = last = int((means <= means.min() + tie).argmax())
         # Over a stretch of penalties no fold changes, and its middle is the safest for all rows.
         while first and last + 1 < len(means) and means[last + 1] == means[first]:
             last += 1
         std_errors = np.sqrt(squares / max(len(weights) - 1, 1))
-        work = solver.evaluations * (solver.losses.effort + _OVERHEAD)
+        work = solver.evaluations * solver.effort
         chosen, is_quadratic = (first + last + 1) // 2, solver.losses.is_quadratic
         return Tuning(penalties, sizes, means, std_errors, chosen, work, is_quadratic)
