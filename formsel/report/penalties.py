@@ -1,6 +1,7 @@
 """The charts of a penalised search: its path, and the error by which its penalty was chosen."""
 
 from functools import partial
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,8 @@ from formsel.report.vocabulary import Vocabulary
 from formsel.results.results import Shrinkage
 from formsel.support.arrays import Floats
 
-_MOST_LINES = 8
-_COLOURS = (0, 2, 3, 1)
+_STYLES: tuple[Literal["line", "dashed"], ...] = ("line", "dashed")
+_LOOKS = [(colour, style) for style in _STYLES for colour in (0, 2, 3, 1)]
 
 
 def path_chart(path: Shrinkage, words: Vocabulary) -> LineChart | None:
@@ -21,11 +22,11 @@ def path_chart(path: Shrinkage, words: Vocabulary) -> LineChart | None:
     if is_shown.sum() < 2 or not path.subjects:
         return None
     sizes, x = path.sizes[is_shown], _halvings(path.penalties[is_shown], words)
-    order = np.argsort(-np.abs(sizes).max(axis=0), kind="stable")[:_MOST_LINES].tolist()
+    order = np.argsort(-np.abs(sizes).max(axis=0), kind="stable")[: len(_LOOKS)].tolist()
     names = [path.labels[at] or capitalised(words.labels(path.subjects[at])) for at in order]
     series = [
-        Series(x.values, sizes[:, at], name, _COLOURS[place % len(_COLOURS)])
-        for place, (at, name) in enumerate(zip(order, names, strict=True))
+        Series(x.values, sizes[:, at], name, *look)
+        for at, name, look in zip(order, names, _LOOKS, strict=False)
     ]
     caption = words.say("charts.path")
     if hidden := len(path.subjects) - len(order):
