@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 import formsel
+from formsel.report import pairs
 from formsel.report.charts.kinds import BarChart, LineChart
-from tests.reports import FORBIDDEN, RIGHT, shop, told
+from tests.reports import FORBIDDEN, RIGHT, shop, told, words_of
 from tests.samples import public, with_outcome
 
 NUMBER = re.compile(r"(?<![\w.:])−?\d[\d,]*(?:\.\d+)?(?:e−\d+)?(?![\w:])")
@@ -129,6 +130,7 @@ def test_a_pair_quotes_the_slices_that_show_it():
     for hour, contrast in effect.moderated:
         off, on = (fit.predict(frame.assign(hour=hour, workday=x)).mean() for x in (False, True))
         assert contrast.difference.estimate == pytest.approx(on - off)
+        assert holds(pairs.finding(effect, words_of(fit), "").detail, [off, on])
 
 
 def test_money_comes_from_the_two_predictions():
@@ -144,8 +146,8 @@ def test_only_combinations_that_occur_are_compared():
     rng = np.random.default_rng(0)
     days = pd.date_range("2024-01-01", periods=1400)
     frame = pd.DataFrame({"weekday": days.day_name()})
-    frame["workday"] = (days.dayofweek < 5) & (rng.random(1400) < 0.9)
-    frame["y"] = 10 * frame.workday + 3 * (days.dayofweek == 5) + rng.standard_normal(1400)
+    frame["workday"] = (days.day_of_week < 5) & (rng.random(1400) < 0.9)
+    frame["y"] = 10 * frame.workday + 3 * (days.day_of_week == 5) + rng.standard_normal(1400)
     fit = formsel.select("y ~ weekday + workday | all_in()", frame, resamples=1, dependence=False)
     levels = next(x.levels for x, _, _ in told(fit) if x.variable.name == "weekday")
     assert all(level.difference.after < 5 for level in levels if level.label == "Saturday")
