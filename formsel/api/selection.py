@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from formsel.api.penalties import Penalties
 from formsel.api.predictor import Predictor
 from formsel.api.printout import row_lines, selection_text
 from formsel.api.questions import Questions, focus_table, segments_table
@@ -121,7 +122,7 @@ def _run_from(plan: Plan, source: Dataset, options: Options) -> Run:
     return run(require_candidates(prepare(plan, source, options)))
 
 
-class Selection(Predictor, Questions):
+class Selection(Predictor, Questions, Penalties):
     """The result of `select`: the chosen model, and how far it can be trusted.
 
     Each table is computed on first use. docs/api.md lists their columns.
@@ -173,8 +174,9 @@ class Selection(Predictor, Questions):
         return Vocabulary.of(self._analysis.overview, self._evidence.styles, options)
 
     @cached_property
+    @one_blas_thread()
     def steps(self) -> pd.DataFrame:
-        """The moves of a stepwise search, in order.
+        """The moves of a stepwise search or of the lasso's path, in order.
 
         Examples
         --------
@@ -200,6 +202,7 @@ class Selection(Predictor, Questions):
         return shapes(self.model, self._run.term_df)
 
     @cached_property
+    @one_blas_thread()
     def metrics(self) -> dict[str, Any]:
         """The measures of fit on the fitted rows, by name.
 
@@ -521,6 +524,8 @@ class Selection(Predictor, Questions):
             "focus": focus_table(analysis.bridge),
             "segments": segments_table(analysis.segments, words),
             "gains": self.gains,
+            "path": self.path,
+            "tuning": self.tuning,
         }
         tables |= {name: table for name, table in answers.items() if len(table)}
         return tables | {"top": self.top, "by size": self.by_size} if len(self.top) else tables
@@ -585,6 +590,7 @@ class Selection(Predictor, Questions):
     def __repr__(self) -> str:
         return selection_text(self._run)
 
+    @one_blas_thread()
     def _repr_html_(self) -> str:
         from formsel.report.templating import render
 

@@ -1,7 +1,7 @@
 """Reruns on weighted sums of random blocks of rows, whose cost does not grow with the rows."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -9,7 +9,9 @@ from formsel.data.splitter import Folds
 from formsel.methods.base import Search
 from formsel.pipeline.blocks import Blocks
 from formsel.pipeline.encoded import linear_of
+from formsel.pipeline.penalties import shrunken_fit
 from formsel.pipeline.run import columns_of, run
+from formsel.pipeline.samples import BlockSample
 from formsel.resampling.base import FoldPredictor, Predicted, Rerun, Reselection
 from formsel.resampling.subsets import SubsetResampler
 from formsel.results.messages import Message
@@ -22,12 +24,12 @@ from formsel.support.linalg import independent
 
 class BlockResampler(SubsetResampler):
     def bootstrap(self) -> Rerun:
-        blocks = self._blocks
+        blocks, search = self._blocks, self._searcher(self._blocks)
 
         def rerun(rng: np.random.Generator) -> Reselection:
             drawn = rng.choice(blocks.used, len(blocks.used))
             counts = 1.0 * np.bincount(drawn, None, blocks.numbering.blocks)
-            return self._summary(self._search(blocks, counts))
+            return self._summary(search(counts))
 
         return rerun
 
@@ -71,9 +73,10 @@ class BlockResampler(SubsetResampler):
             folds, numbering = study.splitter.of_periods(study.rows.drawn)
             blocks = whole.encoded.blocks(whole.fitted, whole.columns, numbering)
         plain, family = run(self.study.with_only(())).model, whole.model.family
+        search = self._searcher(blocks)
 
         def predict(train: Mask, test: Mask) -> Predicted:
-            fit, batch = self._search(blocks, 1.0 * train).end, drawn.batch.take(test)
+            fit, batch = search(1.0 * train).end, drawn.batch.take(test)
             assert isinstance(fit, LinearFit)
             columns = columns_of(fit.likelihood, whole.encoded, fit.terms)
             estimates, _ = least_squares_estimates(fit.likelihood, columns)
@@ -102,7 +105,17 @@ class BlockResampler(SubsetResampler):
     def _blocks(self) -> Blocks:
         return self.run.encoded.blocks(self.run.fitted, self.run.columns)
 
-    def _search(self, blocks: Blocks, counts: Floats) -> Search:
-        """Each block is taken as many times as `counts` says."""
-        folds = partial(blocks.folds, counts, self.study.splitter)
-        return self.method.run(blocks.problem(counts).empty(), self.study.space, folds)
+    def _searcher(self, blocks: Blocks) -> Callable[[Floats], Search]:
+        """Gives the search on these blocks, each taken as many times as its argument says."""
+        run, path, steering = self.run, self.search.path, blocks
+        if path is not None and path.tuning is None and not run.model.family.is_least_squares:
+            # Terms are chosen at the penalised estimates, which may lie far from the refit.
+            steering = run.encoded.blocks(*shrunken_fit(run), blocks.numbering)
+
+        def search(counts: Floats) -> Search:
+            problem = blocks.problem(counts)
+            own = problem if steering is blocks else steering.problem(counts)
+            sample = BlockSample(run.study, own, self._standardised, steering, counts)
+            return self.method.run(problem.empty(), self.study.space, sample)
+
+        return search
