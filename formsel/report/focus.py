@@ -101,6 +101,9 @@ class Focus:
     def headline(self) -> str:
         (kind, slots), words = self._leading, self.words
         gap = gap_slots(self._adjusted, words)
+        if not self.bridge.parts and self._raw.is_clear == self._adjusted.is_clear:
+            span = self._with_range(self._raw)["range"]
+            return words.say("focus.headline.alone", raw=self._raw_title, span=span)
         if (
             kind in ("all", "most", "part")
             and self._adjusted.estimate * self._raw.estimate > 0

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from formsel.errors import FitError
 from formsel.solvers.linear import LeastSquares
 from formsel.support.arrays import Floats, Ints
 from formsel.support.linalg import orthonormal
@@ -73,6 +74,11 @@ def least_squares_estimates(problem: LeastSquares, columns: Ints) -> tuple[Estim
         root = np.pad(root, ((1, 0), (1, 0)))
         root[0, 0] = summary.weight**-0.5
     residual_df = problem.rows - len(values)
+    if residual_df <= 0:  # forced terms can use up the rows of a rerun
+        raise FitError(
+            f"The model has {len(values)} coefficients and no more rows than that, so its noise "
+            "cannot be measured. Require fewer terms, or give it more rows."
+        )
     variance = deviance / residual_df
     centres = summary.means[columns]
     return Estimates(centres, values, root * np.sqrt(variance), variance, residual_df), deviance
