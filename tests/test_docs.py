@@ -140,7 +140,7 @@ def test_the_released_blocks_and_context_keys_still_work(checkout):
 
 
 EXAMPLES = {
-    "churn": "customers that left",
+    "churn": "churn is 14%",
     "homes": "living area",
     "loans": "interest rate",
     "visits": "doctor visits",

@@ -204,3 +204,15 @@ def test_labels_get_their_natural_order(ordered):
     labels = sorted(ordered)
     assert [labels[at] for at in natural_order(labels)] == ordered
     assert natural_order(sorted([*ordered, "Texas"])) is None
+
+
+@pytest.mark.parametrize(
+    ("label", "noun"),
+    [
+        ("has garage", "a garage"),
+        ("international plan", "an international plan"),
+        ("overtime",) * 2,
+    ],
+)
+def test_a_thing_that_can_be_counted_gets_its_article(label, noun):
+    assert english.part_of(label) == (english.Part.THING, noun)

@@ -77,6 +77,10 @@ _PEOPLE = _listed("""
     parent driver renter buyer graduate resident employee user voter foreigner farmer retiree
     celebrity
 """)
+_COUNTABLE = _listed("""
+    account basement car card computer contract coupon degree discount driveway fireplace garage
+    garden job loan mortgage partner pension phone plan pool ticket warranty
+""")
 _DAYS = _listed("weekend weekday workday holiday workingday day")
 _BEING, _HAVING = _listed("is was are were"), _listed("has had have with")
 _VERBS = _listed("owns uses works lives smokes drinks can does did will own use")
@@ -182,7 +186,7 @@ def part_of(label: str) -> tuple[Part, str]:
     """Tells how a yes/no column reads, and gives its name without 'is' or 'has'."""
     first, *rest = label.split() or [""]
     if rest and first in _HAVING:
-        return Part.THING, " ".join(rest)
+        return Part.THING, _with_article(" ".join(rest))
     if rest and first in _VERBS:
         return Part.CLAUSE, label
     parts = rest if rest and first in _BEING else [first, *rest]
@@ -194,7 +198,15 @@ def part_of(label: str) -> tuple[Part, str]:
     if is_quality or last in _ADJECTIVES:
         is_short = len(parts) == 1 or (len(parts) == 2 and parts[0] in ("self", "never", "non"))
         return Part.QUALITY if is_short else Part.CLAUSE, name
-    return Part.CLAUSE if rest and first in _BEING else Part.THING, name
+    return (Part.CLAUSE, name) if rest and first in _BEING else (Part.THING, _with_article(name))
+
+
+def _with_article(name: str) -> str:
+    """Gives 'a garage', but 'overtime'."""
+    first, last = name.split(" ")[0], name.split(" ")[-1]
+    if last not in _COUNTABLE or first in ("a", "an", "the", "no", "own") or not first.islower():
+        return name
+    return f"{'an' if first[0] in 'aeio' else 'a'} {name}"
 
 
 def event_noun(label: str) -> tuple[str, str]:

@@ -108,7 +108,9 @@ def _of_levels(
     able.sort(key=lambda level: -(level.actual if is_actual else adjusted(level)))
     most, total = _MOST_SMALL_BARS if is_small else _MOST_BARS, len(effect.levels) + effect.unlisted
     is_line = variable.is_ordered and len(able) > most
-    levels = able if is_line else _top_and_bottom(able, (main.start, main.end), most)
+    ends = main.start, main.end
+    named = [x for x in able if x.label != POOLED_LEVEL or x.value in ends or len(able) <= most]
+    levels = able if is_line else _top_and_bottom(named, ends, most)
     if variable.is_flag:
         levels.sort(key=lambda level: level.value != main.end)
     if variable.is_ordered:
