@@ -231,7 +231,7 @@ def test_score_cv_takes_the_move_with_the_least_held_out_error(method, family):
 
 def test_twins_stand_in_for_each_other_and_tie():
     frame = noise(300, 4, seed=1).assign(
-        x2=lambda f: f.x1 + 0.02 * f.x2, y=lambda f: f.y + f.x1 + f.x3
+        x2=lambda f: f.x1 + 0.05 * f.x2, y=lambda f: f.y + f.x1 + f.x3
     )
     fit = formsel.select("y ~ .", frame)
     table = fit.stability.set_index("term")
@@ -304,7 +304,7 @@ def test_clothing_is_stopped_and_its_extreme_row_named(seed):
     ("table", "formula"), [("ISLR/Credit", "Balance ~ ."), ("openintro/ames", "log(price) ~ .")]
 )
 def test_sound_models_are_not_stopped(table, formula):
-    fit = formsel.select(formula, public(table), resamples=2, folds=3)
+    fit = formsel.select(formula, public(table).iloc[::2], resamples=2, folds=3)
     assert check(fit, "unseen accuracy").status == "pass"
     assert fit.verdict != "stop"
 

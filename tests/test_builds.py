@@ -215,7 +215,7 @@ def test_no_output_may_be_any_reports_input(folder):
 def test_the_same_inputs_give_the_same_bytes(folder):
     names = ["r.pdf", "r.html", "r.json", "r.xlsx", "r.md", "r.pptx", "r.docx"]
     (folder / "r.toml").write_text(
-        CONFIG.replace("y ~ .", "y ~ . + g:h:a | all_in()") + f"outputs = {names}"
+        CONFIG.replace("y ~ .", "y ~ a + g + h + g:h:a | all_in()") + f"outputs = {names}"
     )
     builds = []
     for hash_seed in "12":

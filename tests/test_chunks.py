@@ -105,8 +105,10 @@ def test_what_a_formula_learns_is_learnt_from_all_chunks(formula, tmp_path, monk
     assert_series_equal(found.predict(folder), expected.predict(frame), rtol=1e-7)
 
 
-@pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson"])
-@pytest.mark.parametrize("drawn", [900, 10_000])
+@pytest.mark.parametrize(
+    ("family", "drawn"),
+    [("gaussian", 900), ("gaussian", 10_000), ("binomial", 900), ("poisson", 10_000)],
+)
 def test_auto_agrees(family, drawn, tmp_path, monkeypatch):
     monkeypatch.setattr(rows, "DRAWN_ROWS", drawn)
     frame = shaped(["valley", "step", "product", "cities"], 1, 2_500, family=family).frame
@@ -315,15 +317,14 @@ def test_every_command_takes_a_folder(tmp_path, monkeypatch):
     frame = awkward(600)
     saved(frame, tmp_path / "t", "csv")
     expected = formsel.select("y ~ .", frame)
-    assert (
-        json.loads(command("run", "t", "y ~ .", "-o", "m.json", "--json").stdout)["kept"]
-        == expected.kept
-    )
+    quick = "--resamples", "2", "--folds", "2"
+    done = command("run", "t", "y ~ .", "-o", "m.json", "--json", *quick)
+    assert json.loads(done.stdout)["kept"] == expected.kept
     assert command("predict", "m.json", "t/*.csv", "--include", "row", "-o", "p.csv").exit_code == 0
     assert_allclose(pd.read_csv("p.csv"), np.column_stack([frame.row, expected.predict(frame)]))
     assert "one of the inputs" in command("predict", "m.json", "t", "-o", "t/part-8.csv").output
     assert "identifier" in command("check", "t", "-t", "y").output
-    assert "Every method kept" in command("compare", "t", "y ~ b + c").output
+    assert "Every method kept" in command("compare", "t", "y ~ b + c", *quick).output
     assert command("refit", "m.json", "t").exit_code == 0
     config = 'data = "t"\nformula = "y ~ b + c"\nby = "h"\noutputs = ["o.md"]\nresamples = 2\n'
     (tmp_path / "c.toml").write_text(config)

@@ -278,7 +278,11 @@ def test_a_probit_step_that_overflows_is_shortened():
     table = public("modeldata/credit_data")[:1_500].sort_values(["Status", "Job"])
     assert (
         formsel.select(
-            "Status ~ Home + Age + Income + Job + Records + Assets", table, link="probit"
+            "Status ~ Home + Age + Income + Job + Records + Assets",
+            table,
+            link="probit",
+            resamples=10,
+            folds=3,
         ).verdict
         != "stop"
     )

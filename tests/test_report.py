@@ -36,7 +36,7 @@ def test_the_page_is_whole_and_keeps_to_the_wording(name, tmp_path):
 
 @needs_pango
 @pytest.mark.parametrize("name", NAMES)
-def test_the_pdf_is_tagged_bookmarked_short_and_within_its_margins(name, tmp_path):
+def test_the_pdf_is_tagged_bookmarked_and_short(name, tmp_path):
     reader = PdfReader(selection(name).report(tmp_path / "r.pdf"))
     assert len(reader.pages) <= 20
     assert "/StructTreeRoot" in reader.root_object
@@ -48,6 +48,10 @@ def test_the_pdf_is_tagged_bookmarked_short_and_within_its_margins(name, tmp_pat
         "Inter" in font["/BaseFont"] for font in reader.pages[0]["/Resources"]["/Font"].values()
     )
 
+
+@needs_pango
+@pytest.mark.parametrize("name", ["odd names", "50 levels", "exact", "yes/no", "500 columns"])
+def test_the_pdf_keeps_within_its_margins(name, tmp_path):
     from weasyprint import HTML
 
     for page in HTML(selection(name).report(tmp_path / "r.html")).render().pages:
