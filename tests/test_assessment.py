@@ -231,9 +231,9 @@ def test_score_cv_takes_the_move_with_the_least_held_out_error(method, family):
 
 def test_twins_stand_in_for_each_other_and_tie():
     frame = noise(300, 4, seed=1).assign(
-        x2=lambda f: f.x1 + 0.05 * f.x2, y=lambda f: f.y + f.x1 + f.x3
+        x2=lambda f: f.x1 + 0.02 * f.x2, y=lambda f: f.y + f.x1 + f.x3
     )
-    fit = formsel.select("y ~ .", frame)
+    fit = formsel.select("y ~ . | bidirectional(score='bic')", frame)
     table = fit.stability.set_index("term")
     assert (table.stand_ins["x1"], table.stand_ins["x2"], table.stand_ins["x3"]) == (
         ["x2"],

@@ -17,7 +17,7 @@ from formsel.design.terms import SHAPES, Term, bind, is_cycle
 from formsel.design.terms import Factor as TermFactor
 from formsel.errors import OptionError
 from formsel.formula.parser import parse_expression
-from formsel.formula.syntax import Name, names_in, walk
+from formsel.formula.syntax import Call, Name, Node, names_in, walk
 from formsel.methods.auto.bars import Bars
 from formsel.methods.auto.candidates import Candidate, Factor, Number, Typed
 from formsel.methods.auto.method import Auto
@@ -81,6 +81,8 @@ class Offer:
         if study.serial is not None:
             target = replace(target, periods=unit_codes(table[study.serial]))
         units, hides_units = _with_units(study, table, counts, terms, candidates, is_typed)
+        if _is_logged(study.response):  # its factors multiply, as they do under a log link
+            candidates = [each.bounded for each in candidates]
         bars = Bars(
             len(terms),
             frozenset(keys[at] for at in np.flatnonzero(space.forced).tolist()),
@@ -205,3 +207,7 @@ def _as_typed(batch: Batch, term: int, margins: list[int], counts: Floats) -> Ca
         matrix = matrix - within @ np.linalg.lstsq(within, matrix, rcond=1e-10)[0]
         matrix *= np.linalg.norm(matrix, axis=0) > 1e-9 * sizes
     return Typed(counts, matrix, spec.intercept, may_pair=False)
+
+
+def _is_logged(response: Node) -> bool:
+    return isinstance(response, Call) and response.function in ("log", "log2", "log10", "log1p")
