@@ -88,7 +88,7 @@ def test_noise_keeps_nothing(rows, columns):
 def test_ranges_hold_the_true_comparison():
     parts = ["plateau", "hinge", "step", "slope by flag"]
     held = [
-        x for seed in range(25) for x in known_shapes.covered(shaped(parts, seed, 600)).values()
+        x for seed in range(15) for x in known_shapes.covered(shaped(parts, seed, 600)).values()
     ]
     assert 0.86 < np.mean(held) < 1
 

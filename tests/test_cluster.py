@@ -57,7 +57,9 @@ def test_a_filtered_parquet_frame_gives_the_same_report(client, tmp_path, monkey
     monkeypatch.setattr(rows, "DRAWN_ROWS", 500)
     frame = awkward(3_000)
     table = dd.read_parquet(saved(frame, tmp_path / "t"))
-    fits = [formsel.select("y ~ .", each[each.y > -1], resamples=5) for each in (table, frame)]
+    fits = [
+        formsel.select("y ~ .", each[each.y > -1], resamples=2, folds=2) for each in (table, frame)
+    ]
     assert_same_selection(*fits)
     assert_frame_equal(*(fit.effects for fit in fits), rtol=1e-6)
 

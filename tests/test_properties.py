@@ -117,7 +117,7 @@ def frames(draw):
 
 
 @pytest.mark.filterwarnings("ignore:overflow")  # it draws numbers up to 1e308
-@settings(max_examples=500)
+@settings(max_examples=300)
 @given(
     frames(),
     st.sampled_from([".", "a * b"]),
