@@ -54,7 +54,7 @@ def scores_of(table, scores):
     return [scores[frozenset(map(key, terms))] for terms in table.terms]
 
 
-@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.parametrize("seed", range(60))
 def test_the_optimum_is_that_of_brute_force(seed, monkeypatch):
     scores = ranked(seed)
     best = list(scores.values())

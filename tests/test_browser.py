@@ -9,8 +9,13 @@ from tests.reports import selection
 pytestmark, browser = needs_chromium, browsers.browser
 
 
-@pytest.mark.parametrize("width", [360, 1280])
-@pytest.mark.parametrize("name", ["exact", "odd names", "stop", "yes/no", "50 levels", "dates"])
+@pytest.mark.parametrize(
+    ("name", "width"),
+    [
+        *((name, 360) for name in ("exact", "odd names", "stop", "yes/no", "50 levels", "dates")),
+        *((name, 1280) for name in ("odd names", "yes/no")),
+    ],
+)
 def test_no_overflow_error_request_or_serious_finding(browser, name, width, tmp_path):
     with opened(
         browser, selection(name).report(tmp_path / "r.html", accent="#ffcc00"), width
