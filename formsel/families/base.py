@@ -45,6 +45,10 @@ class Responses:
     """The product of precisions, frequencies and trials."""
     trials: Floats
     """Those of one repeat of each row, which are its precisions if it counts no trials."""
+    detail: Floats | None = None
+    """A row for each response, where `y` is only the side of it that a report is about."""
+    counts: Floats | None = None
+    """How many independent cases each row holds, if not one."""
 
     @cached_property
     def distinct(self) -> tuple[Floats, Floats]:
@@ -139,6 +143,10 @@ class Family(ABC):
         """Gives the expected information per case: the curvature where y equals its mean."""
         mean = np.maximum(self.mean(linear), 1e-300)
         return np.maximum(self.loss(mean)(linear).curvature, 1e-300)
+
+    def scoring(self, responses: Responses, linear: Floats) -> tuple[Floats, Floats]:
+        """Gives each row's score and expected information, before weights."""
+        return self.loss(responses.y)(linear).score, self.information(linear)
 
     @abstractmethod
     def variance(self, mean: Floats) -> Floats:

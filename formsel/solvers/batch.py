@@ -28,6 +28,8 @@ class Batch:
     """Where `y` is the share of them that were events."""
     sampling: Floats | None = None
     """The part of `frequencies` that is a sampling weight, and so adds no independent case."""
+    detail: Floats | None = None
+    """The whole response, where `y` is only the side of it that a report is about."""
 
     def __len__(self) -> int:
         return len(self.y)
@@ -67,7 +69,8 @@ class Batch:
 
     @property
     def responses(self) -> Responses:
-        return Responses(self.y, self.prior * self.repeats, self.trials_per_repeat)
+        weights, counts = self.prior * self.repeats, self.independent
+        return Responses(self.y, weights, self.trials_per_repeat, self.detail, counts)
 
     def block(self, order: Ints | None = None) -> DesignRows:
         rows = slice(None) if order is None else order
@@ -91,8 +94,8 @@ class Batch:
         """The least-squares problem of one scoring step. Its residual sum is Pearson's."""
         if family.is_least_squares:
             return self
-        information = family.information(eta)
-        response = eta + family.loss(self.y)(eta).score / information
+        score, information = family.scoring(self.responses, eta)
+        response = eta + score / information
         return replace(self, y=response, precisions=information * self.prior, trials=None)
 
     def slices(self, cells: int) -> Iterator["Batch"]:
@@ -106,7 +109,7 @@ class Batch:
     def take_outcomes(self, rows: Ints | Mask | slice) -> "Batch":
         """All but the design, which stays as it is."""
         per_row = (self.precisions, self.frequencies, self.offset, self.trials, self.sampling)
-        taken = (None if each is None else each[rows] for each in per_row)
+        taken = (None if each is None else each[rows] for each in (*per_row, self.detail))
         return Batch(self.design, self.y[rows], *taken)
 
     def _spans(self, cells: int) -> list[slice]:

@@ -44,7 +44,7 @@ class Optimum:
 class Generalised(SharedLikelihood):
     @cached_property
     def scales(self) -> Floats:
-        summary = self.training.least_squares.summary
+        summary = self.least_squares.summary
         return summary.scales[:-1] / math.sqrt(summary.weight)
 
     @cached_property
@@ -136,12 +136,17 @@ class Generalised(SharedLikelihood):
             return np.append(self.level, np.zeros(len(columns) - 1))
         return (yield from newton_step((yield from point_of(partial(_flat, self.level, columns)))))
 
+    def nearest(self, optimum: Optimum, columns: Ints) -> Task[Floats]:
+        """Gives a start for other columns, which is as close as can be to this fit."""
+        point = yield from point_of(partial(_nearest, optimum.solution.point.objective, columns))
+        return (yield from newton_step(point))
+
     def minus_two_log(self, deviance: Floats) -> Floats:
         return self.family.minus_two_log(deviance, self)
 
     def full(self) -> Optimum:
         """Fits every candidate, or none if they would leave no residual degree of freedom."""
-        span = self.training.least_squares.empty()
+        span = self.least_squares.empty()
         full = span.with_terms(~span.terms)
         if full.rank >= self.rows:
             return self.null
@@ -225,6 +230,11 @@ def _point_at(family: Family, columns: Ints, beta: Floats) -> Task[Point]:
 def _flat(level: float, columns: Ints, part: Part) -> Rowwise:
     """Its Newton step from zero fits a constant by least squares."""
     return Rowwise(part.x(columns), part.weights, 0.0, part.weights * level, part.weights)
+
+
+def _nearest(objective: Objective, columns: Ints, part: Part) -> Rowwise:
+    found = part.under(objective)
+    return found._replace(x=part.x(columns), score=found.curvature * (found.eta - part.offset))
 
 
 def _averages(part: Part) -> tuple[Average, Average, Highest[float]]:

@@ -8,10 +8,9 @@ import numpy as np
 from formsel.chunks.passes import Task
 from formsel.search.fit import Contest, NeighbourBounds, Neighbours
 from formsel.solvers.generalised import Generalised, Optimum
-from formsel.solvers.irls import EarlyStopping, newton_step, point_of
+from formsel.solvers.irls import EarlyStopping
 from formsel.solvers.linear import LinearFit
 from formsel.solvers.one_step import OneStep, OneStepEstimate
-from formsel.solvers.parts import Objective, Part, Rowwise
 from formsel.support.arrays import Floats, Ints, Mask
 from formsel.support.caching import cached_property
 
@@ -28,7 +27,7 @@ class GlmFit:
 
     @classmethod
     def empty(cls, problem: Generalised) -> "GlmFit":
-        return cls(problem, problem.training.least_squares.empty(), problem.null)
+        return cls(problem, problem.least_squares.empty(), problem.null)
 
     @property
     def terms(self) -> Mask:
@@ -149,15 +148,8 @@ class GlmFit:
             if solution.diverging:  # its huge coefficients are a worse start than none
                 start = None
             elif beta is None:
-                point = yield from point_of(partial(_nearest, solution.point.objective, columns))
-                start = yield from newton_step(point)
+                start = yield from problem.nearest(self.optimum, columns)
         should_stop = should_stop if family.has_deviance_bounds else None
         return GlmFit(
             problem, span, (yield from problem.fitting(columns, start, family, should_stop))
         )
-
-
-def _nearest(objective: Objective, columns: Ints, part: Part) -> Rowwise:
-    """Its Newton step from zero brings other columns as close as can be to the present fit."""
-    found = part.under(objective)
-    return found._replace(x=part.x(columns), score=found.curvature * (found.eta - part.offset))

@@ -5,7 +5,7 @@ It is a task, so that one pass over the rows can serve an iteration of many fits
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from operator import methodcaller
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from scipy.linalg import lapack, lstsq
 
 from formsel.chunks.passes import Task
 from formsel.errors import FitError
-from formsel.solvers.parts import Moves, Objective, Reach, Stacked, sums
+from formsel.solvers.parts import Moves, Objective, Stacked
 from formsel.support.arrays import Floats
 
 MAX_ITERATIONS = 500
@@ -51,7 +51,7 @@ EarlyStopping = Callable[[float, float], bool]
 
 
 def point_of(objective: Objective) -> Task[Point]:
-    return Point(objective, *(yield partial(sums, objective)))
+    return Point(objective, *(yield methodcaller("sums", objective)))
 
 
 def irls(
@@ -81,7 +81,7 @@ def irls(
         reach = live = np.inf if spans is None else float(spans @ np.abs(step))
         furthest = 0.0
         if reach > (_STILL_MOVING if is_lost_in_rounding or is_slow else _LONGEST_STEP):
-            found = yield partial(Reach.of, point.objective, Moves(step[:, None]))
+            found = yield methodcaller("reach", point.objective, Moves(step[:, None]))
             reach, live, furthest = (float(np.max(each.value)) for each in found)
         diverging = bounded_steps and reach > _STILL_MOVING
         if gain <= enough or (blind_steps and gain >= last_gain) or blind_steps > _MOST_BLIND_STEPS:
@@ -127,7 +127,7 @@ def newton_step(point: Point) -> Task[Floats]:
         return point.own_step()
     if (factor := _cholesky(point.gram, _FIT_FOR_A_STEP)) is not None:
         return np.asarray(lapack.dpotrs(factor, point.gradient)[0])
-    stacked = (yield partial(Stacked.of, point.objective)).factor
+    stacked = (yield methodcaller("stacked", point.objective)).factor
     lengths = np.sqrt(np.maximum(point.gram.diagonal(), 1e-300))
     solved = lstsq(stacked[:, :-1] / lengths, stacked[:, -1], cond=1e-11, lapack_driver="gelsy")[0]
     return np.asarray(solved / lengths)
@@ -140,7 +140,7 @@ def inverse_root(point: Point) -> Task[Floats]:
         return np.eye(0)
     if (factor := _cholesky(point.gram, _FIT_TO_INVERT)) is None:
         ridge = Stacked(1e-14 * np.eye(width, width + 1))  # so that it cannot be singular
-        factor = ((yield partial(Stacked.of, point.objective)) + ridge).factor[:width, :width]
+        factor = ((yield methodcaller("stacked", point.objective)) + ridge).factor[:width, :width]
     return np.asarray(lapack.dtrtri(factor)[0])
 
 

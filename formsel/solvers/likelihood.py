@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from formsel.families.base import Family
+from formsel.solvers.linear import LeastSquares
 from formsel.solvers.training import TrainingSample
+from formsel.support.caching import cached_property
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,9 +17,14 @@ class SharedLikelihood:
     def rows(self) -> float:
         return self.training.totals.repeats
 
+    @cached_property
+    def least_squares(self) -> LeastSquares:
+        """It has a column for each slope, and settles ranks and aliasing."""
+        return self.training.least_squares
+
     @property
     def null_rank(self) -> int:
-        return self.training.least_squares.null_rank
+        return self.least_squares.null_rank
 
     @property
     def estimates_dispersion(self) -> bool:

@@ -1,14 +1,14 @@
 """What one Newton step says of each model next to a generalised fit, all from one pass."""
 
 from dataclasses import dataclass
-from functools import partial
+from operator import methodcaller
 from typing import NamedTuple
 
 import numpy as np
 
 from formsel.solvers.generalised import Generalised, Optimum
 from formsel.solvers.irls import inverse_root, least_loss, most_gain
-from formsel.solvers.parts import Moves, Overlaps, Reach
+from formsel.solvers.parts import Moves
 from formsel.support.arrays import Floats, Ints, Mask
 from formsel.support.caching import cached_property
 
@@ -31,13 +31,13 @@ class OneStep:
     @cached_property
     def beta(self) -> Floats:
         """For every column of the problem."""
-        beta = np.zeros(len(self.problem.scales) + 1)
+        beta = np.zeros(len(self.problem.scales) + max(self.problem.null_rank, 1))
         beta[self.optimum.columns] = self.optimum.solution.beta
         return beta
 
     def estimates(self, terms: Ints, leaving: Mask, df: Ints) -> list[OneStepEstimate]:
         """A term that is partly aliased gets no bound."""
-        linear, deviance = self.problem.training.least_squares, self.optimum.deviance
+        linear, deviance = self.problem.least_squares, self.optimum.deviance
         estimates = [
             OneStepEstimate(deviance, deviance if leaves else 1e-300) for leaves in leaving
         ]
@@ -54,7 +54,7 @@ class OneStep:
     def _entering(self, columns: Ints, blocks: list[slice]) -> list[OneStepEstimate]:
         optimum, point, root = self.optimum, self.optimum.solution.point, self._root
         parts = self.problem.parts(optimum.columns, columns)
-        found = parts.gather(partial(Overlaps.of, point.objective, columns, blocks))
+        found = parts.gather(methodcaller("overlaps", point.objective, columns, blocks))
         within = root.T @ found.with_inside
         slopes = found.slopes - (point.gradient @ root) @ within
         remainders = found.squares - np.square(within).sum(axis=0)
@@ -100,7 +100,7 @@ class OneStep:
         columns, spans = self.optimum.columns, self.problem.spans
         if spans is not None:
             return moves.bound(columns, spans)
-        measure = partial(Reach.of, self.optimum.solution.point.objective, moves)
+        measure = methodcaller("reach", self.optimum.solution.point.objective, moves)
         return self.problem.parts(columns, moves.columns).gather(measure).live.value
 
     @cached_property

@@ -87,6 +87,47 @@ class Part:
         variance = np.maximum(family.variance(mean), 1e-300)
         return float(self.weights @ ((self.batch.y - mean) ** 2 / variance))
 
+    def sums(self, objective: Objective) -> tuple[float, Floats | None, Floats | None]:
+        """The deviance and, if that is finite, half its downhill slope and half its curvature."""
+        x, _, deviance, score, curvature = self.under(objective)
+        with np.errstate(all="ignore"):
+            weighted = x * np.sqrt(curvature)[:, None]
+            return finite_sums(deviance, score @ x, weighted.T @ weighted)
+
+    def stacked(self, objective: Objective) -> "Stacked":
+        x, _, _, score, curvature = self.under(objective)
+        root = np.sqrt(curvature)
+        return Stacked(triangle(np.column_stack([x * root[:, None], score / root.clip(1e-150)])))
+
+    def overlaps(self, objective: Objective, columns: Ints, blocks: list[slice]) -> "Overlaps":
+        inside, _, _, score, curvature = self.under(objective)
+        outside, root = self.copy_of(columns), np.sqrt(curvature)[:, None]
+        slopes = score @ outside
+        outside *= root
+        wide = (block for block in blocks if block.stop - block.start > 1)
+        return Overlaps(
+            (inside * root).T @ outside,
+            slopes,
+            np.einsum("ij,ij->j", outside, outside),
+            {block.start: outside[:, block].T @ outside[:, block] for block in wide},
+        )
+
+    def reach(self, objective: Objective, moves: "Moves") -> "Reach":
+        x, eta, _, score, curvature = self.under(objective)
+        shifts = moves.of_rows(x, self.copy_of(moves.columns))
+        every = live = largest(shifts)
+        if curvature.min() < _NEGLIGIBLE:
+            least = _NEGLIGIBLE * min(1.0, float(curvature.max()))  # all may be in tiny units
+            live = largest(shifts[(curvature >= least) | (np.abs(score) >= least)])
+        return Reach(Highest(every), Highest(live), Highest(float(largest(eta))))
+
+
+def finite_sums(
+    deviance: float, gradient: Floats, gram: Floats
+) -> tuple[float, Floats | None, Floats | None]:
+    is_finite = np.isfinite(deviance + gradient.sum() + gram.trace())
+    return (deviance, gradient, gram) if is_finite else (np.inf, None, None)
+
 
 def expected(family: Family, columns: Ints, beta: Floats) -> Objective:
     """The likelihood, with the expected information in place of the observed."""
@@ -99,27 +140,11 @@ def expected(family: Family, columns: Ints, beta: Floats) -> Objective:
     return objective
 
 
-def sums(objective: Objective, part: Part) -> tuple[float, Floats | None, Floats | None]:
-    """The deviance and, where that is finite, half its downhill slope and half its curvature."""
-    x, _, deviance, score, curvature = part.under(objective)
-    with np.errstate(all="ignore"):
-        weighted = x * np.sqrt(curvature)[:, None]
-        gradient, gram = score @ x, weighted.T @ weighted
-        is_finite = np.isfinite(deviance + gradient.sum() + gram.trace())
-    return (deviance, gradient, gram) if is_finite else (np.inf, None, None)
-
-
 @dataclass(frozen=True, eq=False)
 class Stacked:
     """A Newton step's least-squares problem as a triangle, its target last."""
 
     factor: Floats
-
-    @classmethod
-    def of(cls, objective: Objective, part: Part) -> Self:
-        x, _, _, score, curvature = part.under(objective)
-        root = np.sqrt(curvature)
-        return cls(triangle(np.column_stack([x * root[:, None], score / root.clip(1e-150)])))
 
     def __add__(self, other: Self) -> "Stacked":
         return Stacked(triangle(np.vstack([self.factor, other.factor])))
@@ -133,20 +158,6 @@ class Overlaps(NamedTuple):
     squares: Floats
     grams: dict[int, Floats]
     """For each term of several columns, by its first."""
-
-    @classmethod
-    def of(cls, objective: Objective, columns: Ints, blocks: list[slice], part: Part) -> Self:
-        inside, _, _, score, curvature = part.under(objective)
-        outside, root = part.copy_of(columns), np.sqrt(curvature)[:, None]
-        slopes = score @ outside
-        outside *= root
-        wide = (block for block in blocks if block.stop - block.start > 1)
-        return cls(
-            (inside * root).T @ outside,
-            slopes,
-            np.einsum("ij,ij->j", outside, outside),
-            {block.start: outside[:, block].T @ outside[:, block] for block in wide},
-        )
 
 
 class Moves(NamedTuple):
@@ -183,16 +194,6 @@ class Reach(NamedTuple):
     furthest: Highest[float]
     """The largest linear predictor before the move."""
 
-    @classmethod
-    def of(cls, objective: Objective, moves: Moves, part: Part) -> Self:
-        x, eta, _, score, curvature = part.under(objective)
-        shifts = moves.of_rows(x, part.copy_of(moves.columns))
-        every = live = _largest(shifts)
-        if curvature.min() < _NEGLIGIBLE:
-            least = _NEGLIGIBLE * min(1.0, float(curvature.max()))  # all may be in tiny units
-            live = _largest(shifts[(curvature >= least) | (np.abs(score) >= least)])
-        return cls(Highest(every), Highest(live), Highest(float(_largest(eta))))
 
-
-def _largest(values: Floats) -> Floats:
+def largest(values: Floats) -> Floats:
     return np.asarray(np.maximum(values.max(axis=0, initial=0), -values.min(axis=0, initial=0)))

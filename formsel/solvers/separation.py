@@ -20,7 +20,7 @@ _SECANTS = 8
 def separating_terms(problem: Generalised, optimum: Optimum) -> list[int]:
     """Those that separate the data alone, or else a smallest set that does so together."""
     regressors = optimum.columns[problem.null_rank :]
-    owners = problem.training.least_squares.owners[regressors]
+    owners = problem.least_squares.owners[regressors]
     step = problem.run(newton_step(optimum.solution.point), optimum.columns)
     drift = np.abs(step[problem.null_rank :])
     suspects = list(dict.fromkeys(owners[drift > 1e-3 * drift.max(initial=0)].tolist()))
