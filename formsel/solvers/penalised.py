@@ -23,7 +23,7 @@ from formsel.solvers.likelihood import SharedLikelihood
 from formsel.solvers.training import TrainingSample
 from formsel.support.arrays import Floats, Ints
 from formsel.support.caching import cached_property
-from formsel.support.levels import LevelSystem, indicators, weighted_cross
+from formsel.support.levels import LevelSums, LevelSystem, indicators
 
 _SLICE_CELLS, _HELD_CELLS = 2**20, 2**24
 _MOST_SHAPE_ROUNDS = 30
@@ -54,11 +54,7 @@ class _Part:
 class _Sums(NamedTuple):
     deviance: float
     pearson: float
-    gradient: Floats
-    gram: Floats
-    between: Floats
-    """The products of the levels with the dense columns."""
-    among: Any
+    products: LevelSums
 
 
 def _sums(family: Family, beta: Floats, is_expected: bool, part: _Part) -> _Sums:
@@ -66,17 +62,9 @@ def _sums(family: Family, beta: Floats, is_expected: bool, part: _Part) -> _Sums
     with np.errstate(all="ignore"):  # a step too long is about to be halved
         loss, score, curvature = family.loss(part.batch.y)(linear)
         curvature = family.information(linear) if is_expected else curvature
-        root = np.sqrt(weights * curvature)[:, None]
-        weighted, pull = part.x * root, weights * score
-        has_levels = part.levels.shape[1] > 0
-        return _Sums(
-            2 * float(weights @ loss),
-            float(pull @ (score / curvature)),
-            np.append(pull @ part.x, pull @ part.levels if has_levels else []),
-            weighted.T @ weighted,
-            part.levels.T @ (weighted * root) if has_levels else part.x[:0],
-            weighted_cross(part.levels, weights * curvature) if has_levels else None,
-        )
+        pull = weights * score
+        products = LevelSums.of(part.x, part.levels, weights * curvature, pull)
+        return _Sums(2 * float(weights @ loss), float(pull @ (score / curvature)), products)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,21 +74,24 @@ class _Curvature:
     sums: _Sums
     penalty: Floats
     level_penalties: Floats
+    counts: list[int]
 
     @cached_property
     def levels(self) -> LevelSystem | None:
-        among = self.sums.among
-        return None if among is None else LevelSystem(among, self.level_penalties)
+        among = self.sums.products.among
+        return None if among is None else LevelSystem(among, self.counts, self.level_penalties)
 
     @cached_property
     def loadings(self) -> Floats:
         """How far each level's effect falls as each dense coefficient rises."""
-        return self.sums.between if self.levels is None else self.levels.solve(self.sums.between)
+        between = self.sums.products.between
+        return between if self.levels is None else self.levels.solve(between)
 
     @cached_property
     def root(self) -> Floats:
         """The dense coefficients' covariance is the dispersion times `root @ root.T`."""
-        schur = self.sums.gram + self.penalty - self.sums.between.T @ self.loadings
+        products = self.sums.products
+        schur = products.gram + self.penalty - products.between.T @ self.loadings
         schur.flat[:: len(schur) + 1] *= 1 + 1e-13
         return np.asarray(linalg.inv(linalg.cholesky(schur))) if len(schur) else schur
 
@@ -199,11 +190,12 @@ class _Problem:
             now, width = family, len(self.penalty)
             sums = yield lambda chunk: _sums(now, beta, is_expected, make(chunk))
             pull = np.append(self.penalty @ beta[:width], self.level_penalties * beta[width:])
-            deviance, gradient = sums.deviance + float(beta @ pull), sums.gradient - pull
-            last[:] = [_Curvature(sums, self.penalty, self.level_penalties)]
-            if not np.isfinite(deviance + sums.gram.trace()):
+            deviance, gradient = sums.deviance + float(beta @ pull), sums.products.right - pull
+            gram, counts = sums.products.gram, [count for count, _ in self.sparse.values()]
+            last[:] = [_Curvature(sums, self.penalty, self.level_penalties, counts)]
+            if not np.isfinite(deviance + gram.trace()):
                 deviance = np.inf
-            return Point(None, deviance, gradient, sums.gram, partial(last[0].step, gradient))
+            return Point(None, deviance, gradient, gram, partial(last[0].step, gradient))
 
         for _ in range(_MOST_SHAPE_ROUNDS):
             spans = np.zeros(len(beta))  # the penalties keep every estimate finite

@@ -25,7 +25,8 @@ class WorkingProblem:
         if absorbed:
             self._levels = indicators([each.codes for each in absorbed], self._counts, len(weights))
             penalties = 1 / np.repeat(list(absorbed.values()), self._counts)
-            self._system = LevelSystem(weighted_cross(self._levels, weights), penalties, 1e-7)
+            cross = weighted_cross(self._levels, weights)
+            self._system = LevelSystem(cross, self._counts, penalties, 1e-7)
         self._store = np.empty((len(weights), _FIRST_CAPACITY), order="F")
         self._store[:, :1] = self._weighted(response[:, None])
         self.products = np.zeros((_FIRST_CAPACITY, _FIRST_CAPACITY))
