@@ -1,9 +1,14 @@
+import gc
 import os
 
+import pytest
 from hypothesis import HealthCheck, Phase, settings
 
 # The tests run side by side, where a pool of BLAS threads only spins.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+# By default, the garbage collector walks all the imported libraries again for every PDF.
+gc.set_threshold(50_000, 20, 100)
 
 settings.register_profile(
     "seeded",
@@ -14,3 +19,21 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()
+
+
+@pytest.fixture
+def few_reruns(monkeypatch):
+    """Cuts the default resamples, and the shuffles to the fewest that can pass the chance test."""
+    monkeypatch.setattr("formsel.inference.stability.RESAMPLES", 5)
+    monkeypatch.setattr("formsel.inference.permutation._SHUFFLES", 19)
+
+
+@pytest.fixture
+def fewest_reruns(monkeypatch):
+    """For tests that ignore the verdict, since the chance test now raises a caution."""
+    monkeypatch.setattr("formsel.inference.stability.RESAMPLES", 2)
+    monkeypatch.setattr("formsel.inference.permutation._SHUFFLES", 2)

@@ -4,85 +4,89 @@ import doctest
 import inspect
 import re
 import runpy
-import shlex
-import shutil
 from dataclasses import fields
+from functools import cache
 from pathlib import Path
 
 import pytest
 
 import formsel
+from formsel import select
 from formsel.design.functions import FUNCTIONS
 from formsel.inference import permutation, stability
 from formsel.options.analysis import Options
 from formsel.options.style import FINDING_SLOTS, SECTIONS, ColumnStyle
-from tests.commands import command
+from tests.manual.pages import CODE, OUTPUT, PAGES, ROOT, beside_the_examples, rerun, text_of
+from tests.manual.pictures import PICTURES
 from tests.reports import needs_pango
-
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r"```(python|sh|toml)\n(.*?)```", re.DOTALL)
-OUTPUT = re.compile(r"```text\n(.*?)```", re.DOTALL)
-
 
 ESTIMATORS = ("FormulaClassifier", "FormulaRegressor", "TermSelector")
 
 
-def text_of(page):
-    return page.read_text(encoding="utf-8")
-
-
 @pytest.fixture
-def checkout(tmp_path, monkeypatch):
-    """It has few reruns by default, since they take most of the time and no page shows them."""
-    monkeypatch.setattr(stability, "RESAMPLES", 2)
-    monkeypatch.setattr(stability, "_FEWEST", 2)
-    monkeypatch.setattr(permutation, "_SHUFFLES", 19)
-    shutil.copytree(
-        ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns("reports")
-    )
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
+def checkout(fewest_reruns):
+    with beside_the_examples():
+        yield
+
+
+def with_two_folds(monkeypatch):
+    of = Options.of
+    monkeypatch.setattr(Options, "of", lambda given: of({"folds": 2, **given}))
 
 
 def hurry(monkeypatch):
-    """Cuts the rows, the folds and the shuffles too, where no figure is compared."""
+    """Cuts the rows and the folds too, where no figure is compared."""
     assert Path.cwd() != ROOT
     for path in Path("examples").glob("*.csv"):
         header, *rows = path.read_text(encoding="utf-8").splitlines(keepends=True)
-        path.write_text("".join([header, *rows[::3]]), encoding="utf-8")
-    of = Options.of
-    monkeypatch.setattr(Options, "of", lambda given: of({"folds": 2, **given}))
-    monkeypatch.setattr(permutation, "_SHUFFLES", 2)
-    monkeypatch.setattr(permutation, "_FEWEST", 2)
+        step = 6 if header.count(",") > 10 else 3  # a row of a wide table costs more
+        path.write_text("".join([header, *rows[::step]]), encoding="utf-8")
+    with_two_folds(monkeypatch)
+
+
+# The output on these pages depends on the number of reruns.
+RERUNS = {
+    "stepwise.md": (stability, "RESAMPLES", stability.RESAMPLES),
+    "what-changed.md": (permutation, "_SHUFFLES", 19),
+}
 
 
 @pytest.mark.parametrize(
-    "page", [each for each in PAGES if BLOCK.search(text_of(each))], ids=lambda page: page.name
+    "page", [each for each in PAGES if CODE.search(text_of(each))], ids=lambda page: page.name
 )
-def test_the_code_on_each_page_runs(page, checkout, capsys, monkeypatch):
-    if not OUTPUT.search(text_of(page)):
+def test_the_code_on_each_page_prints_what_the_page_shows(page, checkout, monkeypatch):
+    """After an intended change, `python -m tests.manual` rewrites the output."""
+    text = text_of(page)
+    if not OUTPUT.search(text):
         hurry(monkeypatch)
-    for language, code in BLOCK.findall(text_of(page)):
-        Path(f"block.{language}").write_text(code, encoding="utf-8")
-        if language == "python":
-            runpy.run_path("block.python")
-        for line in (
-            ["build block.toml"]
-            if language == "toml"
-            else re.findall(r"(?:^|bin/)formsel (.*)", code, re.M)
-        ):
-            result = command(*shlex.split(line))
-            assert result.exit_code == 0, result.output
-    printed = capsys.readouterr().out
-    assert [each for each in OUTPUT.findall(text_of(page)) if each not in printed] == []
+    if page.name == "quick-start.md":  # it has the largest model, and shows no accuracy
+        with_two_folds(monkeypatch)
+    if page.name in RERUNS:
+        monkeypatch.setattr(*RERUNS[page.name])
+    assert rerun(text) == text
+
+
+def test_a_page_with_stale_output_is_rewritten():
+    page = "```python\nprint(*range(5), sep='\\n')\n```\n\n```text\n{}\n```\n"
+    assert rerun(page.format("7")) == page.format("0\n1\n2\n3\n4")
+    assert rerun(page.format("7\n7\n...\n7")) == page.format("0\n1\n...\n4")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", text_of(page)):
-        headings = re.findall(r"^#+ (.*)", text_of(page.parent / target if target else page), re.M)
-        assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
+        path = page.parent / target if target else page
+        assert path.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", text_of(path).lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", x).replace(" ", "-") for x in headings]
+
+
+def test_the_pictures_are_those_that_the_script_takes_and_are_small():
+    shown = {name for page in PAGES for name in re.findall(r"pictures/(.*?)\.png", text_of(page))}
+    sizes = {path.stem: path.stat().st_size for path in ROOT.glob("docs/pictures/*")}
+    assert shown == set(sizes) == set(PICTURES)
+    assert max(sizes.values()) < 150_000
 
 
 def test_every_option_and_function_is_documented():
@@ -182,8 +186,20 @@ PUBLIC = {
 }
 
 
+cached_select = cache(select)
+
+
+def shared_select(formula, data, **options):
+    """Most of the examples start with one of a few selections, which are made only once."""
+    is_plain = isinstance(data, str) and not options
+    return cached_select(formula, data) if is_plain else select(formula, data, **options)
+
+
 @pytest.mark.parametrize("name", PUBLIC)
-def test_each_public_name_has_an_example_that_runs(name, checkout):
+def test_each_public_name_has_an_example_that_runs(name, checkout, monkeypatch):
+    with_two_folds(monkeypatch)
+    monkeypatch.setattr(permutation, "_SHUFFLES", 19)
+    monkeypatch.setattr(formsel, "select", shared_select)
     example = doctest.DocTestParser().get_doctest(inspect.getdoc(PUBLIC[name]), {}, name, None, 0)
     failed, attempted = doctest.DocTestRunner().run(example)
     assert attempted and not failed
