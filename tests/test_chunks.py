@@ -14,10 +14,10 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 import formsel
-from formsel.chunks import quantiles
+from formsel.chunks import quantiles, spool
 from formsel.chunks.passes import Streamed
 from formsel.chunks.stores import Threads
-from formsel.data import screen, streamed, value_counts
+from formsel.data import screen, streamed, typed_spool, value_counts
 from formsel.data.reading import parquet
 from formsel.pipeline import rows
 from tests.chunked import assert_same_selection, awkward, saved
@@ -294,6 +294,29 @@ def test_candidates_share_their_passes(tmp_path, passes):
         return len(passes)
 
     assert count(30) < 1.3 * count(3)
+
+
+@pytest.mark.parametrize("room", ["plenty", "only when read often", "none"])
+def test_iterations_do_not_decompress_the_files_again(room, tmp_path, monkeypatch):
+    frame, read, reads = with_outcome(mixed(3, 200), "binomial"), parquet.source_of_batch, []
+    monkeypatch.setattr(
+        parquet, "source_of_batch", lambda x, *rest: reads.extend(x.column_names) or read(x, *rest)
+    )
+    if room != "plenty":
+        monkeypatch.setattr(typed_spool, "EAGER_BYTES", 0)
+    if room == "none":
+        monkeypatch.setattr(spool.Spool, "leaves_room", False)
+    select = partial(formsel.select, "y ~ a + b + g | forward()")
+    assert_same_selection(select(saved(frame, tmp_path, pieces=2)), select(frame))
+    fewest, most = {"plenty": (1, 4), "only when read often": (6, 10), "none": (15, 99)}[room]
+    assert fewest <= reads.count("y") / 2 <= most
+
+
+def test_a_fault_in_a_spooled_column_names_its_row_and_file(tmp_path):
+    frame = noise(200, 2).abs()
+    frame.loc[199, "x1"] = 0
+    with pytest.raises(formsel.DataError, match=r"row 119 of 'part-9\.parquet'"):
+        formsel.select("y ~ log(x1) | all_in()", saved(frame, tmp_path, pieces=2))
 
 
 def test_memory_does_not_grow_with_the_rows(tmp_path, monkeypatch):

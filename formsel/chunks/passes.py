@@ -143,10 +143,17 @@ def _summary_of(
     most: int | None,
     chunks: Iterable[Any],
 ) -> Any:
+    return _total(map(work, islice(through(steps, chunks), most)))
+
+
+def through(
+    steps: Sequence[Callable[[Any], Iterable[Any]]], chunks: Iterable[Any]
+) -> Iterator[Any]:
+    """Gives what the steps make of these chunks, one at a time."""
     ready: Iterator[Any] = filter(len, chunks)
     for step in steps:
         ready = filter(len, chain.from_iterable(map(step, ready)))
-    return _total(map(work, islice(ready, most)))
+    return ready
 
 
 def _total(summaries: Iterable[Result]) -> Result:

@@ -1,15 +1,15 @@
 """The two places where a pass can run: this machine's threads, and a Dask cluster."""
 
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import pyarrow as pa
 
 from formsel import progress
-from formsel.chunks.passes import Job
+from formsel.chunks.passes import Chunks, Job, Streamed, through
 from formsel.chunks.summaries import merged
 from formsel.errors import DataError, FormselError, OptionError
 from formsel.support.cores import as_worker, in_parallel, one_blas_thread
@@ -39,6 +39,17 @@ class Threads:
                 report(done / len(pieces))
         pa.default_memory_pool().release_unused()  # or it would add to the next step's peak
         return total
+
+
+def local_pieces(chunks: Chunks[Any]) -> list[Callable[[frozenset[str]], Iterator[Any]]]:
+    """Gives a reader for each piece of chunks that this machine's threads stream."""
+    assert isinstance(chunks, Streamed)
+    assert isinstance(chunks.store, Threads)
+
+    def read(piece: Piece, names: frozenset[str]) -> Iterator[Any]:
+        return through(chunks.steps, piece(names | chunks.needs))
+
+    return [partial(read, piece) for piece in chunks.store.pieces]
 
 
 @dataclass(frozen=True, eq=False)

@@ -100,6 +100,12 @@ class Column:
             self.kind, self.values[rows], self.levels, filled, self.is_factor, self.zone
         )
 
+    def holding(self, values: NDArray[Any], lowest: float, highest: float) -> Self:
+        """A column of the same type with other rows, whose ends need not be found again."""
+        column = type(self)(self.kind, values, self.levels, None, self.is_factor, self.zone)
+        vars(column).update(lowest=lowest, highest=highest)
+        return column
+
     def with_levels(self, levels: Sequence[str]) -> Self:
         """The same rows, coded by other levels. A label that is not among them becomes a gap."""
         position = {level: index for index, level in enumerate(levels)}

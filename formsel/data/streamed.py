@@ -16,6 +16,7 @@ from formsel.data.kinds.cells import Cells, MixedColumn
 from formsel.data.kinds.notation import Notation
 from formsel.data.schema import ColumnSchema, Layout, Place, row_of, schema_of, value_counts_of
 from formsel.data.table import Names, Table
+from formsel.data.typed_spool import TypedSpool
 from formsel.data.value_counts import value_draws
 from formsel.data.value_labels import ValueLabels
 from formsel.errors import DataError
@@ -41,6 +42,8 @@ class StreamedDataset:
     value_labels: Mapping[str, ValueLabels] = field(default_factory=dict)
     is_local: bool = False
     """Whether its rows may be brought into this process."""
+    checks: Sequence[Callable[[], None]] = ()
+    """For each piece of a local table, what raises an error if its file has changed."""
     reread: Callable[[Collection[str]], Chunks[HeldDataset]] | None = None
     """The same chunks, with these columns of text files left unparsed."""
     remarks: tuple[str, ...] = ()
@@ -51,6 +54,7 @@ class StreamedDataset:
     _seen: dict[str, ColumnSchema] = field(default_factory=dict, init=False)
     _typed: dict[tuple[str, Kind | None], Column] = field(default_factory=dict, init=False)
     _texts: list[str] = field(default_factory=list, init=False)
+    _spool: TypedSpool = field(default_factory=TypedSpool, init=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.reopen, ()
@@ -146,10 +150,12 @@ class StreamedDataset:
         lengths = self._layout.lengths
         ends = zip(lengths.items(), np.cumsum(list(lengths.values())).tolist(), strict=True)
         spans = {place: range(end - length, end) for (place, length), end in ends}
-        rows = self.chunks.only(readers).map(partial(_table, readers, given, spans))
-        if self.is_local and len(self) * len(columns) <= MOST_HELD_CELLS:
-            return Held(rows.gather(lambda table: [table]))
-        return rows
+        rows = self.chunks.only(readers).map(partial(_table, readers, spans))
+        is_small = self.is_local and len(self) * len(columns) <= MOST_HELD_CELLS
+        if self.is_local and not is_small:
+            rows = self._spool.rows(rows, {name: columns[name] for name in readers}, self.checks)
+        rows = rows.map(partial(_with_given, given)) if given else rows
+        return Held(rows.gather(lambda table: [table])) if is_small else rows
 
     def where(self, name: str, column: Column, code: int) -> "StreamedDataset":
         read = self._reader(name, column)
@@ -244,10 +250,7 @@ class StreamedDataset:
 
 
 def _table(
-    readers: Mapping[str, Reader],
-    given: Mapping[str, Column],
-    spans: Mapping[Place, range],
-    chunk: HeldDataset,
+    readers: Mapping[str, Reader], spans: Mapping[Place, range], chunk: HeldDataset
 ) -> Table:
     span = spans.get(chunk.place, range(0))
     if len(span) != len(chunk):
@@ -257,8 +260,12 @@ def _table(
         )
     present = set(chunk.names)
     columns = {name: read(chunk) for name, read in readers.items() if name in present}
-    columns |= {name: each.take(slice(span.start, span.stop)) for name, each in given.items()}
     return chunk.table(columns, span.start)
+
+
+def _with_given(given: Mapping[str, Column], table: Table) -> Table:
+    rows = slice(table.positions[0], table.positions[-1] + 1)
+    return table.with_columns({name: each.take(rows) for name, each in given.items()})
 
 
 def _looked_up(

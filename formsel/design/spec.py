@@ -1,6 +1,6 @@
 """Which numeric columns stand for each term, learnt once and applied to any rows."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, reduce
 from itertools import product
@@ -211,23 +211,27 @@ class Design:
         self, regressors: Ints | None = None, spare: int = 0, order: Ints | None = None
     ) -> Floats:
         """Column-major, with `spare` unset columns at the right, and the rows in any `order`."""
-        chosen: Sequence[Regressor] = self.spec.regressors
-        if regressors is not None:
-            chosen = [chosen[index] for index in regressors]
-        matrix = _unset(self.rows, len(chosen) + spare)
-        built = lru_cache(maxsize=4)(self.array)  # a term's columns are neighbours
-        for column, regressor in zip(matrix.T, chosen, strict=False):
-            if regressor.flag is not None:
-                values = self.flags.get(regressor.flag, 0)
-            else:
-                values = reduce(
-                    np.multiply, (self._part(built(key), key, at) for key, at in regressor.parts)
-                )
+        width = len(self.spec.regressors if regressors is None else regressors)
+        matrix = unset_matrix(self.rows, width + spare)
+        for column, values in zip(matrix.T, self.columns(regressors), strict=False):
             if order is None or not np.ndim(values):
                 column[:] = values
             else:
                 np.asarray(values, float).take(order, out=column, mode="wrap")  # "raise" buffers
         return matrix
+
+    def columns(self, regressors: Ints | None = None) -> Iterator[Any]:
+        """Gives each one's values, which may be the table's own, or a lone zero."""
+        chosen: Sequence[Regressor] = self.spec.regressors
+        if regressors is not None:
+            chosen = [chosen[index] for index in regressors]
+        built = lru_cache(maxsize=4)(self.array)  # a term's columns are neighbours
+        for regressor in chosen:
+            if regressor.flag is not None:
+                yield self.flags.get(regressor.flag, 0)
+            else:
+                parts = [self._part(built(key), key, at) for key, at in regressor.parts]
+                yield reduce(np.multiply, parts)
 
     def take(self, rows: Ints | Mask | slice) -> "Design":
         values = {key: each[rows] for key, each in self.values.items()}
@@ -254,7 +258,7 @@ class Design:
         return np.equal(values, index)
 
 
-def _unset(rows: int, columns: int) -> Floats:
+def unset_matrix(rows: int, columns: int) -> Floats:
     """From Arrow's pool, which reuses memory. numpy's would be faulted in afresh for each chunk."""
     if not rows * columns:
         return np.empty((rows, columns))

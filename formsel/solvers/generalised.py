@@ -24,6 +24,7 @@ from formsel.support.caching import cached_property
 Result = TypeVar("Result")
 
 _PART_CELLS = 2**21
+_CACHED_CELLS, _TEMPORARIES = 2**20, 8
 _NO_COLUMNS = np.arange(0)
 _MAX_SHAPE_ROUNDS = 100
 _PERFECT = 1e-7
@@ -69,7 +70,8 @@ class Generalised(SharedLikelihood):
         """With at least these columns."""
         if self.training.batches.is_held:
             return self._held
-        return self._parts_with(np.setdiff1d(np.concatenate(columns), len(self.scales)))
+        wanted = np.array(list(dict.fromkeys(np.concatenate(columns).tolist())), dtype=np.intp)
+        return self._parts_with(wanted[wanted < len(self.scales)])
 
     def run(self, task: Task[Result], *columns: Ints) -> Result:
         return self.parts(*columns).run(task)
@@ -176,8 +178,9 @@ class Generalised(SharedLikelihood):
 
     def _parts_with(self, regressors: Ints) -> Chunks[Part]:
         batches = self.training.reading(regressors)
-        # A part that is built afresh for each pass should stay in cache.
-        cells = _PART_CELLS // (1 if batches.is_held else 4)
+        cells = _PART_CELLS
+        if not batches.is_held:  # a part that is built afresh for each pass should stay in cache
+            cells = _CACHED_CELLS // (len(regressors) + _TEMPORARIES) * (len(self.scales) + 1)
         batches = batches.split(lambda each: each.slices(cells))
         means = self.training.least_squares.summary.means[:-1]
         return batches.map(partial(Part, means, self.scales, regressors))

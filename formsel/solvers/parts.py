@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import blas
 
 from formsel.chunks.summaries import Highest
+from formsel.design.spec import unset_matrix
 from formsel.families.base import Family, Loss, Responses
 from formsel.solvers.batch import Batch
 from formsel.support.arrays import Floats, Ints
@@ -31,16 +32,19 @@ Objective = Callable[["Part"], Rowwise]
 
 
 class Part:
-    """Its columns are the standardised regressors, and last a column of ones."""
+    """Its columns are the standardised regressors and, numbered after them, a column of ones."""
 
     def __init__(self, means: Floats, scales: Floats, wanted: Ints, batch: Batch) -> None:
         self.batch = batch
-        self._x = batch.design.matrix(wanted, spare=1)
-        self._x[:, :-1] -= means[wanted]
-        self._x[:, :-1] /= scales[wanted]
-        self._x[:, -1] = 1
-        self._at = np.full(len(means) + 1, len(wanted))
-        self._at[wanted] = np.arange(len(wanted))
+        # The ones lie first, as in a model, so that a model of the first columns is a view.
+        self._x = unset_matrix(len(batch), 1 + len(wanted))
+        self._x[:, 0] = 1
+        built = batch.design.columns(wanted)
+        for column, values, at in zip(self._x.T[1:], built, wanted.tolist(), strict=True):
+            np.subtract(values, means[at], out=column)
+            column *= 1 / scales[at]
+        self._at = np.zeros(len(means) + 1, dtype=np.intp)
+        self._at[wanted] = np.arange(1, 1 + len(wanted))
         self.offset = 0.0 if batch.offset is None else batch.offset
         self.weights = np.ones(len(batch)) if batch.weights is None else batch.weights
         # One fit asks for the same things several times in a row.
@@ -58,9 +62,16 @@ class Part:
     def copy_of(self, columns: Ints) -> Floats:
         return self._x[:, self._at[columns]]
 
+    def view_of(self, columns: Ints) -> Floats:
+        """Nothing may write to it, since it is a copy only if the columns lie apart."""
+        at = self._at[columns].tolist()
+        if at and at == list(range(at[0], at[0] + len(at))):
+            return self._x[:, at[0] : at[-1] + 1]
+        return self.copy_of(columns)
+
     def x(self, columns: Ints) -> Floats:
         if self._columns is None or self._columns[0] is not columns:
-            self._columns = columns, self.copy_of(columns)
+            self._columns = columns, self.view_of(columns)
         return self._columns[1]
 
     def under(self, objective: Objective) -> Rowwise:
@@ -69,7 +80,7 @@ class Part:
         return self._rowwise[1]
 
     def spans(self) -> Highest[Floats]:
-        return Highest(np.maximum(self._x.max(axis=0), -self._x.min(axis=0)))
+        return Highest(largest(self._x)[self._at])
 
     def likelihood(self, family: Family, columns: Ints, beta: Floats) -> Rowwise:
         if self._loss is None or self._loss[0] != family:
@@ -91,8 +102,7 @@ class Part:
         """The deviance and, if that is finite, half its downhill slope and half its curvature."""
         x, _, deviance, score, curvature = self.under(objective)
         with np.errstate(all="ignore"):
-            weighted = x * np.sqrt(curvature)[:, None]
-            return finite_sums(deviance, score @ x, weighted.T @ weighted)
+            return finite_sums(deviance, score @ x, _gram(x, curvature))
 
     def stacked(self, objective: Objective) -> "Stacked":
         x, _, _, score, curvature = self.under(objective)
@@ -101,15 +111,13 @@ class Part:
 
     def overlaps(self, objective: Objective, columns: Ints, blocks: list[slice]) -> "Overlaps":
         inside, _, _, score, curvature = self.under(objective)
-        outside, root = self.copy_of(columns), np.sqrt(curvature)[:, None]
-        slopes = score @ outside
-        outside *= root
-        wide = (block for block in blocks if block.stop - block.start > 1)
+        outside = self.view_of(columns)
+        wide = {each.start: outside[:, each] for each in blocks if each.stop - each.start > 1}
         return Overlaps(
-            (inside * root).T @ outside,
-            slopes,
-            np.einsum("ij,ij->j", outside, outside),
-            {block.start: outside[:, block].T @ outside[:, block] for block in wide},
+            (inside * curvature[:, None]).T @ outside,
+            score @ outside,
+            curvature @ np.square(outside, out=unset_matrix(*outside.shape)),
+            {start: _gram(each, curvature) for start, each in wide.items()},
         )
 
     def reach(self, objective: Objective, moves: "Moves") -> "Reach":
@@ -120,6 +128,11 @@ class Part:
             least = _NEGLIGIBLE * min(1.0, float(curvature.max()))  # all may be in tiny units
             live = largest(shifts[(curvature >= least) | (np.abs(score) >= least)])
         return Reach(Highest(every), Highest(live), Highest(float(largest(eta))))
+
+
+def _gram(x: Floats, weights: Floats) -> Floats:
+    weighted = np.multiply(x, np.sqrt(weights)[:, None], out=unset_matrix(*x.shape))
+    return np.asarray(weighted.T @ weighted)
 
 
 def finite_sums(

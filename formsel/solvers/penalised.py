@@ -67,6 +67,12 @@ def _sums(family: Family, beta: Floats, is_expected: bool, part: _Part) -> _Sums
         return _Sums(2 * float(weights @ loss), float(pull @ (score / curvature)), products)
 
 
+def _curvature_depends_on_response(family: Family) -> bool:
+    """Under a canonical link it does not, so the observed information is also the expected."""
+    low, high = family.loss(np.array([0.25, 0.75]))(np.full(2, 0.5)).curvature
+    return bool(low != high)
+
+
 @dataclass(frozen=True, eq=False)
 class _Curvature:
     """The penalised information, with the levels eliminated from the dense columns' equations."""
@@ -206,7 +212,7 @@ class _Problem:
             family, before = (yield from family.with_best_shape(fitted)), family
             if before.distance_to(family) < 1e-5:
                 break
-        if not family.is_least_squares:
+        if _curvature_depends_on_response(family):
             yield from point_at(beta, is_expected=True)
         return beta, family, last[0]
 

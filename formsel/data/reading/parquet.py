@@ -1,6 +1,7 @@
 """Parquet and Feather: whole, or in chunks of only the wanted columns, a few pages at a time."""
 
 import base64
+import math
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -44,7 +45,9 @@ class RowGroups:
             if is_small:
                 batches = [file.read_row_groups(self.groups, names, use_threads=False)]
             else:
-                batches = file.iter_batches(self.chunk_rows, self.groups, names, use_threads=False)
+                count = math.ceil(self.rows / self.chunk_rows - 0.1)  # so that none is a scrap
+                size = math.ceil(self.rows / count)
+                batches = file.iter_batches(size, self.groups, names, use_threads=False)
             first = self.first_row
             for batch in batches:
                 yield source_of_batch(batch, first, self.options, self.categories)

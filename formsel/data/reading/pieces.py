@@ -9,13 +9,14 @@ from pathlib import Path
 import pyarrow as pa
 
 from formsel.chunks.passes import Chunks, Store, Streamed
+from formsel.chunks.spool import Spool
 from formsel.chunks.stores import Threads, cluster_at
 from formsel.data.held import HeldDataset
 from formsel.data.reading import files, long_text
 from formsel.data.reading.long_text import LongText
 from formsel.data.reading.parquet import Footer, common_type, source_of_batch
 from formsel.data.reading.paths import Listing, hive_keys, in_order
-from formsel.data.reading.spool import Part, Spool, Spooled
+from formsel.data.reading.spool import Part, Spooled
 from formsel.data.reading.whole import explained, read_file
 from formsel.data.streamed import MOST_HELD_CELLS, StreamedDataset
 from formsel.data.table import Names, RowNamer
@@ -38,6 +39,14 @@ class _File:
     parts: Sequence[Part]
     footer: Footer | None = None
 
+    def require_unchanged(self) -> None:
+        with explained(str(self.path), self.label):
+            if _stamp(self.path) != self.stamp:
+                raise DataError(
+                    f"The file '{self.path}' has changed since it was first read. Run again when "
+                    "nothing is writing to it."
+                )
+
 
 @dataclass(frozen=True, eq=False)
 class _Piece:
@@ -51,12 +60,8 @@ class _Piece:
         file = self.file
         wanted = {k: own for k, own in self.own_names.items() if names is None or k in names}
         wanted = wanted or dict([next(iter(self.own_names.items()))])  # for the number of rows
+        file.require_unchanged()
         with explained(str(file.path), file.label):
-            if _stamp(file.path) != file.stamp:
-                raise DataError(
-                    f"The file '{file.path}' has changed since it was first read. Run again when "
-                    "nothing is writing to it."
-                )
             constants = {k: v for k, v in file.constants.items() if names is None or k in names}
             # Unlike a loop, `map` keeps no chunk alive while the next is read.
             conform = partial(self._conformed, wanted, constants)
@@ -146,6 +151,7 @@ def stream_of(
     return replace(
         stream,
         is_local=not options.scheduler,
+        checks=[piece.file.require_unchanged for piece in pieces],
         reread=reread if dtypes is None else None,
         reopen=partial(stream_of, root, paths, options, as_text),
     )

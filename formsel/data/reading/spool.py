@@ -1,53 +1,21 @@
 """Keeps parsed text in a temporary file, so that only the first pass has to parse it."""
 
-import mmap
-import os
-import threading
-import weakref
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
-from tempfile import TemporaryFile
+from functools import partial
+from mmap import mmap
 from typing import IO
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from formsel.chunks.spool import Spool
 from formsel.data.held import HeldDataset
 from formsel.data.reading.frames import frame_of
 
 Part = Callable[[list[str]], Iterable[HeldDataset]]
 """Reads some of a file's chunks, with at least the named columns."""
-
-
-class Spool:
-    """A file without a name, which the system removes however the process ends."""
-
-    def __init__(self) -> None:
-        self._file: IO[bytes] | None = None
-        self._lock, self._process = threading.Lock(), os.getpid()
-
-    def write(self, table: pa.Table) -> range | None:
-        """Gives the bytes that now hold the table, or None if there is no room."""
-        if os.getpid() != self._process:  # a forked child shares its parent's place in the file
-            return None
-        with self._lock, suppress(OSError):
-            if self._file is None:
-                self._file = TemporaryFile()  # noqa: SIM115
-                weakref.finalize(self, self._file.close)
-            end = self._file.seek(0, os.SEEK_END)
-            start = self._file.seek(end + -end % mmap.ALLOCATIONGRANULARITY)
-            with pa.ipc.new_stream(self._file, table.schema) as writer:
-                writer.write_table(table)
-            self._file.flush()
-            return range(start, self._file.tell())
-        return None
-
-    def read(self, span: range) -> pa.Table:
-        assert self._file is not None
-        view = mmap.mmap(self._file.fileno(), len(span), access=mmap.ACCESS_READ, offset=span.start)
-        return pa.ipc.open_stream(pa.py_buffer(view)).read_all()
 
 
 class Spooled:
@@ -73,8 +41,13 @@ class Spooled:
             return None
         arrays = [series.array.__arrow_array__() for _, series in source.frame.items()]
         table = pa.table([*arrays, _row_numbers(source)], [*source.names, ""])
-        span = self._spool.write(table)
+        span = self._spool.write(partial(_write, table))
         return None if span is None else (span, replace(source, frame=pd.DataFrame(), row_name=str))
+
+
+def _write(table: pa.Table, file: IO[bytes]) -> None:
+    with pa.ipc.new_stream(file, table.schema) as writer:
+        writer.write_table(table)
 
 
 def _row_numbers(source: HeldDataset) -> pa.Array:
@@ -84,7 +57,8 @@ def _row_numbers(source: HeldDataset) -> pa.Array:
     return pa.array([int(source.row_name(row)) for row in range(len(source))])
 
 
-def _load(table: pa.Table, rest: HeldDataset, names: list[str]) -> HeldDataset:
+def _load(content: mmap, rest: HeldDataset, names: list[str]) -> HeldDataset:
+    table = pa.ipc.open_stream(pa.py_buffer(content)).read_all()
     numbers, wanted = table.columns[-1], set(names)
     frame = frame_of(table.select([name for name in table.column_names[:-1] if name in wanted]))
     return replace(rest, frame=frame, row_name=lambda row: str(numbers[row].as_py()))
