@@ -27,11 +27,12 @@ class ValueLabels:
 
     names: Mapping[Any, str]
     is_nominal: bool = False
+    is_ordinal: bool = False
 
     @cached_property
     def no_answers(self) -> list[Any]:
         """The codes that are labelled as refused, not known and the like."""
-        return [code for code, name in self.names.items() if _NO_ANSWER.search(name)]
+        return [code for code, name in self.names.items() if is_no_answer(name)]
 
     def are_categories(self, codes: Any) -> bool:
         """A scale with labelled ends, or an age with 99 for 'Refused', stays a number.
@@ -79,6 +80,10 @@ class ValueLabels:
         return {
             level: next((x for x in each if x in known), level) for level, each in forms.items()
         }
+
+
+def is_no_answer(label: str) -> bool:
+    return _NO_ANSWER.search(label) is not None
 
 
 def _used(codes: Any) -> list[Any]:

@@ -16,6 +16,7 @@ from formsel.data.pseudonyms import coded_as
 from formsel.design import bases, categories, shapes, statistics
 from formsel.design.calendar import CYCLES
 from formsel.design.operators import MAX_SEQUENCE, labels
+from formsel.design.strata import strata
 from formsel.design.values import (
     Basis,
     Context,
@@ -167,6 +168,7 @@ def from_script(function: Callable[..., Any]) -> Function:
 FUNCTIONS: Mapping[str, Function] = {
     "I": _identity,
     "offset": _identity,
+    "strata": strata,
     "log": _log,
     **{
         name: _elementwise(getattr(np, name))

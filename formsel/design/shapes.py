@@ -29,10 +29,12 @@ from formsel.design.values import (
     switch,
     whole_number,
 )
-from formsel.results.labels import date_label, label_of
+from formsel.results.labels import POOLED_LEVEL, date_label, label_of
 from formsel.support.arrays import Floats, Ints
 from formsel.support.levels import MOST_DENSE_LEVELS
 from formsel.support.ramps import ramps, rise_root, row_products
+
+MOST_TOLD_APART = 200
 
 
 def line(
@@ -95,20 +97,31 @@ def _rises(knots: Sequence[float], segments: list[int], x: Floats) -> Floats:
     return ramps(x, knots)[:, segments]
 
 
-def shrunk(context: Context, x: Value, penalty: Value = 1.0) -> Column | LazyBasis:
+def shrunk(
+    context: Context, x: Value, penalty: Value = 1.0, levels: Value | None = None
+) -> Column | LazyBasis:
     """Draws each level towards the average, and a rare one most.
 
-    Many levels become one column of their effects, which the solver fills in.
+    Many levels become one column of their effects, which the solver fills in. With `levels`, only
+    so many of the commonest are told apart instead.
     """
     source, memory = column(x).as_categorical(), context.memory
     if not memory:
         if not _weight(penalty):
             raise Misuse("penalty must be above 0. For levels that are not shrunk, use factor().")
         memory["penalty"] = _weight(penalty)
-        if len(used := context.all_levels().used) > MOST_DENSE_LEVELS:
+        used = context.all_levels().used
+        if levels is not None:
+            most = whole_number(levels, "levels", 1, MOST_TOLD_APART)
+            memory["levels"] = sorted(used, key=lambda level: -used[level])[:most]
+        elif len(used) > MOST_DENSE_LEVELS:
             total = sum(used.values())
             shares = [count / total for count in used.values()]
             memory.update(levels=list(used), shares=shares, effects=[0.0] * len(used), variances=[])
+    if levels is not None:
+        known = [each for each in memory["levels"] if each != POOLED_LEVEL]
+        codes = coded_as(source, known).values % (len(known) + 1)
+        return Column(Kind.CATEGORICAL, codes, (*known, POOLED_LEVEL))
     if not is_sparse(memory):
         return replace(source, kind=Kind.CATEGORICAL)
     is_coded = source.levels == tuple(memory["levels"])

@@ -186,7 +186,11 @@ def bind(node: Node, columns: Names) -> Node:
 
 
 def is_offset(node: Node) -> bool:
-    return isinstance(node, Call) and node.function == "offset"
+    return isinstance(node, Call) and node.function in ("offset", "strata")
+
+
+def is_strata(node: Node) -> bool:
+    return isinstance(node, Call) and node.function == "strata"
 
 
 def expand(predictors: Node, dot: Sequence[str]) -> Expansion:
@@ -205,7 +209,8 @@ def expand(predictors: Node, dot: Sequence[str]) -> Expansion:
         for factor in term.factors:
             if is_offset(factor.node):
                 if len(term.factors) > 1:
-                    raise factor.node.place.error("An offset stands alone. Add it with '+'.")
+                    what = "strata()" if is_strata(factor.node) else "An offset"
+                    raise factor.node.place.error(f"{what} stands alone. Add it with '+'.")
                 offsets.append(factor)
     candidates = (term for term in terms if term.factors[0] not in offsets)
     ordered = sorted(candidates, key=lambda term: len(term.factors))

@@ -1,4 +1,4 @@
-"""The families of outcomes. Each file here, but for `base` and `links`, is one family.
+"""The families of outcomes. Each file here, but for those in `_SHARED`, is one family.
 
 A file `name.py` defines `FAMILY`, a subclass of `base.Family`, and that is all it takes for
 `family="name"` to work. Listing the names imports nothing, so `formsel --help` stays quick.
@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from formsel.families.base import Family
 
-NAMES = tuple(each.name for each in iter_modules(__path__) if each.name not in ("base", "links"))
+_SHARED = ("base", "joint", "links", "risk_sets")
+NAMES = tuple(each.name for each in iter_modules(__path__) if each.name not in _SHARED)
 
 
 def family_named(name: str) -> "type[Family]":

@@ -9,7 +9,7 @@ import numpy as np
 
 from formsel.chunks.passes import Task
 from formsel.families.links import LINKS, Link
-from formsel.support.arrays import Floats, Mask
+from formsel.support.arrays import Floats, Ints, Mask
 from formsel.support.caching import cached_property
 
 
@@ -49,6 +49,11 @@ class Responses:
     """A row for each response, where `y` is only the side of it that a report is about."""
     counts: Floats | None = None
     """How many independent cases each row holds, if not one."""
+
+    def take(self, rows: Ints | Mask) -> "Responses":
+        parts = (self.y, self.weights, self.trials, self.detail, self.counts)
+        taken: list[Any] = [None if each is None else each[rows] for each in parts]
+        return Responses(*taken)
 
     @cached_property
     def distinct(self) -> tuple[Floats, Floats]:
@@ -100,6 +105,10 @@ class Family(ABC):
     """Whether the response is an event, or a share of trials."""
     has_shape: ClassVar[bool] = False
     """Whether each model estimates a parameter of its own, by `with_best_shape`."""
+    is_joint: ClassVar[bool] = False
+    """Whether it is a `JointFamily`."""
+    is_row_sum: ClassVar[bool] = True
+    """Whether the likelihood is a sum over rows, so that they may come in chunks."""
 
     def __str__(self) -> str:
         return f"{self.title} ({self.link} link)" if self.link != "identity" else self.title
@@ -147,6 +156,17 @@ class Family(ABC):
     def scoring(self, responses: Responses, linear: Floats) -> tuple[Floats, Floats]:
         """Gives each row's score and expected information, before weights."""
         return self.loss(responses.y)(linear).score, self.information(linear)
+
+    def actual(self, responses: Responses, linear: Floats) -> Floats:
+        """Gives each row's outcome, before any transform of the response is undone."""
+        return responses.y
+
+    def observed(self, responses: Responses) -> tuple[float, float] | None:
+        """Gives a group's mean and its variance, if they are not those of the rows' outcomes."""
+        return None
+
+    def explained(self, deviance: float, null_deviance: float, cases: float) -> float:
+        return 1 - deviance / null_deviance
 
     @abstractmethod
     def variance(self, mean: Floats) -> Floats:

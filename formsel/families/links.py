@@ -32,6 +32,12 @@ LINKS = {
     "logit": Link(special.logit, special.expit, "Logit", is_self_concordant=True),
     "probit": Link(special.ndtri, special.ndtr, "Probit"),
     "cloglog": Link(lambda mean: np.log(-np.log1p(-mean)), _probability_of_cloglog, "CLogLog"),
+    "loglog": Link(
+        lambda mean: np.log(-np.log(mean)),
+        lambda eta: np.exp(-np.exp(np.minimum(eta, 30))),
+        "LogLog",
+        is_self_concordant=True,
+    ),
     "log": Link(
         np.log,
         lambda eta: np.exp(np.minimum(eta, 700)),

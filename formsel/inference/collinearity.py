@@ -14,7 +14,7 @@ def inflation(whole: Run) -> dict[int, float]:
         (name, *others), first = terms[term].variables, problem.starts[term]
         # A curve or an interaction is collinear with its own parts by design.
         is_alone = sum(name in each.variables for each in whole.model.spec.terms) == 1
-        is_single = problem.widths[term] - (name in flagged) == 1
+        is_single = problem.widths[term] // whole.model.estimates.equations - (name in flagged) == 1
         is_single &= term not in whole.training.spec.penalised_terms
         if is_alone and is_single and not others and fit.basis[first]:
             found[term] = float(fit.vectors[:, first] @ fit.vectors[:, first])

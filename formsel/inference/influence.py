@@ -47,15 +47,18 @@ class Sums(NamedTuple):
         from statsmodels.stats.sandwich_covariance import S_white_simple
 
         basis, repeats, model = residuals.basis, residuals.repeats, residuals.model
-        spread = repeats**2 / residuals.batch.independent * residuals.variances
-        weighted = basis * np.sqrt(spread)[:, None]
+        spread = repeats**2 / residuals.batch.independent
+        if model.family.is_joint:
+            weighted = residuals.pulls * np.sqrt(spread)[:, None]
+        else:
+            weighted = basis * np.sqrt(spread * residuals.variances)[:, None]
         named = _swaying(residuals, rows)
         actual = model.scale.restore(residuals.batch.y[named])
         found = residuals.cooks[named], table.positions[named], actual
         scores = leverages = None
         if clusters is not None:
             total = partial(np.bincount, clusters.of(table), minlength=clusters.blocks)
-            pulls = (basis * (repeats * residuals.standard)[:, None]).T
+            pulls = (residuals.pulls * repeats[:, None]).T
             scores = np.array([total(weights=each) for each in pulls], dtype=float).T
             leverages = total(weights=repeats * residuals.leverage) / max(len(pulls), 1)
         return cls(
@@ -118,6 +121,7 @@ class Influence:
             clusters = study.splitter.by_time(study.rows.drawn, MOST_CLUSTERS)
         read = [*model.kinds, *preprocessor.needs, *(clusters.needs if clusters else ())]
         step = SLICE_CELLS // (len(columns) + 1) + 1
+        step = step if model.family.is_row_sum else rows
         slices = study.rows.chunks.only(read).split(
             lambda table: (
                 table.only(read).take(slice(at, at + step)) for at in range(0, len(table), step)
@@ -141,7 +145,8 @@ class Influence:
         if self.run.study.sampling_unit is not None:  # a design-based error (Binder 1983)
             ratio = np.einsum("ij,ij->i", directions @ self.sums.noise, directions)
             return np.asarray(usual * np.sqrt(np.maximum(ratio, _LEAST_RATIO)))
-        if self.run.model.event is not None:  # a yes/no outcome's variance follows from its mean
+        model = self.run.model
+        if model.event is not None or model.family.is_joint:  # the variance follows from the mean
             return np.full(len(directions), usual)
         step = max(_BLOCK_CELLS // len(self.residuals.basis), 1)
         parts = [
@@ -183,7 +188,7 @@ class Influence:
         codes = unit_codes(self.run.subsample.table[study.serial])
         # Rows that were drawn stand for others, but tell only of their own noise.
         share = residuals.repeats * np.sqrt(self.run.subsample.chances)
-        pulls = residuals.basis * (share * residuals.standard)[:, None]
+        pulls = residuals.pulls * share[:, None]
         scores: Floats = np.array([np.bincount(codes, each) for each in pulls.T], dtype=float).T
         if study.cluster is None and self.sums.cluster_scores is not None:  # a long table's
             scores = self.sums.cluster_scores
@@ -210,12 +215,11 @@ class Influence:
         residuals = self.residuals
         order = np.argsort(codes, kind="stable")
         starts = np.flatnonzero(np.diff(codes[order], prepend=-1))
-        root = np.sqrt(residuals.repeats)
-        basis, errors = (residuals.basis * root[:, None])[order], (residuals.standard * root)[order]
-        scores = np.add.reduceat(basis * errors[:, None], starts)
+        basis = (residuals.basis * np.sqrt(residuals.repeats)[:, None])[order]
+        scores = np.add.reduceat((residuals.pulls * residuals.repeats[:, None])[order], starts)
         if len(starts) <= MOST_CLUSTERS:
             for score, rows in zip(scores, np.split(basis, starts[1:]), strict=True):
                 _, lengths, axes = np.linalg.svd(rows, full_matrices=False)
                 stretch = np.where(lengths**2 < ALONE, np.maximum(1 - lengths**2, 1e-6) ** -0.5, 0)
-                score[:] = (axes @ score * stretch) @ axes
+                score += (axes @ score * (stretch - 1)) @ axes
         return np.asarray(scores)

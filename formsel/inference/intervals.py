@@ -169,8 +169,7 @@ class PostSelectionIntervals:
 
     def of_coefficients(self) -> tuple[Floats, Floats]:
         model = self.resampler.run.model
-        rows = model.estimates.printed()
-        owners = np.append(np.full(int(model.estimates.has_intercept), -1), model.spec.owners)
+        rows, owners = model.estimates.printed(), model.printed_terms
         low, high = np.empty((2, len(rows)))
         for term in np.unique(owners).tolist():
             own, terms = rows[owners == term], [term] if term >= 0 else []

@@ -8,8 +8,10 @@ import numpy as np
 from formsel.pipeline.encoded import linear_of
 from formsel.pipeline.model import Model
 from formsel.solvers.batch import Batch
-from formsel.solvers.fitting import LevelEffects
-from formsel.support.arrays import Ints
+from formsel.solvers.fitted import LevelEffects
+from formsel.solvers.joint.estimates import JointEstimates
+from formsel.support.arrays import Floats, Ints
+from formsel.support.caching import cached_property
 
 ALONE = 1 - 1e-6
 """The leverage of a row that has a parameter to itself."""
@@ -29,6 +31,7 @@ class Residuals:
         scale = self.root_weights / math.sqrt(estimates.dispersion)
         self.standard = (working.y - self.linear) * scale
         """Pearson residuals in units of the model's own noise."""
+        self._matrix = batch.design.matrix(columns) if family.is_joint else None
         rows, own = estimates.rows(batch.design.matrix(columns)), np.zeros(len(batch))
         for key, each in levels.items():  # a sparse factor takes over a part of every row
             codes = batch.design.codes(key)
@@ -42,3 +45,17 @@ class Residuals:
         self.variances = np.where(judged, self.standard**2 / rest, 1.0)
         """Each row's own estimate of its noise (HC2). A row that fits itself gets the average."""
         self.cooks = self.variances * judged * self.leverage / rest / max(self.basis.shape[1], 1)
+
+    @cached_property
+    def pulls(self) -> Floats:
+        """How far one case of each row moves the estimates, in the coordinates of `basis`."""
+        pulls, estimates, batch = (
+            self.basis * self.standard[:, None],
+            self.model.estimates,
+            self.batch,
+        )
+        if isinstance(estimates, JointEstimates) and self._matrix is not None:
+            local = estimates.local(self._matrix, batch.offset, batch.responses)
+            own = estimates.whitened_scores(self._matrix, local) / self.repeats[:, None]
+            pulls[:, pulls.shape[1] - own.shape[1] :] = own
+        return np.asarray(pulls)

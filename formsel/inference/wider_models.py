@@ -26,11 +26,9 @@ class Wider(NamedTuple):
         new = larger.basis & ~run.kept[problem.owners]
         if not new.any() or not len(run.columns) or larger.rank >= problem.rows:
             return cls(np.zeros(len(estimates.values)), np.zeros((len(estimates.values), 0)))
-        basis, inverse = orthonormal(problem.x[:, run.columns])
-        loadings = (
-            inverse @ (basis.T @ problem.x[:, new]) / problem.summary.scales[run.columns, None]
-        )
-        loadings = np.pad(loadings, ((int(estimates.has_intercept), 0), (0, 0)))
+        basis, inverse = orthonormal(problem.x[:, run.slopes])
+        loadings = inverse @ (basis.T @ problem.x[:, new])
+        loadings = estimates.of_slopes(loadings / problem.summary.scales[run.slopes, None])
         duals = -np.linalg.solve(estimates.root, loadings) @ larger.vectors[:, new].T
         return cls(duals @ problem.y, duals * math.sqrt(estimates.dispersion))
 
@@ -44,5 +42,5 @@ def double_selection(run: Run, fit: LinearFit) -> Mask:
     problem, terms, required = fit.likelihood, run.study.terms, run.study.required
     forced = {name for at in np.flatnonzero(required) for name in terms[at].variables}
     free = np.flatnonzero([forced.isdisjoint(term.variables) for term in terms])
-    columns = run.columns[required[problem.owners[run.columns]]]
+    columns = run.slopes[required[problem.owners[run.slopes]]]
     return run.kept | predictors_of(problem, columns, free)

@@ -46,6 +46,15 @@ class PredictOptions(ReadOptions):
     unseen: str = option(
         "error", "What a level that the model has not seen gets.", choices=("error", "average")
     )
+    time: float | None = option(
+        None,
+        "The time at which a Cox model gives survival, if not its horizon.",
+        float,
+        lowest=-1e-9,
+    )
+    event: Any = option(
+        None, "Give only this class's chance, or that of this rating or above.", free_form=True
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,14 +78,15 @@ def _functions(given: Any) -> Mapping[str, Callable[..., Any]]:
 class SelectOptions(ReadOptions):
     family: str = option(
         "auto",
-        "The kind of outcome. auto is binomial for two values. For others, the default method "
-        "picks one that suits counts, costs or shares, and any other method takes gaussian.",
+        "The kind of outcome. auto is cox for Surv(), binomial for two values, ordinal for a "
+        "rating and multinomial for other labels. For numbers, the default method picks one that "
+        "suits counts, costs or shares, and any other method takes gaussian.",
         choices=("auto", *families.NAMES),
     )
     link: str | None = option(
         None,
         "The link, if not the family's first.",
-        choices=("identity", "logit", "probit", "cloglog", "log", "inverse"),
+        choices=("identity", "logit", "probit", "cloglog", "log", "inverse", "loglog"),
     )
     test: str | None = option(
         None,
@@ -93,11 +103,18 @@ class SelectOptions(ReadOptions):
     floor: float | None = option(
         None, "The lowest prediction of a gaussian model.", float, lowest=-math.inf
     )
-    event: Any = option(None, "Which value of a yes/no outcome is the event.", free_form=True)
+    horizon: float | None = option(
+        None, "The time at which a Cox model gives the share still there.", float, lowest=0
+    )
+    event: Any = option(
+        None,
+        "Which value is the event, the lowest of a rating's top answers, or the class to report.",
+        free_form=True,
+    )
     weights: Any = option(
         None,
-        "A column of precision weights, as in R, or of sampling weights for a yes/no outcome. Zero "
-        "drops the row.",
+        "A column of precision weights, as in R, or of case weights for classes and events. "
+        "Zero drops the row.",
         free_form=True,
     )
     sampling_weights: Any = option(

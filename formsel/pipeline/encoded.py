@@ -23,7 +23,8 @@ from formsel.pipeline.study import Study
 from formsel.pipeline.subsample import SLICE_CELLS
 from formsel.solvers.batch import Batch
 from formsel.solvers.estimates import Estimates
-from formsel.solvers.fitting import Fitted, calibrated
+from formsel.solvers.fitted import Fitted
+from formsel.solvers.fitting import calibrated
 from formsel.solvers.training import TrainingSample
 from formsel.support.arrays import Floats, Ints
 

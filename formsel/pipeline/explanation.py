@@ -1,6 +1,7 @@
 """Splits each prediction into a baseline and the part of each term, on the linear scale."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from formsel.data.dataset import Dataset
 from formsel.data.table import Table
 from formsel.options.analysis import PredictOptions
 from formsel.pipeline.model import Evaluated, Model, total_offset
-from formsel.pipeline.prediction import Measure, measured
+from formsel.pipeline.prediction import Measure, as_asked, later_by, measured
 from formsel.support.arrays import Floats, Ints
 from formsel.support.caching import cached_property
 
@@ -40,7 +41,10 @@ class Parts:
     def of(self, table: Table, matrix: Floats) -> Floats:
         """`matrix` is the design of these cleaned rows."""
         spec, estimates, aliases = self.model.spec, self.model.estimates, self.model.aliases
-        parts = summed(matrix - self.means, estimates.slopes, self.groups[spec.owners], self.count)
+        centred, slopes = matrix - self.means, estimates.slopes
+        if estimates.equations > 1:
+            centred, slopes = centred * estimates.chords(matrix, self.means[None]), 1 + 0 * slopes
+        parts = summed(centred, slopes, self.groups[spec.owners], self.count)
         if aliases.regressors:  # they move only the rows of a combination that never occurred
             design = spec.design(table, allow_unseen=True)
             departures = aliases.departures(design, matrix - estimates.centres)
@@ -48,11 +52,13 @@ class Parts:
             parts += summed(departures, aliases.slopes, owners, self.count)
         return parts
 
-    def with_baseline(self, table: Table, evaluated: Evaluated) -> Floats:
+    def with_baseline(self, time: float | None, table: Table, evaluated: Evaluated) -> Floats:
         model = self.model
         baseline = np.repeat(model.estimates.linear(self.means[None]), len(table))
         if (offset := total_offset(model.offsets, table, model.spec.evaluator)) is not None:
             baseline += offset
+        if later := later_by(model, table, time):
+            baseline += later[0]
         return np.column_stack([baseline, self.of(table, evaluated.matrix)])
 
 
@@ -64,9 +70,12 @@ def summed(matrix: Floats, weights: Floats, groups: Ints, count: int) -> Floats:
 
 
 def explain(model: Model, source: Dataset, options: PredictOptions) -> pd.DataFrame:
+    model = as_asked(model, options)
     position = {entry: at for at, entry in enumerate(model.entries)}
     groups = np.array([position[term.entry] for term in model.spec.terms], dtype=np.intp)
-    measure = Measure(1 + len(position), Parts(model, groups, len(position)).with_baseline)
+    measure = Measure(
+        1 + len(position), partial(Parts(model, groups, len(position)).with_baseline, options.time)
+    )
     first = BASELINE
     while first in position:
         first = f"({first})"

@@ -1,8 +1,8 @@
 """A fitted model: all that prediction needs, and no rows."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,17 +15,21 @@ from formsel.data.table import Table
 from formsel.design.evaluation import Evaluator
 from formsel.design.response import ResponseScale
 from formsel.design.spec import ModelSpec
-from formsel.design.terms import Factor
+from formsel.design.strata import strata_codes
+from formsel.design.terms import Factor, is_strata
+from formsel.design.values import column
+from formsel.errors import DataError
 from formsel.families.base import Family
-from formsel.formula.syntax import Node
+from formsel.families.joint import Classes, JointFamily
+from formsel.formula.syntax import Call, Node
 from formsel.pipeline.estimability import Aliases
 from formsel.pipeline.spread import Spread
-from formsel.results.labels import label_of
+from formsel.results.labels import INTERCEPT, label_of
+from formsel.solvers.batch import Batch
 from formsel.solvers.estimates import Estimates
+from formsel.solvers.joint.estimates import JointEstimates
 from formsel.support.arrays import Floats, Ints, Mask
 from formsel.support.caching import cached_property
-
-INTERCEPT = "(Intercept)"
 
 
 class Evaluated(NamedTuple):
@@ -78,6 +82,8 @@ class Model:
     @property
     def coefficient_names(self) -> list[str]:
         names = [regressor.name for regressor in self.spec.regressors]
+        if isinstance(self.family, JointFamily):
+            return self.family.coefficient_names(names)
         return [INTERCEPT, *names] if self.spec.intercept else names
 
     @property
@@ -105,7 +111,12 @@ class Model:
 
     def positions_of(self, term: int) -> Ints:
         """Of a term's coefficients among the estimates."""
-        return np.flatnonzero(self.spec.owners == term) + self.spec.intercept
+        return self.estimates.positions(np.flatnonzero(self.spec.owners == term))
+
+    @cached_property
+    def printed_terms(self) -> Ints:
+        """The term of each of the usual coefficients, or -1 for an intercept."""
+        return np.asarray(np.append(self.spec.owners, -1)[self.estimates.printed_columns])
 
     def tied_to(self, name: str) -> list[str]:
         """Gives the variables, this one included, of which some combinations never occur."""
@@ -122,11 +133,30 @@ class Model:
         linear = self.estimates.linear(matrix)
         if (offset := total_offset(self.offsets, table, self.spec.evaluator)) is not None:
             linear += offset
+        strata = None if allow_unseen else strata_of(self.offsets, table, self.spec.evaluator)
+        if strata is not None and (strata < 0).any():
+            raise DataError(
+                f"The model has not seen the stratum of {table.name_rows(strata < 0)}, and so has "
+                'no baseline for it. To give such rows the average one, pass unseen="average".'
+            )
         if self.aliases.regressors:
             departures = self.aliases.departures(design, matrix - self.estimates.centres)
             linear += departures @ self.aliases.slopes
             is_estimable &= ~departures.any(axis=1)
         return Evaluated(matrix, linear, is_estimable)
+
+    def shown_as(self, shown: int) -> "Model":
+        """Gives the same model, with its figures about another of its classes."""
+        assert isinstance(self.family, Classes) and isinstance(self.estimates, JointEstimates)
+        family = replace(self.family, shown=shown)
+        estimates = self.estimates.shown_as(family)
+        return replace(self, family=family, event=family.classes[shown], estimates=estimates)
+
+    def actual(self, batch: Batch, linear: Floats | None = None) -> Floats:
+        """Gives the rows' outcomes in their own units. Those not known need `linear`."""
+        if linear is None or self.family.is_row_sum:
+            return self.scale.restore(batch.y)
+        return self.family.actual(batch.responses, linear)
 
     def linear(self, table: Table, allow_unseen: bool = False) -> Floats:
         return self.evaluate(table, allow_unseen).linear
@@ -144,6 +174,16 @@ def total_offset(offsets: tuple[Factor, ...], table: Table, evaluator: Evaluator
             raise offset.node.place.error("An offset must be a single column of numbers.")
         parts.append(value.numbers())
     return np.sum(parts, axis=0) if parts else None
+
+
+def strata_of(offsets: Sequence[Factor], table: Table, evaluator: Evaluator) -> Ints | None:
+    """Gives each row's stratum, if any of these is a call of `strata()`."""
+    for factor in (each for each in offsets if is_strata(each.node)):
+        assert isinstance(factor.node, Call)
+        evaluator.column(factor.node, table)
+        columns = [column(evaluator.value(each, table)) for each in factor.node.arguments]
+        return strata_codes(evaluator.memory[factor.key], columns)
+    return None
 
 
 def rounded_outwards(extent: Extent) -> tuple[float, float]:

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from formsel.families.joint import JointFamily
 from formsel.methods.lasso.path import Path, Solution
-from formsel.pipeline.model import INTERCEPT
 from formsel.pipeline.run import Run
 from formsel.pipeline.samples import WholeSample
+from formsel.results.labels import INTERCEPT
 from formsel.results.results import Shrinkage
 from formsel.solvers.estimates import Estimates
-from formsel.solvers.fitting import Fitted
+from formsel.solvers.fitted import Fitted
 from formsel.support.arrays import Ints
 
 
@@ -53,13 +54,13 @@ def penalised_estimates(run: Run) -> pd.DataFrame:
     if (path := run.search.path) is None:
         return pd.DataFrame(index=pd.Index([], dtype=float, name="penalty"))
     estimates = [_estimates(run, path, each) for each in path.solutions]
-    slopes = np.array([each.slopes for each in estimates])
-    names = [each.name for each in run.training.spec.regressors]
-    table = pd.DataFrame(slopes, _penalties(path), names)
-    if run.training.spec.intercept:
-        at_zero = [each.linear(np.zeros(len(names))) for each in estimates]
-        table.insert(0, INTERCEPT, at_zero, allow_duplicates=True)
-    return table
+    names, family = [each.name for each in run.training.spec.regressors], run.model.family
+    if isinstance(family, JointFamily):
+        names = family.coefficient_names(names)
+    elif run.training.spec.intercept:
+        names.insert(0, INTERCEPT)
+    printed = estimates[0].printed()
+    return pd.DataFrame([printed @ each.values for each in estimates], _penalties(path), names)
 
 
 def shrunken_fit(run: Run) -> tuple[Fitted, Ints]:
@@ -76,8 +77,10 @@ def _estimates(run: Run, path: Path, solution: Solution) -> Estimates:
     columns, count = path.sample.standardised, len(path.sample.standardised.owners)
     (beta,) = solution.point.beta @ path.solver.penalty.basis
     values = np.append(beta[count:] + columns.level, beta[:count] / columns.scales)
-    root = np.empty((len(values), 0))
-    return replace(run.model.estimates, centres=columns.centres, values=values, root=root)
+    if isinstance(family := run.model.family, JointFamily):
+        values = family.to_values(count // family.equations) @ values
+    centres, root = columns.centres[:: columns.equations], np.empty((len(values), 0))
+    return replace(run.model.estimates, centres=centres, values=values, root=root)
 
 
 def shrinkage(run: Run) -> Shrinkage | None:

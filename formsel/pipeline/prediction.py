@@ -18,8 +18,14 @@ from formsel.data.no_answers import without_codes
 from formsel.data.table import Names, Table
 from formsel.data.value_counts import too_many_labels
 from formsel.errors import OptionError, listing, printable
-from formsel.options.analysis import PredictOptions
-from formsel.pipeline.model import Evaluated, Model
+from formsel.families.cox import Cox
+from formsel.families.joint import Classes
+from formsel.families.ordinal import Ordinal
+from formsel.options.analysis import ListOptions, PredictOptions
+from formsel.pipeline.classes import shown_class
+from formsel.pipeline.model import Evaluated, Model, strata_of
+from formsel.results.labels import label_of
+from formsel.solvers.joint.estimates import JointEstimates
 from formsel.support.arrays import Floats
 from formsel.support.cores import in_parallel
 
@@ -37,15 +43,66 @@ class Measure(NamedTuple):
 def predict(
     model: Model, source: Dataset, options: PredictOptions
 ) -> "pd.Series[float] | pd.DataFrame":
+    model, family = as_asked(model, options), model.family
+    is_one = options.event is not None or options.scale == "linear" or options.interval
+    if isinstance(family, Classes) and not is_one and not isinstance(options, ListOptions):
+        found = measured(model, source, options, chances(model))
+        return pd.DataFrame(found, source.index, list(family.classes))
     measure = Measure(3 if options.interval else 1, partial(_predictions, model, options))
     results = measured(model, source, options, measure)
     if options.interval:
         return pd.DataFrame(results, source.index, ["estimate", "low", "high"])
     is_linear = options.scale == "linear"
     name = model.response.place.text if is_linear else model.scale.label
-    if model.event is not None:
-        name = f"{model.family.link if is_linear else 'P'}({name} = {model.event})"
+    if isinstance(family, Cox):
+        time = label_of(family.horizon if options.time is None else options.time)
+        name = f"{'log cumulative hazard' if is_linear else 'survival'} at {time}"
+    elif model.event is not None:
+        sign = ">=" if isinstance(family, Ordinal) else "="
+        name = f"{family.link if is_linear else 'P'}({name} {sign} {model.event})"
     return pd.Series(results[:, 0], source.index, name=name)
+
+
+def as_asked(model: Model, options: PredictOptions) -> Model:
+    """Gives the model that is about the class in `event=`, and refuses an unsuited option."""
+    family = model.family
+    if options.time is not None and not isinstance(family, Cox):
+        raise OptionError("time= applies to a model of Surv(time, event). Remove it.")
+    if options.time is not None and isinstance(family, Cox) and options.time > family.longest:
+        raise OptionError(
+            f"No fitted row was followed for longer than {label_of(family.longest)}, so the model "
+            f"cannot tell survival at {label_of(options.time)}. Give an earlier time=."
+        )
+    if options.event is None:
+        return model
+    if not isinstance(family, Classes):
+        raise OptionError("In a prediction, event= applies to a rating or a choice. Remove it.")
+    return model.shown_as(shown_class(family, model.response, options.event))
+
+
+def chances(model: Model) -> Measure:
+    """Measures the probability of each class."""
+    family, estimates = model.family, model.estimates
+    assert isinstance(family, Classes) and isinstance(estimates, JointEstimates)
+
+    def of(table: Table, evaluated: Evaluated) -> Floats:
+        predictors = estimates.predictors(evaluated.matrix)
+        predictors[:, 0] += evaluated.linear - family.combined(predictors)  # any offset
+        return family.probabilities(predictors, estimates.rest)
+
+    return Measure(len(family.classes), of)
+
+
+def later_by(model: Model, table: Table, time: float | None) -> tuple[Floats, Floats] | None:
+    """Gives what a Cox model's linear predictor and its variance gain, at this time."""
+    if not isinstance(family := model.family, Cox) or family.horizon is None:
+        return None
+    strata = strata_of(model.offsets, table, model.spec.evaluator)
+    own = np.zeros(len(table)) if strata is None else 1.0 * strata
+    heights, variances = family.baseline(own, family.horizon if time is None else time)
+    with np.errstate(divide="ignore"):
+        shifts = 0 * heights if time is None else np.log(heights)
+    return shifts, (variances > 0) * (variances - model.estimates.root[0, 0] ** 2)
 
 
 def measured(model: Model, source: Dataset, options: PredictOptions, measure: Measure) -> Floats:
@@ -121,6 +178,8 @@ def _predictions(
     model: Model, options: PredictOptions, table: Table, evaluated: Evaluated
 ) -> Floats:
     matrix, linear, is_estimable = evaluated
+    if options.time is not None and (later := later_by(model, table, options.time)):
+        linear = linear + later[0]
     columns = [linear if options.scale == "linear" else model.mean(linear)]
     if options.interval:
         ends = _interval(model, table, matrix, linear, options)
@@ -152,6 +211,8 @@ def _interval(
     errors = estimates.std_errors(estimates.rows(matrix))
     if model.spec.penalised:
         errors = np.sqrt(errors**2 + estimates.dispersion * model.spec.level_variances(table))
+    if later := later_by(model, table, options.time):
+        errors = np.sqrt((errors**2 + later[1]).clip(0))
     scores: Floats = estimates.critical(level) * np.array([[-1], [1]])
     if interval == "prediction":
         noise = np.full(len(linear), estimates.dispersion)

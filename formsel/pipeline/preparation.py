@@ -17,20 +17,37 @@ from formsel.data.no_answers import Codes, no_answer_codes, stated, without_code
 from formsel.data.screen import Screened, Unusable, screen
 from formsel.data.table import Names, Table
 from formsel.data.value_counts import too_many_labels
-from formsel.design.terms import MAX_COLUMNS, Expansion, Term, bind, expand, is_offset, margins
-from formsel.errors import DataError, FormulaError, OptionError, counted, listing, suggestion
+from formsel.design.terms import (
+    MAX_COLUMNS,
+    Expansion,
+    Term,
+    bind,
+    expand,
+    is_offset,
+    is_strata,
+    margins,
+)
+from formsel.errors import DataError, FormulaError, counted, listing, suggestion
+from formsel.families.joint import JointFamily
 from formsel.formula.parser import parse_expression
 from formsel.formula.plan import Plan
 from formsel.formula.syntax import Dot, Name, Node, label_in, names_in, spell, walk
 from formsel.methods.base import Method
 from formsel.options.analysis import Options
+from formsel.pipeline.classes import Marks
 from formsel.pipeline.column_types import ColumnTypes
 from formsel.pipeline.focus import own_terms, with_focus
 from formsel.pipeline.outcome import Outcome
 from formsel.pipeline.responses import read_outcome, without_blank_answers, without_family
 from formsel.pipeline.row_filter import filtered
+from formsel.pipeline.spells import Spell, is_survival, require_room
 from formsel.pipeline.study import Study
-from formsel.pipeline.weights import role_columns, role_names, sampling_unit, with_positive_weights
+from formsel.pipeline.weights import (
+    role_columns,
+    role_names,
+    with_positive_weights,
+    with_weights_settled,
+)
 from formsel.results.labels import label_of
 from formsel.search.space import Space
 
@@ -89,6 +106,8 @@ def prepare(plan: Plan, source: Dataset, options: Options) -> Study:
     unused = (name for name in source.names if name not in columns and name not in role_values)
     witnesses = _witnesses(source, unused, held_out) if options.dependence else {}
     columns = role_values | columns
+    if is_survival(response) and not source.chunks.is_held:
+        require_room(len(source), len(columns) + len(witnesses))
     chunks = source.rows(columns | witnesses)
 
     # A date that is compared keeps its open end, 9999-12-31, which is later than any other.
@@ -111,9 +130,10 @@ def prepare(plan: Plan, source: Dataset, options: Options) -> Study:
     ):
         fixed = fix_rows(rows_read, len(source) - zero_weight_rows, stages, "fill")
     event = _labelled_event(source, response, options.event)
-    outcome, rows = read_outcome(response, fixed.rows, fixed.kept, replace(options, event=event))
-    roles = _with_sampling(roles, outcome)
-    sampled = roles.get("sampling_weights")
+    stated_event, marks = replace(options, event=event), Marks.of(source, response)
+    outcome, rows = read_outcome(response, fixed.rows, fixed.kept, stated_event, marks)
+    _require_suited(expansion, outcome, predictors)
+    roles, unit = with_weights_settled(roles, outcome, rows.chunks)
     return Study(
         replace(plan, method=plan.method.with_test(options.test)) if options.test else plan,
         options,
@@ -129,7 +149,7 @@ def prepare(plan: Plan, source: Dataset, options: Options) -> Study:
         zero_weight_rows + fixed.kept - len(rows),
         held_out,
         no_answers,
-        None if sampled is None else sampling_unit(rows.chunks, sampled),
+        unit,
         tuple(witnesses),
     )
 
@@ -150,13 +170,22 @@ def _witnesses(
     return found
 
 
-def _with_sampling(roles: dict[str, str], outcome: Outcome) -> dict[str, str]:
-    """The variance of one yes or no follows from its mean, so its weight cannot be a precision."""
-    if outcome.event is not None and "weights" in roles:
-        if "sampling_weights" in roles:
-            raise OptionError("For a yes/no outcome, weights= are sampling weights. Give only one.")
-        return {"sampling_weights" if role == "weights" else role: x for role, x in roles.items()}
-    return roles
+def _require_suited(expansion: Expansion, outcome: Outcome, predictors: Node) -> None:
+    family, strata = outcome.family, [x.node for x in expansion.offsets if is_strata(x.node)]
+    if strata and family.is_row_sum:
+        raise strata[0].place.error(
+            "strata() goes with Surv(time, event). Name the column plainly."
+        )
+    if strata[1:]:
+        raise strata[1].place.error("Give all the columns in one call, as in strata(a, b).")
+    if family.is_joint and not expansion.intercept:
+        raise predictors.place.error(
+            f'family="{family.name}" needs its intercepts. Remove the 0 or -1.'
+        )
+    if isinstance(family, JointFamily) and family.equations > 1 and expansion.offsets:
+        raise expansion.offsets[0].node.place.error(
+            "An offset would move every class alike, and so do nothing. Remove it."
+        )
 
 
 def _expansion(
@@ -216,6 +245,7 @@ def _loses_a_class(
 
 def _labelled_event(source: Dataset, response: Node, given: Any) -> Any:
     """Labels do not change which code is the event: the one that is named, or else 1 beside 0."""
+    response = (is_survival(response) and Spell.of(response).status) or response
     labels = source.value_labels.get(response.name) if isinstance(response, Name) else None
     if labels is None or source.column(label_in(response)).kind is not Kind.CATEGORICAL:
         return given

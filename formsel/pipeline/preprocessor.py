@@ -15,6 +15,7 @@ from formsel.design.learning import learn_spec
 from formsel.design.spec import ModelSpec
 from formsel.design.terms import Factor, Term, is_log, is_pair
 from formsel.formula.syntax import Call, names_in, walk
+from formsel.pipeline.joint_outcomes import JointOutcome, SurvivalOutcome
 from formsel.pipeline.model import total_offset
 from formsel.pipeline.outcome import Outcome
 from formsel.pipeline.study import Study
@@ -55,7 +56,9 @@ class Preprocessor:
             cleaning = replace(cleaning, imputations=found)
         chunks, pilot = rows.chunks.map(cleaning.apply, cleaning.needs), cleaning.apply(rows.pilot)
         evaluator = Evaluator(options.functions)
-        for node in (study.response, *(offset.node for offset in expansion.offsets)):
+        outcome = study.outcome
+        parts = outcome.spell.nodes if isinstance(outcome, SurvivalOutcome) else [study.response]
+        for node in (*parts, *(offset.node for offset in expansion.offsets)):
             evaluator.learning_from(chunks).column(node, pilot)
         for factor in (each for term in terms for each in term.factors if is_pair(each.node)):
             # Any centres will do, so the draw's spare a pass for each pair.
@@ -65,7 +68,9 @@ class Preprocessor:
         spec = learn_spec(terms, expansion.intercept, chunks, pilot, flagged, evaluator)
         role = study.roles.get
         weights = role("weights"), role("frequencies"), role("sampling_weights")
-        return cls(cleaning, spec, study.outcome, expansion.offsets, weights, study.sampling_unit)
+        if outcome.family.is_joint:
+            _refuse_sparse(spec, outcome)
+        return cls(cleaning, spec, outcome, expansion.offsets, weights, study.sampling_unit)
 
     def knowing(self, learnt: Mapping[str, Mapping[str, Any]]) -> Self:
         """Gives the same, with more in the memory of these factors."""
@@ -81,7 +86,11 @@ class Preprocessor:
 
     def __call__(self, table: Table) -> Batch:
         table, evaluator = self.cleaning.apply(table), self.spec.evaluator
-        y, trials = self.outcome.values(table, evaluator)
+        if isinstance(self.outcome, JointOutcome):
+            detail = self.outcome.detail(table, evaluator, self.offsets)
+            y, trials = self.outcome.family.side(detail), None
+        else:
+            (y, trials), detail = self.outcome.values(table, evaluator), None
         precisions, frequencies, sampling = (
             None if name is None else table[name].values for name in self.weights
         )
@@ -89,10 +98,19 @@ class Preprocessor:
         if sampling is not None and self.sampling_unit is not None:
             sampling = sampling * self.sampling_unit
             frequencies = sampling if frequencies is None else frequencies * sampling
-        return Batch(self.spec.design(table), y, precisions, frequencies, offset, trials, sampling)
+        design = self.spec.design(table)
+        return Batch(design, y, precisions, frequencies, offset, trials, sampling, detail)
 
     def batches(self, chunks: Chunks[Table]) -> Chunks[Batch]:
         return chunks.map(self, [*self.needs, *self.cleaning.needs])
+
+
+def _refuse_sparse(spec: ModelSpec, outcome: Outcome) -> None:
+    for key in spec.sparse_columns:
+        raise spec.factors[key].node.place.error(
+            f'Under family="{outcome.family.name}", shrunk() tells only so many levels apart. Say '
+            "how many, as in shrunk(x, levels=50)."
+        )
 
 
 def _is_amount(name: str, study: Study) -> bool:

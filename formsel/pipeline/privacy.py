@@ -30,8 +30,8 @@ def with_pseudonyms(model: Model, table: Table, cases: Floats) -> Model:
         return tuple(hidden.get(label, label) for label in labels)
 
     factor_levels, memory = dict(spec.factor_levels), dict(spec.evaluator.memory)
-    for key, factor in spec.factors.items():
-        if levels := factor_levels[key].levels:
+    for key, factor in (spec.factors | {each.key: each for each in model.offsets}).items():
+        if key in factor_levels and (levels := factor_levels[key].levels):
             factor_levels[key] = replace(
                 factor_levels[key], levels=masked(levels, factor.variables)
             )

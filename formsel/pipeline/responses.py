@@ -12,17 +12,33 @@ from formsel.chunks.summaries import Extent
 from formsel.data.column import Column, Kind
 from formsel.data.table import Table
 from formsel.data.value_counts import Levels
-from formsel.data.value_labels import ValueLabels
+from formsel.data.value_labels import ValueLabels, is_no_answer
 from formsel.design.evaluation import Evaluator
 from formsel.design.values import Basis
-from formsel.errors import DataError, OptionError, counted, listing, suggestion
+from formsel.errors import DataError, OptionError, counted, listing
 from formsel.families import NAMES, default_family, family_named
 from formsel.families.base import Family
+from formsel.families.cox import Cox
+from formsel.families.joint import Classes
+from formsel.families.multinomial import Multinomial
+from formsel.families.ordinal import Ordinal
 from formsel.formula.syntax import Call, Chain, Constant, Name, Node, label_in, names_in, spell
 from formsel.options.analysis import Options
+from formsel.pipeline.classes import (
+    Marks,
+    in_order,
+    is_labelled_scale,
+    is_written_as_ordered,
+    merged_spellings,
+    named_class,
+    with_classes,
+)
+from formsel.pipeline.joint_outcomes import ClassOutcome, SurvivalOutcome
 from formsel.pipeline.outcome import Outcome
 from formsel.pipeline.rows import Rows
-from formsel.results.labels import label_of
+from formsel.pipeline.spells import Spell, horizon_of, in_one_piece, is_survival
+from formsel.results.labels import truth_of
+from formsel.results.ordering import scale_order
 from formsel.support.arrays import Floats
 
 Result = TypeVar("Result")
@@ -30,6 +46,8 @@ _DRAWN_PER_CLASS = 20_000  # so that a rare event is not rare among the rows dra
 _FEWEST_CODED = 10  # rows; in fewer, an amount may well take only two values
 _YES = ("true", "1", "yes")
 _BLANKS = ("na", "n/a", "#n/a", "nan", "null")
+_ENDINGS = ("dead", "died", "death", "event", "failed", "failure", "churned", "left", "cancelled")
+_GOING_ON = ("alive", "censored", "active", "current", "stayed", "retained", "ongoing", "open")
 _INITIALS = ({"y", "n"}, {"t", "f"})
 
 
@@ -98,10 +116,15 @@ def without_family(response: Node, options: Options) -> tuple[Node, Options]:
 
 
 def read_outcome(
-    node: Node, chunks: Chunks[Table], count: int, options: Options
+    node: Node, chunks: Chunks[Table], count: int, options: Options, marks: Marks
 ) -> tuple[Outcome, Rows]:
     """The rows are less those that hold no trials, if the response counts them."""
-    evaluator, rows = Evaluator(options.functions), Rows(chunks, count, options.seed)
+    evaluator = Evaluator(options.functions)
+    if is_survival(node) or options.family == "cox":
+        chunks = in_one_piece(chunks)
+        rows = Rows(chunks, count, options.seed)
+        return _of_spells(node, rows.pilot, evaluator, options), rows
+    rows = Rows(chunks, count, options.seed)
     first = evaluator.learning_from(chunks).column(node, rows.pilot)
     response = _Response(node, chunks, evaluator)
     if isinstance(first, Basis):
@@ -110,7 +133,9 @@ def read_outcome(
         raise DataError(
             f"The response {response.label} is a date. Model a duration, such as end - start."
         )
-    outcome = _of_column(response, first.kind, count, options)
+    outcome = _of_classes(response, first, options, marks) or _of_column(
+        response, first.kind, count, options
+    )
     if outcome.class_sizes is not None and rows.is_long:
         chances = _DRAWN_PER_CLASS / np.array(outcome.class_sizes)
         rows = Rows(
@@ -120,6 +145,79 @@ def read_outcome(
             lambda table: chances[1 * (outcome.values(table, evaluator)[0] != 0)],
         )
     return outcome, rows
+
+
+def _of_spells(node: Node, table: Table, evaluator: Evaluator, options: Options) -> Outcome:
+    if not is_survival(node) or options.family not in ("auto", "cox"):
+        raise node.place.error(
+            'A time to an event is written Surv(time, event), and goes with family="cox" alone.'
+        )
+    spell, event = Spell.of(node), None
+    if spell.status is not None:
+        event = _status_event(spell.status, evaluator.column(spell.status, table), options.event)
+    family = _family(Cox, options, event is not None)
+    assert isinstance(family, Cox)
+    outcome = SurvivalOutcome(node, family, event, spell=spell)
+    if not (detail := outcome.detail(table, evaluator, ()))[:, 2].any():
+        raise DataError(f"No row of {label_in(node)} ends in the event, so nothing can be fitted.")
+    if not np.ptp(detail[:, 1]):
+        raise DataError(f"Every row of {label_in(node)} has the same time. Model the event alone.")
+    style = options.columns.get(label_in(spell.stop))
+    unit = spell.unit(table, style.unit if style else "")
+    horizon = horizon_of(detail, unit, options.horizon)
+    return replace(outcome, family=replace(family, horizon=horizon, unit=unit))
+
+
+def _status_event(node: Node, value: Column | Basis, wanted: object) -> str:
+    """As in R, the event is the higher of two numbers. The rarer label need not be it."""
+    if isinstance(value, Basis):
+        raise node.place.error("This must be one column, which tells whether the event occurred.")
+    classes = Levels.of(value.as_categorical()).used
+    keys = {label.casefold(): label for label in classes}
+    said = [keys[key] for key in keys if truth_of(key) or key in _ENDINGS]
+    others = [keys[key] for key in keys if truth_of(key) is not False and key not in _GOING_ON]
+    if wanted is not None:
+        return named_class(node, keys, wanted)
+    if len(keys) <= 2 and value.kind is Kind.NUMERIC and classes.keys() != {"0"}:
+        return list(classes)[-1]
+    if len(keys) <= 2 and len(found := said or others) <= 1:
+        return found[0] if found else "1"
+    raise DataError(
+        f"{label_in(node)} has the values {listing(map(repr, classes))}, so it is not clear which "
+        "is the event. Name it with event=. Rows with any other value count as still going on."
+    )
+
+
+def _of_classes(
+    response: _Response, first: Column, options: Options, marks: Marks
+) -> Outcome | None:
+    """Gives None unless the response is a rating or a choice."""
+    node, is_text = response.node, first.kind is Kind.CATEGORICAL
+    is_asked = options.family != "auto" and issubclass(family_named(options.family), Classes)
+    may_be = options.family == "auto" and options.link in (None, "logit")
+    if not is_asked and not (may_be and (is_text or marks.labels is not None)):
+        return None
+    sizes = merged_spellings(response.gather(_class_sizes), is_text)
+    is_scale = is_labelled_scale(marks.labels, len(sizes))
+    if not is_asked and (len(sizes) < 3 or not (is_text or is_scale)):
+        return None
+    is_declared = marks.is_ordered or is_written_as_ordered(node) or not is_text
+    is_ordered = is_declared or is_scale or scale_order(list(sizes)) is not None
+    kind = family_named(options.family) if is_asked else Ordinal if is_ordered else Multinomial
+    family = _family(kind, options, True)
+    if isinstance(family, Ordinal) and 2 < len(sizes) <= family.most_classes:
+        is_declared |= first.is_factor and not is_ordered
+        order = in_order(node, list(sizes), is_declared, is_text and marks.labels is not None)
+        sizes = {label: sizes[label] for label in order}
+    assert isinstance(family, Classes)
+    family = with_classes(family, node, sizes, options.event)
+    return ClassOutcome(node, family, family.classes[family.shown])
+
+
+def _class_sizes(value: Column, table: Table) -> dict[str, int]:
+    """Every level is listed, so that their order does not hang on the chunks."""
+    value = value.as_categorical()
+    return dict(zip(value.levels, value.counts().tolist(), strict=True))
 
 
 def _of_counts(
@@ -176,7 +274,7 @@ def _of_column(response: _Response, kind: Kind, count: int, options: Options) ->
     if kind is Kind.CATEGORICAL:
         raise DataError(
             f'The response {label} holds categories, which family="{options.family}" cannot model. '
-            "Leave family= out for a yes/no outcome."
+            "Leave family= out."
         )
     sizes = (count - found.nonzero, found.nonzero) if 2 * found.nonzero < count else None
     outcome = Outcome(
@@ -192,10 +290,15 @@ def _of_column(response: _Response, kind: Kind, count: int, options: Options) ->
 
 
 def without_blank_answers(column: Column, labels: ValueLabels | None) -> Column:
-    """Beside exactly two classes, NA is a gap, and so is a code that is labelled as refused."""
+    """A code that is labelled as refused is a gap. Beside two classes or a rating, so is NA."""
     refusals = [labels.levels[code].casefold() for code in labels.no_answers] if labels else []
     classes = [level for level in column.levels if level.casefold() not in (*_BLANKS, *refusals)]
-    return column.with_levels(classes) if len(classes) == 2 < len(column.levels) else column
+    answers = [level for level in classes if not is_no_answer(level)]
+    if answers[2:] and (is_labelled_scale(labels, len(answers)) or scale_order(answers)):
+        classes = answers
+    elif len(classes) != 2:
+        classes = [level for level in column.levels if level.casefold() not in refusals]
+    return column.with_levels(classes) if 2 <= len(classes) < len(column.levels) else column
 
 
 def _kind_of_family(options: Options, has_two_classes: bool) -> type[Family]:
@@ -231,7 +334,9 @@ def given_parameters(options: Options) -> dict[str, Any]:
 
 @cache
 def _parameter_names() -> set[str]:
-    return {each.name for name in NAMES for each in fields(family_named(name))} - {"link"}
+    return {each.name for name in NAMES for each in fields(family_named(name))} & {
+        each.name for each in fields(Options) if each.name != "link"
+    }
 
 
 def _with_trials(outcome: Outcome, options: Options) -> Outcome:
@@ -253,17 +358,11 @@ def _event(node: Node, classes: dict[str, int], wanted: object) -> str:
         first = Constant(node.place, spelling[max(sizes, key=sizes.__getitem__)])
         raise DataError(
             f"The response {label} has {counted(len(sizes), 'value')} "
-            f"({listing(map(repr, spelling.values()))}), and a text response needs exactly two. "
-            f"To model one against the rest, write ({spell(node)} == {spell(first)}) ~ ... For "
-            f"the codes of a scale, write as.numeric({spell(node)}) ~ ..."
+            f"({listing(map(repr, spelling.values()))}), and a yes/no model needs exactly two. "
+            "Leave family= and link= out to model them all. To set one against the rest, write "
+            f"({spell(node)} == {spell(first)}) ~ ..."
         )
     if wanted is None:
         said = [key for key in sizes if key in _YES or (set(sizes) in _INITIALS and key in "yt")]
         return spelling[said[0] if len(said) == 1 else min(reversed(sizes), key=sizes.__getitem__)]
-    key = label_of(wanted).casefold()
-    for true, one in (("true", "1"), ("false", "0")):
-        key = next((each for each in sizes if {key, each} <= {true, one}), key)
-    if key not in sizes:
-        hint = suggestion(key, spelling.values(), "values")
-        raise OptionError(f"event={wanted!r} is not a value of {label}. {hint}")
-    return spelling[key]
+    return named_class(node, spelling, wanted)

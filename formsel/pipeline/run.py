@@ -11,7 +11,7 @@ from formsel.data.splitter import Numbering
 from formsel.data.table import spaced
 from formsel.design.response import ResponseResiduals, ResponseScale
 from formsel.design.spec import ModelSpec
-from formsel.design.terms import is_pair
+from formsel.design.terms import is_pair, is_strata
 from formsel.errors import FitError
 from formsel.formula.syntax import names_in
 from formsel.methods.base import Search, SubsetMethod
@@ -34,7 +34,10 @@ from formsel.search.scores import Score
 from formsel.solvers.aliasing import aliased_terms, estimable
 from formsel.solvers.batch import Batch
 from formsel.solvers.estimates import Estimates
-from formsel.solvers.fitting import Fitted, empty_fit, final_fit
+from formsel.solvers.fitted import Fitted
+from formsel.solvers.fitting import empty_fit, final_fit
+from formsel.solvers.joint.fitting import joint_fit, joint_quadratic
+from formsel.solvers.joint.problem import Joint, problem_of, regressors_of
 from formsel.solvers.linear import LeastSquares, LinearFit
 from formsel.solvers.penalised import penalised_fit
 from formsel.solvers.training import TrainingSample
@@ -62,7 +65,10 @@ class Run:
 
     @cached_property
     def aliased(self) -> dict[int, list[int]]:
-        spec, found = self.training.spec, aliased_terms(self.training.least_squares, self.kept)
+        spec, found = (
+            self.training.spec,
+            aliased_terms(regressors_of(self.training, self.model.family), self.kept),
+        )
         unfitted = spec.owners[list(spec.sparse_columns.values())]  # their effects are all zero
         return {term: parts for term, parts in found.items() if term not in unfitted}
 
@@ -91,11 +97,14 @@ class Run:
         """The least-squares problem that the model's estimates solve."""
         whole, family = self.training, self.model.family
         problem = whole.least_squares
-        if not family.is_least_squares:
+        if isinstance(self.fitted.likelihood, Joint):
+            problem = joint_quadratic(self.fitted, self.columns)
+        elif not family.is_least_squares:
             batches = whole.batches.map(partial(working_batch, self.fitted, self.columns))
             problem = TrainingSample.of(batches, whole.spec, whole.totals).least_squares
             problem = replace(problem, estimates_dispersion=family.estimates_dispersion)
-        extra = len(whole.spec.penalty_root)  # these count as rows, as their columns do in a rank
+        # These count as rows, as their columns do in a rank.
+        extra = len(whole.spec.penalty_root) * self.model.estimates.equations
         return replace(problem, rows=problem.rows + extra) if extra else problem
 
     @cached_property
@@ -118,9 +127,28 @@ class Run:
     @cached_property
     def term_df(self) -> Floats:
         """The effective degrees of freedom of each of the model's terms."""
-        spec = self.model.spec
-        df = np.bincount(spec.owners, self.fitted.df[spec.intercept :], len(spec.terms))
-        return df.astype(float)
+        terms = range(len(self.model.spec.terms))
+        return np.array([self.fitted.df[self.model.positions_of(at)].sum() for at in terms])
+
+    @cached_property
+    def slopes(self) -> Ints:
+        """The positions of the model's slopes among the columns of `quadratic`."""
+        count = self.model.estimates.equations
+        return (count * self.columns[:, None] + np.arange(count)).ravel()
+
+    def shown_as(self, shown: int) -> "Run":
+        """Gives the same run, with its figures about another of the outcome's classes."""
+        model = self.model.shown_as(shown)
+        outcome = replace(self.study.outcome, family=model.family, event=model.event)
+        encoded = replace(
+            self.encoded,
+            study=replace(self.study, outcome=outcome),
+            preprocessor=replace(self.encoded.preprocessor, outcome=outcome),
+        )
+        fitted = replace(self.fitted, estimates=model.estimates, family=model.family)
+        other = replace(self, encoded=encoded, model=model, fitted=fitted)
+        vars(other)["near_copies"] = self.near_copies
+        return other
 
     @cached_property
     def marginal(self) -> LeastSquares:
@@ -208,12 +236,15 @@ def _fitted(
     """`end` is the fit of the chosen terms to these very rows, if the search has made it."""
     study, training = encoded.study, encoded.training
     spec, family = training.spec, study.outcome.family
-    columns = columns_of(training.least_squares, encoded, chosen)
+    problem = problem_of(training, family)
+    columns = columns_of(regressors_of(training, family), encoded, chosen)
     kept = study.space.forced.copy()
     for term in np.unique(spec.owners[columns]):  # a wholly aliased one is set aside
         kept[[term, *study.space.margins[term]]] = True
     if not kept[spec.penalised_terms].any():
         fitted = final_fit(end or empty_fit(training, family).with_terms(chosen), columns, family)
+    elif isinstance(problem, Joint):
+        fitted = joint_fit(problem, columns)
     else:
         pilot = (
             None
@@ -227,6 +258,10 @@ def _fitted(
             for key, each in fitted.levels.items()
         }
         encoded = EncodedData.of(study, encoded.preprocessor.knowing(learnt))
+    if fitted.shifts is not None:
+        keys = (each.key for each in study.expansion.offsets if is_strata(each.node))
+        if shifts := {key: {"shifts": fitted.shifts.tolist()} for key in keys}:
+            encoded = EncodedData.of(study, encoded.preprocessor.knowing(shifts))
     return Run(encoded, found, kept, columns, _model(encoded, kept, columns, fitted), fitted)
 
 
@@ -241,7 +276,7 @@ def columns_of(problem: LeastSquares, encoded: EncodedData, terms: Mask) -> Ints
 
 def _sample(encoded: EncodedData) -> RowSample | LongSample:
     study, training = encoded.study, encoded.training
-    if study.rows.is_long:
+    if study.rows.is_long and not study.outcome.family.is_joint:
         return LongSample(study, training, partial(_blocks_at_full_model, encoded))
     return RowSample(study, training, lambda: encoded.preprocessor(study.rows.drawn), slice(None))
 

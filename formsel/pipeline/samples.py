@@ -1,6 +1,6 @@
 """The rows of one search, as the methods that hold some out or put a penalty on them need them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,11 +8,15 @@ import numpy as np
 from formsel.chunks.passes import Held
 from formsel.data.splitter import Folds, Split
 from formsel.errors import FitError
+from formsel.families.joint import JointFamily
 from formsel.pipeline.blocks import Blocks
 from formsel.pipeline.study import Study
+from formsel.search.fit import Fold
 from formsel.search.losses import Basis, Losses, Standardised
 from formsel.solvers.batch import Batch
 from formsel.solvers.held_out import HeldOutFit
+from formsel.solvers.joint.folds import JointFold, JointRows
+from formsel.solvers.joint.problem import Joint
 from formsel.solvers.linear import LeastSquares
 from formsel.solvers.losses import QuadraticLosses, moments_of
 from formsel.solvers.penalised_rows import PenalisedRows
@@ -29,8 +33,14 @@ class WholeSample:
     training: TrainingSample
 
     @cached_property
-    def rows(self) -> PenalisedRows:
-        return PenalisedRows(self.training, self.study.outcome.family)
+    def rows(self) -> PenalisedRows | JointRows:
+        family, training = self.study.outcome.family, self._held()
+        if isinstance(family, JointFamily):
+            return JointRows(Joint(training, family))
+        return PenalisedRows(training, family)
+
+    def _held(self) -> TrainingSample:
+        return self.training
 
     @property
     def standardised(self) -> Standardised:
@@ -46,19 +56,20 @@ class RowSample(WholeSample):
     taken: Mask | slice
     """Which of the study's drawn rows these are."""
 
-    @cached_property
-    def rows(self) -> PenalisedRows:
+    def _held(self) -> TrainingSample:
         """A short table is held even if it was streamed, since a path takes many passes."""
-        training = self.training
-        if not training.batches.is_held:
-            training = replace(training, batches=Held([self._batch]))
-        return PenalisedRows(training, self.study.outcome.family)
+        if self.training.batches.is_held or self.study.rows.is_long:
+            return self.training
+        return replace(self.training, batches=Held([self._batch]))
 
-    def folds(self) -> list[HeldOutFit]:
+    def folds(self) -> Sequence[Fold]:
         folds, family = self._dealt(), self.study.outcome.family
         if len(folds.splits) < 2:
             raise FitError('score="cv" needs two or more rows or groups. Use another score.')
-        return [HeldOutFit.of(self._batch, family, *map(folds.rows, each)) for each in folds.splits]
+        splits = ([folds.rows(side) for side in each] for each in folds.splits)
+        if isinstance(family, JointFamily):
+            return [JointFold.of(self._batch, family, *each) for each in splits]
+        return [HeldOutFit.of(self._batch, family, *each) for each in splits]
 
     def fold_losses(self, basis: Basis) -> Losses:
         splitter = self.study.splitter

@@ -16,12 +16,14 @@ from formsel.design.response import ResponseScale
 from formsel.design.spec import FactorLevels, ModelSpec, Regressor
 from formsel.design.terms import Factor, Term, bind
 from formsel.families import family_named
+from formsel.families.joint import JointFamily
 from formsel.formula.parser import parse_expression
 from formsel.formula.syntax import Call, Node, spell, walk
 from formsel.pipeline.estimability import Aliases
 from formsel.pipeline.model import Model
 from formsel.pipeline.spread import Spread
 from formsel.solvers.estimates import Estimates
+from formsel.solvers.joint.estimates import JointEstimates
 
 _ALIAS_VECTORS = ("centres", "spreads", "slopes")
 
@@ -122,7 +124,13 @@ def from_record(record: Mapping[str, Any], functions: Mapping[str, Callable[...,
         regressors(record["regressors"]),
         Evaluator(functions, record["learnt"]),
     )
+    scale, given = record["scale"], {k: v for k, v in record["family"].items() if v is not None}
+    family = family_named(given.pop("name"))(**{k: _frozen(v) for k, v in given.items()})
+    if family.link not in family.links:
+        raise ValueError(f"unknown link {family.link!r}")
     count = len(spec.regressors) + spec.intercept
+    if isinstance(family, JointFamily):
+        count = len(family.to_values(len(spec.regressors)))
     estimates = Estimates(
         np.array(record["centres"], dtype=float).reshape(len(spec.regressors)),
         np.array(record["values"], dtype=float).reshape(count),
@@ -130,10 +138,8 @@ def from_record(record: Mapping[str, Any], functions: Mapping[str, Callable[...,
         float(record["dispersion"]),
         float(record["test_df"] or math.inf),
     )
-    scale, given = record["scale"], {k: v for k, v in record["family"].items() if v is not None}
-    family = family_named(given.pop("name"))(**given)
-    if family.link not in family.links:
-        raise ValueError(f"unknown link {family.link!r}")
+    if isinstance(family, JointFamily):
+        estimates = JointEstimates(**vars(estimates), family=family)
     aliased = record["aliases"]
     relations = np.zeros((len(spec.regressors), len(aliased["regressors"])))
     for relation, parts in zip(relations.T, aliased["relations"], strict=True):
@@ -163,3 +169,7 @@ def from_record(record: Mapping[str, Any], functions: Mapping[str, Callable[...,
         record.get("states_family", False),
         Spread(**record["spread"]) if record.get("spread") else None,
     )
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value

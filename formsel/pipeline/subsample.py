@@ -37,7 +37,8 @@ class Subsample:
         (raw,), (chances,) = draw = draw.joined()
         table = preprocessor.spec.with_cycles(preprocessor.cleaning.apply(raw))
         batch = draw.batch(preprocessor)
-        return cls(table, batch, chances, model.linear(table), model.scale.restore(batch.y), sums)
+        linear = model.linear(table)
+        return cls(table, batch, chances, linear, model.actual(batch, linear), sums)
 
 
 def with_rare_rows(

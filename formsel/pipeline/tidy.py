@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from formsel.families.cox import Cox
+from formsel.families.joint import Classes
 from formsel.pipeline.model import Model
 from formsel.pipeline.penalties import penalty_metrics
 from formsel.pipeline.run import Run
@@ -83,15 +85,17 @@ def coefficients(model: Model, intervals: tuple[Floats, Floats] | None = None) -
         "low": low,
         "high": high,
     }
+    if isinstance(model.family, Cox):
+        table["hazard_ratio"] = np.exp(values.clip(max=700))
     return pd.DataFrame(table, index=pd.Index(model.coefficient_names, name="term"))
 
 
 def metrics(run: Run) -> dict[str, Any]:
     likelihood, fitted = run.fitted.likelihood, run.fitted
     family, estimates = fitted.family, fitted.estimates
-    rows, rank, size = likelihood.rows, fitted.rank, len(run.model.entries)
+    rows, rank, size = run.training.totals.repeats, fitted.rank, len(run.model.entries)
     is_sampled = run.study.sampling_unit is not None
-    unexplained = fitted.deviance / fitted.null_deviance
+    unexplained = 1 - fitted.r2
     scored = np.array(fitted.scored_deviance)
     values = {
         "family": family.name,
@@ -99,6 +103,8 @@ def metrics(run: Run) -> dict[str, Any]:
         "event": run.model.event,
         "rows": len(run.study.rows) if is_sampled else int(rows) if rows == int(rows) else rows,
         "effective_rows": rows if is_sampled else None,
+        "events": None if family.is_row_sum else round(likelihood.rows),
+        "classes": list(family.classes) if isinstance(family, Classes) else None,
         "rows_read": len(run.study.source),
         "rows_dropped": len(run.study.source) - len(run.study.rows),
         "candidates": len(run.study.entries),

@@ -13,9 +13,11 @@ from formsel.data.dataset import Dataset
 from formsel.data.table import Names, Table
 from formsel.errors import DataError, OptionError, counted
 from formsel.options.analysis import Options
+from formsel.pipeline.outcome import Outcome
 from formsel.support.arrays import Mask
 
 _WEIGHTS = ("weights", "sampling_weights", "frequencies")
+_MOST_PER_ROW = 5.0
 
 
 def role_names(names: Names, options: Options) -> dict[str, str]:
@@ -28,15 +30,33 @@ def role_names(names: Names, options: Options) -> dict[str, str]:
     }
 
 
-def sampling_unit(rows: Chunks[Table], name: str) -> float:
-    """Gives the factor that makes the weights add up to the effective sample size (Kish 1965)."""
-    total, squares = rows.only([name]).gather(partial(_moments, name))
-    return float(total / squares)
+def with_weights_settled(
+    roles: dict[str, str], outcome: Outcome, rows: Chunks[Table]
+) -> tuple[dict[str, str], float | None]:
+    """Also gives the factor that makes sampling weights add up to their worth (Kish 1965).
+
+    The variance of a class or an event follows from its chance, so its weight is no precision. A
+    joint family takes `weights=` at face value, as R does, unless they are plainly a survey's.
+    """
+    family, name = outcome.family, roles.get("weights")
+    is_cases = name is not None and (outcome.event is not None or family.is_joint)
+    if is_cases and "sampling_weights" in roles:
+        raise OptionError("For this kind of outcome, weights= count cases. Give only one of them.")
+    if (name := name if is_cases else roles.get("sampling_weights")) is None:
+        return roles, None
+    count, total, squares, fractions = rows.only([name]).gather(partial(_moments, name))
+    role, unit = "sampling_weights", total / squares
+    if is_cases and family.is_joint and (not fractions or total <= _MOST_PER_ROW * count):
+        unit = 1.0
+        if family.is_row_sum and not fractions and "frequencies" not in roles:
+            role = "frequencies"
+    renamed = {role if is_cases and old == "weights" else old: x for old, x in roles.items()}
+    return renamed, None if role == "frequencies" else unit
 
 
-def _moments(name: str, table: Table) -> tuple[float, float]:
+def _moments(name: str, table: Table) -> tuple[int, float, float, int]:
     values = table[name].values
-    return float(values.sum()), float(values @ values)
+    return len(values), float(values.sum()), float(values @ values), int(np.sum(values % 1 > 0))
 
 
 def role_columns(source: Dataset, roles: dict[str, str], options: Options) -> dict[str, Column]:

@@ -55,3 +55,6 @@ def round_step(spread: float) -> float:
     power = math.floor(math.log10(spread))
     steps = (float(f"{digit}e{power}") for digit in (1, 2, 5, 10))
     return min(steps, key=lambda step: abs(math.log(step / spread)))
+
+
+INTERCEPT = "(Intercept)"

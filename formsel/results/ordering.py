@@ -33,7 +33,14 @@ _RANKS = {
 _DEGREES = {
     **dict.fromkeys(("very", "strongly", "highly", "extra", "much"), 1.4),
     **dict.fromkeys(("extremely", "completely", "totally"), 1.45),
-    **dict.fromkeys(("somewhat", "slightly", "fairly", "rather", "mostly"), 0.6),
+    **dict.fromkeys(("somewhat", "fairly", "rather", "mostly", "pretty", "moderately"), 0.6),
+    **{"slightly": 0.4, "mildly": 0.4, "quite": 0.8},
+}
+_NEGATIONS = {"": 1, "at all": 1.5, "very": 0.5, "too": 0.5, "so": 0.5}
+_AMOUNTS: dict[str, float] = {
+    **{"not at all": -9, "a little": -3, "little": -3, "slightly": -3, "some": 0, "somewhat": 0},
+    **{"moderately": 1, "quite a bit": 3, "quite": 3, "a lot": 4, "lot": 4, "very": 5, "much": 5},
+    **{"marked": 4, "very much": 6, "a great deal": 8, "extremely": 9, "completely": 10},
 }
 _NUMBERED = re.compile(r"(?P<before>\D*?)(?P<number>(?<![\w.])-\d[\d,]*|\d[\d,]*)(?P<part>\.\d+)?")
 _BELOW = re.compile(r"<|≤|inf|\b(under|less|below|fewer|up to)\b")
@@ -62,6 +69,26 @@ def natural_order(labels: Sequence[str], is_declared: bool = False) -> list[int]
     return [at for _, at in sorted(zip(ranks, real, strict=True))] + last
 
 
+def scale_order(labels: Sequence[str]) -> list[int] | None:
+    """Gives the positions of a rating's answers from the lowest up, or None if it is no rating.
+
+    Numbered answers such as '1 - Poor' and '25-34' are one. Bare codes and 'Plan 2' are not.
+    """
+    ranks = [rank for rank in map(rating_of, labels) if rank is not None]
+    if len(set(ranks)) == len(labels):
+        return sorted(range(len(labels)), key=ranks.__getitem__)
+    stems = (_LEADING.sub("", re.split(r"\d", label.casefold())[0]) for label in labels)
+    are_codes = all(label.lstrip("-").isdecimal() for label in labels)
+    return None if are_codes or any(stems) else natural_order(labels)
+
+
+def sounds_like_a_scale(labels: Sequence[str]) -> bool:
+    """Tells whether most of these labels have a word of degree or of judgement."""
+    known = {*_RANKS, *_DEGREES, *_AMOUNTS} - {"no", "none", "standard", "basic"}
+    graded = sum(not known.isdisjoint(words(label.casefold())) for label in labels)
+    return 2 * graded > len(labels) or scale_order(labels) is not None
+
+
 def month_of(label: str) -> int | None:
     return _by_start(label, MONTHS)
 
@@ -84,6 +111,11 @@ def rating_of(label: str) -> float | None:
     first, *rest = [word.casefold() for word in words(label)] or [""]
     if first == "neither":
         return 0
+    if (amount := _AMOUNTS.get(" ".join([first, *rest]))) is not None:
+        return amount
+    if first == "not" and rest:  # as in 'not very likely'
+        rank, degree = _RANKS.get(rest[-1]), _NEGATIONS.get(" ".join(rest[:-1]))
+        return None if rank is None or degree is None else -rank * degree
     if first in _DEGREES and (rank := _RANKS.get(" ".join(rest))) is not None:
         return rank * _DEGREES[first]
     return _RANKS.get(" ".join([first, *rest]))

@@ -32,6 +32,8 @@ class Standardised(NamedTuple):
     unit: float
     """The scale of a least-squares response, and otherwise 1."""
     weight: float
+    equations: int = 1
+    """How many slopes each regressor has. Each counts as a column here."""
 
 
 class Evaluation(NamedTuple):

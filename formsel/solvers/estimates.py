@@ -30,13 +30,45 @@ class Estimates:
 
     @property
     def slopes(self) -> Floats:
-        return self.values[self.has_intercept :]
+        return self.values[self.has_intercept :][: len(self.centres)]
+
+    @property
+    def equations(self) -> int:
+        """With more than one, `linear` is no sum over columns, and `slopes` are only typical."""
+        return 1
+
+    @property
+    def all_slopes(self) -> Floats:
+        """It has a column for each equation."""
+        return self.slopes[:, None]
+
+    def positions(self, columns: Ints) -> Ints:
+        """Gives those of these columns' slopes among `values`."""
+        starts = (len(self.centres) + 1) * np.arange(self.equations)
+        return (starts[:, None] + columns + self.has_intercept).ravel()
+
+    def chords(self, matrix: Floats, origin: Floats) -> Floats:
+        """Gives slopes that lead exactly from the origin's linear predictor to each row's."""
+        return self.slopes
+
+    def of_slopes(self, changes: Floats) -> Floats:
+        """Turns changes in the slopes of a model's quadratic into changes in `values`."""
+        return np.pad(changes, ((int(self.has_intercept), 0), (0, 0)))
+
+    @property
+    def printed_columns(self) -> Ints:
+        """The column of each of the usual coefficients, or -1 for an intercept."""
+        return np.arange(-int(self.has_intercept), len(self.centres))
 
     def rows(self, matrix: Floats) -> Floats:
         """What to multiply `values` by, for these rows of the design."""
         if not self.has_intercept:
             return matrix
         return np.column_stack([np.ones(len(matrix)), matrix - self.centres])
+
+    def gradient(self, matrix: Floats, weights: Floats) -> Floats:
+        """Gives that of a weighted sum of these rows' linear predictors."""
+        return weights @ self.rows(matrix)
 
     def linear(self, matrix: Floats) -> Floats:
         slopes = (matrix - self.centres) @ self.slopes

@@ -1,18 +1,20 @@
 """The way into this package: a search's first fit, and the final fit of the terms it chose."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
 from formsel.families.base import Family, Responses
-from formsel.search.fit import Fit, Likelihood
+from formsel.search.fit import Fit
 from formsel.solvers.batch import Batch
 from formsel.solvers.estimates import Estimates, least_squares_estimates
+from formsel.solvers.fitted import Fitted as Fitted
+from formsel.solvers.fitted import LevelEffects as LevelEffects
 from formsel.solvers.generalised import Generalised
 from formsel.solvers.glm import GlmFit
 from formsel.solvers.irls import inverse_root, point_of
+from formsel.solvers.joint.fitting import joint_fit
+from formsel.solvers.joint.problem import Joint, problem_of
 from formsel.solvers.linear import LinearFit
 from formsel.solvers.parts import expected
 from formsel.solvers.separation import firth, separating_terms
@@ -20,48 +22,10 @@ from formsel.solvers.training import TrainingSample
 from formsel.support.arrays import Floats, Ints
 
 
-class LevelEffects(NamedTuple):
-    """The levels of one sparse factor."""
-
-    effects: Floats
-    variances: Floats
-    """They are relative to the dispersion, and hold the other coefficients fixed."""
-    loadings: Floats
-    """The part of a row of the design that its level takes over, a row for each level."""
-
-
-@dataclass(frozen=True, eq=False)
-class Fitted:
-    estimates: Estimates
-    family: Family
-    deviance: float
-    null_deviance: float
-    scored_deviance: float
-    """The deviance as the search's scores take it."""
-    likelihood: Likelihood
-    df: Floats
-    """Each estimate's effective degrees of freedom, which a penalty brings below 1."""
-    separating: tuple[int, ...] = ()
-    """If any, `estimates` are Firth's, and the deviance is the limit that the likelihood nears.
-
-    In a model with penalties, these terms get a weak one instead.
-    """
-    levels: dict[str, LevelEffects] = field(default_factory=dict)
-
-    @property
-    def rank(self) -> float:
-        """The effective number of coefficients, which is whole if none has a penalty."""
-        return len(self.df) if (self.df == 1).all() else float(self.df.sum())
-
-    @property
-    def r2(self) -> float:
-        return 1 - self.deviance / self.null_deviance
-
-
 def empty_fit(training: TrainingSample, family: Family) -> Fit:
     if family.is_least_squares:
         return training.least_squares.empty()
-    return GlmFit.empty(Generalised(training, family))
+    return GlmFit.empty(problem_of(training, family))
 
 
 def calibrated(family: Family, batch: Callable[[], Batch]) -> Family:
@@ -86,6 +50,8 @@ def final_fit(chosen: Fit, regressors: Ints, family: Family) -> Fitted:
         return Fitted(estimates, family, deviance, rows.null_deviance, deviance, rows, df)
     assert isinstance(chosen, GlmFit)
     problem, optimum = chosen.likelihood, chosen.optimum
+    if isinstance(problem, Joint):
+        return joint_fit(problem, regressors, optimum)
     columns = problem.with_intercept(regressors)
     if optimum.solution.diverging or not np.array_equal(columns, optimum.columns):
         optimum = problem.optimum(columns, None, optimum.family)

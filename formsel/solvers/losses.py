@@ -21,7 +21,7 @@ def standardised(training: TrainingSample, family: Family) -> Standardised:
     problem, summary = training.least_squares, training.least_squares.summary
     scales = summary.scales / math.sqrt(summary.weight)
     spreads = np.ones(len(problem.owners))
-    if not problem.null_rank:
+    if not training.spec.intercept:
         means = training.batches.gather(_column_sums) / summary.weight
         spreads = np.sqrt(np.maximum(1 - (means / scales[:-1]) ** 2, 0))
     level, unit = (summary.means[-1], scales[-1]) if family.is_least_squares else (0.0, 1.0)

@@ -16,6 +16,14 @@ _NUDGE = 1e-4
 _PLAIN_STEPS = 30
 _SECANTS = 8
 
+FINITE_PRECISION = 2.5**-2
+"""A prior's, per natural unit, which keeps a separating slope finite (Gelman et al. 2008)."""
+
+
+def natural_units(spreads: Floats, centres: Floats) -> Floats:
+    """Gives each column's spread in its natural unit: a switch, or two standard deviations."""
+    return np.where(np.isclose(spreads**2, centres * (1 - centres)), spreads, 0.5)
+
 
 def separating_terms(problem: Generalised, optimum: Optimum) -> list[int]:
     """Those that separate the data alone, or else a smallest set that does so together."""

@@ -65,7 +65,11 @@ def read_labelled(
         formats = pyreadstat.read_sas7bcat(str(catalog), **encoding)[1].value_labels
         value_labels = {name: formats.get(key, {}) for name, key in meta.variable_to_label.items()}
     nominal = (name for name, measure in meta.variable_measure.items() if measure == "nominal")
-    coded = {name: ValueLabels(names) for name, names in value_labels.items() if names}
+    coded = {
+        name: ValueLabels(names, is_ordinal=meta.variable_measure.get(name) == "ordinal")
+        for name, names in value_labels.items()
+        if names
+    }
     coded |= {name: ValueLabels(value_labels.get(name, {}), True) for name in nominal}
     for name, written in meta.original_variable_types.items():
         is_number = frame[name].dtype.kind in "fi"

@@ -19,7 +19,7 @@ def check(evidence: Evidence) -> Verdict:
     # Near-copies are told as one factor, and a range that is clear has allowed for the rest.
     low, high = evidence.coefficient_intervals
     position, groups = np.cumsum(run.kept) - 1, run.near_copies.followers
-    unclear = (x for x in inflated if (low * high)[run.model.positions_of(position[x])][0] <= 0)
+    unclear = (x for x in inflated if (low * high)[run.model.printed_terms == position[x]][0] <= 0)
     names = [run.study.terms[term].variables[0] for term in unclear]
     names = [name for name in names if name in evidence.leading and name not in groups]
     return caution_if(names, names=Columns(names))

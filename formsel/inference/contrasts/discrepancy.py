@@ -46,7 +46,7 @@ class Discrepancy:
         rest = columns - residuals.basis @ overlaps
         # A penalty counts as rows, whose residuals are minus its root times the slopes.
         root = model.spec.penalty_root / math.sqrt(model.estimates.dispersion)
-        moved = root @ model.estimates.root[model.spec.intercept :] @ overlaps
+        moved = root @ model.estimates.root[model.spec.intercept :][: root.shape[1]] @ overlaps
         information = rest.T @ (rest * repeats[:, None]) + moved.T @ moved
         score = (repeats * residuals.standard) @ rest + (root @ model.estimates.slopes) @ moved
         noise = repeats * residuals.standard**2

@@ -222,6 +222,14 @@ class MarginalStandardiser:
         table = model.cleaning.apply(set_values(table, values))
         varied = spec.design(table, allow_unseen=True).matrix()
         linear = self.linear + (varied - self.matrix[:, columns]) @ model.estimates.slopes[columns]
+        if model.estimates.equations > 1:
+            matrix = self.matrix.copy()
+            matrix[:, columns] = varied
+            columns, varied, linear = (
+                np.arange(matrix.shape[1]),
+                matrix,
+                model.estimates.linear(matrix),
+            )
         occurs = np.ones(len(linear), dtype=bool)
         if any(map(self.support.tied_to, values)):
             occurs = self.support.occurs(set_values(self.table, values))
@@ -256,6 +264,8 @@ class MarginalStandardiser:
         columns, varied, linear, _ = setting
         linear, nudge = np.where(shares > 0, linear, self.linear), self._nudge
         pull = shares * (model.mean(linear + nudge) - model.mean(linear - nudge)) / (2 * nudge)
+        if estimates.equations > 1:
+            return float(model.mean(linear) @ shares), estimates.gradient(varied, pull)
         gradient = pull @ self._centred
         moved = (pull[:, None] * (varied - estimates.centres[columns])).sum(axis=0)
         gradient[columns + estimates.has_intercept] = moved

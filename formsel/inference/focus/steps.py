@@ -148,8 +148,9 @@ class TwoGroups:
     def _through_estimates(self, gradients: Floats) -> Floats:
         """Takes gradients in the slopes, or in all the estimates, and gives a column for each."""
         residuals, root = self.evidence.influence.residuals, self.run.model.estimates.root
-        whitened = gradients @ root[len(root) - gradients.shape[1] :]
-        return residuals.basis @ whitened.T * (residuals.standard * residuals.repeats)[:, None]
+        first = int(gradients.shape[1] < len(root) and self.run.model.spec.intercept)
+        whitened = gradients @ root[first : first + gradients.shape[1]]
+        return residuals.pulls @ whitened.T * residuals.repeats[:, None]
 
     def _influence_on_remainder(self) -> Floats:
         """The remainder is the gap between the groups' residuals, which the fit partly absorbs."""

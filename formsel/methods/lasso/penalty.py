@@ -61,7 +61,8 @@ class GroupPenalty:
         # As glmnet scales its penalty factors, they add up to the number of columns.
         factors = is_free * widths[terms != _CONSTANT].sum() / max(widths[is_free].sum(), 1)
         ridge = (1 - alpha) * factors / columns.unit
-        return cls(space, alpha, basis, widths, terms, alpha * factors * np.sqrt(widths), ridge)
+        lasso = alpha * factors * np.sqrt(widths / columns.equations)
+        return cls(space, alpha, basis, widths, terms, lasso, ridge)
 
     @cached_property
     def groups(self) -> Ints:

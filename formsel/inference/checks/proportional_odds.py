@@ -1,0 +1,11 @@
+"""Whether each leading term moves the odds by the same factor at every threshold of a rating."""
+
+from formsel.inference.evidence import Evidence
+from formsel.inference.proportionality import verdict
+from formsel.results.verdicts import NOT_RUN, Verdict
+
+RANK = 62
+
+
+def check(evidence: Evidence) -> Verdict:
+    return verdict(evidence) if "proportional odds" in evidence.run.model.family.checks else NOT_RUN
