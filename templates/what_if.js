@@ -30,6 +30,7 @@
     link_logit: (x) => 1 / (1 + Math.exp(-x)),
     link_probit: normalProbability,
     link_cloglog: (x) => -Math.expm1(-Math.exp(x)),
+    link_loglog: (x) => Math.exp(-Math.exp(x)),
     link_log: Math.exp,
     link_inverse: (x) => (x > 0 ? 1 / x : NaN),
     floor: Math.max,

@@ -19,10 +19,11 @@ from formsel.api.selection import Selection
 from formsel.api.term_changes import estimate_changes, presence_change
 from formsel.api.wording import words_of
 from formsel.design.terms import Term, is_pair, is_shape
-from formsel.errors import DataError
+from formsel.errors import DataError, listing
 from formsel.formula.syntax import spell
 from formsel.report.changes import compose_changes
 from formsel.report.writers import REPORT_SUFFIXES, writer_for
+from formsel.results.labels import label_of
 from formsel.support.arrays import Floats, Mask
 from formsel.support.outputs import Input, checked_path, write_atomically
 from formsel.support.paths import PathLike, user_path
@@ -158,6 +159,11 @@ def diff(old: PathLike | SavedModel | Selection, new: PathLike | SavedModel | Se
     kinds = [
         (spell(m.response).casefold(), "" if is_chosen else str(m.family), m.event) for m in models
     ]
+    if len(horizons := {m.family.parameters.get("horizon") for m in models} - {None}) > 1:
+        raise DataError(
+            f"The models give survival at different times ({listing(map(label_of, horizons))}). "
+            "Select both with the same horizon=."
+        )
     if kinds[0] != kinds[1]:
         one, two = (", ".join(filter(None, kind)) for kind in kinds)
         raise DataError(

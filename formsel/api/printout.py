@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from formsel.errors import counted, listing, printable
-from formsel.inference.provenance import family_reasons, proof
+from formsel.inference.provenance import event_remark, family_reasons, has_ridge, proof
 from formsel.pipeline import tidy
 from formsel.pipeline.dependence import remarks
 from formsel.pipeline.model import Model
@@ -48,7 +48,7 @@ def model_lines(model: Model, forms: pd.DataFrame, coefficients: pd.DataFrame) -
         for row in forms.to_dict("records")
     ]
     lines = grid(("term", "shape", "df", "turns"), cells, right=(2,), most=len(cells))
-    plain = np.flatnonzero(~np.isin(spec.owners, spec.penalised_terms)) + spec.intercept
+    plain = np.flatnonzero(~np.isin(model.printed_terms, [-1, *spec.penalised_terms]))
     return [*lines, "", *_coefficient_lines(coefficients.iloc[plain])] if len(plain) else lines
 
 
@@ -65,7 +65,7 @@ def row_lines(run: Run) -> Iterator[str]:
     yield used + (f" of {read:,}." if read > len(run.study.rows) else ".")
     yield from map(said, family_reasons(run))
     if run.model.event is not None:
-        yield printable(f"The event is {run.model.scale.label} = {run.model.event}.")
+        yield printable(f"T{said(event_remark(run.model))[1:]}.")
     yield from _reading(study)
     yield from (paragraph(said(each)) for each in remarks(study.dependence, str))
 
@@ -125,13 +125,14 @@ def _kept(run: Run, metrics: Mapping[str, Any]) -> Iterator[str]:
     if aliased := run.model.aliased_names:
         yield paragraph(f"Aliased, so not estimated: {listing(aliased, 10)}", "  ")
     if run.separating:
-        remedy = "a weak penalty" if run.model.spec.penalised else "Firth's correction"
+        remedy = "a weak penalty" if has_ridge(run.model) else "Firth's correction"
         yield paragraph(
             f"Separation: {listing(run.separating)} predicts some rows perfectly, so plain "
             f"estimates would be infinite. These have {remedy}.",
             "  ",
         )
     r2 = "R²" if run.model.family.is_least_squares else "Deviance R²"
+    r2 = r2 if run.model.family.is_row_sum else "Royston's R²"
     figures = [f"{'Uncentred ' * (metrics['r2_kind'] != 'centred')}{r2} {metrics['r2']:.4f}"]
     names = ("qaic", "qbic") if "qaic" in metrics else ("aic", "bic")
     figures += [f"{name.upper()} {metrics[name]:.6g}" for name in names]

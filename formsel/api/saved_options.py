@@ -54,7 +54,7 @@ def saved_options(study: Study, model: Model) -> dict[str, Any]:
     options.update(
         family=model.family.name, link=model.family.link, event=model.event, columns=columns
     )
-    return options
+    return options | model.family.parameters if model.family.is_joint else options
 
 
 def _saved_style(style: ColumnStyle) -> dict[str, Any]:

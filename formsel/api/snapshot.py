@@ -10,6 +10,7 @@ from formsel.api.saved_options import embedded_files
 from formsel.inference.analysis import Analysis
 from formsel.inference.contrasts.standardisation import unit_of
 from formsel.inference.populations.population import Population
+from formsel.pipeline.aspects import aspect_of
 from formsel.results.effects import Unit
 from formsel.results.results import Naming
 
@@ -20,6 +21,7 @@ def snapshot(analysis: Analysis, candidates: pd.DataFrame) -> dict[str, Any]:
         run, analysis.evidence.effects, candidates["statistic"].to_numpy(float)
     )
     naming = {each.name: getattr(analysis.overview, each.name) for each in fields(Naming)}
+    del naming["aspect"]  # the model itself has it
     named = {*population.distributions, *run.model.kinds, naming["response"]}
     naming["stored_labels"] = {k: v for k, v in naming["stored_labels"].items() if k in named}
     naming["names"] = [name for name in naming["names"] if name in named]
@@ -42,4 +44,5 @@ def naming_of(old: SavedModel, new: SavedModel) -> Naming:
         list(dict.fromkeys([*after.get("percentages", ()), *before.get("percentages", ())])),
         {name: (cycle, date) for name, (cycle, date) in cycles.items()},
         list(dict.fromkeys([*after.get("names", ()), *before.get("names", ())])),
+        aspect=aspect_of(new.model),
     )

@@ -87,7 +87,7 @@ def estimate_changes(
         return
     is_penalised = old_at in before.model.spec.penalised_terms  # so they mean little one by one
     if not is_penalised and _coding(before.model, old_at) == _coding(after.model, new_at):
-        tables = [saved.coefficients.iloc[saved.model.positions_of(at)] for saved, at in sides]
+        tables = [saved.coefficients[saved.model.printed_terms == at] for saved, at in sides]
         names = list(tables[0].index)
         found = [
             (each["estimate"].to_numpy(), (each["high"] - each["low"]).to_numpy() / (2 * NORMAL_95))
@@ -131,6 +131,7 @@ def _coding(model: Model, at: int) -> object:
     spec = model.spec
     factors = spec.terms[at].factors
     return (
+        getattr(model.family, "classes", ()) if model.estimates.equations > 1 else (),
         [(each.parts, each.flag) for each in spec.regressors if each.term == at],
         [spec.factor_levels[factor.key].levels for factor in factors],
         spec.evaluator.only([factor.node for factor in factors]).memory,
@@ -176,8 +177,8 @@ def _levels(model: Model, name: str) -> dict[str, float]:
 
 def _contrasts(model: Model, at: int, points: dict[str, list[Any]]) -> tuple[Floats, Floats]:
     """Sets each value against the first. For a pair, these are differences of differences."""
-    positions, term = model.positions_of(at), model.spec.terms[at]
-    spec = model.spec.only([at], positions - model.spec.intercept)
+    columns, term = np.flatnonzero(model.spec.owners == at), model.spec.terms[at]
+    spec, positions = model.spec.only([at], columns), columns + model.spec.intercept
     source = read_frame(
         pd.DataFrame(product(*points.values()), columns=list(points)), ReadOptions()
     )

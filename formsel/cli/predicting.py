@@ -34,8 +34,12 @@ def predict(
     saved, settings = formsel.load(model), ListOptions.of(options)
     is_ranked = rank or settings.value is not None
     found = saved.list_from(data, settings, is_ranked, output, [Path(model)])
-    if saved.event is not None:
-        terminal.notice(f"Predictions are for the event {saved.event!r}.")
+    if (horizon := saved.model.family.parameters.get("horizon")) is not None:
+        time = horizon if settings.time is None else settings.time
+        terminal.notice(f"Predictions are the chance of still being there at time {time:g}.")
+    elif saved.event is not None:
+        above = " or above" if saved.model.family.name == "ordinal" else ""
+        terminal.notice(f"Predictions are for the event {settings.event or saved.event!r}{above}.")
     if gaps := int(found.table["prediction"].isna().sum()):
         terminal.notice(
             f"Some rows have no prediction ({gaps:,}), for a gap that the model does not fill or "

@@ -35,7 +35,7 @@ class Multinomial(Classes):
         return partial(_Softmax, class_codes(responses), responses.weights, self._contrasts)
 
     def side(self, detail: Floats) -> Floats:
-        return 1.0 * (detail[:, 0] == self.shown)
+        return np.where(detail[:, 0] == self.shown, 1.0, 0.0)
 
     def start(self, totals: Floats) -> Floats:
         return np.asarray(self._contrasts @ np.log(totals))

@@ -3,14 +3,17 @@
 from typing import Any
 
 import numpy as np
+from scipy import special
 
-from formsel.inference.validation import OutOfFold
+from formsel.inference.concordance import concordance
+from formsel.inference.out_of_fold import OutOfFold
 from formsel.results.accuracy import Binned, Fifths
 from formsel.support.arrays import Floats, Ints, weighted_quantile
 
 GROUPS = 5
 _FEWEST_IN_GROUP = 5
 _RESAMPLES, _MOST_UNITS, _BINS = 200, 200, 400
+_JACKKNIFE = 20
 _TOLERANCES = (0.1, 0.25, 0.5)
 
 
@@ -22,7 +25,7 @@ def fifths(out_of_fold: OutOfFold) -> Fifths:
         (
             weights[inside].sum(),
             np.average(predicted[inside], weights=weights[inside]),
-            np.average(out_of_fold.actual[inside], weights=weights[inside]),
+            out_of_fold.actual_in(inside),
             weighted_quantile(np.abs(out_of_fold.actual - predicted)[inside], weights[inside], 0.5),
             predicted[inside].min(),
             predicted[inside].max(),
@@ -37,24 +40,37 @@ def measures(
 ) -> dict[str, Any]:
     weights = out_of_fold.weights
     gain = out_of_fold.baseline_loss - out_of_fold.loss
+    own: dict[str, Any]
+    if out_of_fold.censored:
+        own = _of_times(out_of_fold, _units(out_of_fold, groups, seed)[0] % _JACKKNIFE)
+    else:
+        own = _ranges(out_of_fold, is_binomial, groups, seed)
+        own |= (_of_rates if is_binomial else _of_amounts)(out_of_fold)
+    if out_of_fold.hits is not None:
+        right, guessed = (out_of_fold.hits @ weights / weights.sum()).tolist()
+        own |= {"accuracy": right, "baseline_accuracy": guessed}
     return {
         "scheme": out_of_fold.scheme,
         "folds": out_of_fold.folds,
         "rows": len(out_of_fold.rows),
         "baseline": out_of_fold.baseline_name,
-        **_ranges(out_of_fold, is_binomial, groups, seed),
-        **(_of_rates if is_binomial else _of_amounts)(out_of_fold),
+        **own,
         "model_scale_r2": float(weights @ gain)
         / max(float(weights @ out_of_fold.baseline_loss), 1e-300),
         "gain_z": _z(gain * weights, None if groups is None else groups[out_of_fold.rows]),
     }
 
 
-def _ranges(held: OutOfFold, is_binomial: bool, groups: Ints | None, seed: int) -> dict[str, float]:
-    """Resamples the held-out rows, or whole groups. Many of them are pooled at random first."""
+def _units(held: OutOfFold, groups: Ints | None, seed: int) -> tuple[Ints, np.random.Generator]:
+    """Numbers the rows, or their groups. Many of them are pooled at random."""
     rng, keys = np.random.default_rng([seed, 5]), held.rows if groups is None else groups[held.rows]
     _, units = np.unique(keys, return_inverse=True)
-    units = rng.permutation(units.max() + 1)[units] % _MOST_UNITS
+    return rng.permutation(units.max() + 1)[units] % _MOST_UNITS, rng
+
+
+def _ranges(held: OutOfFold, is_binomial: bool, groups: Ints | None, seed: int) -> dict[str, float]:
+    """Resamples the held-out rows, or whole groups."""
+    units, rng = _units(held, groups, seed)
     count = int(units.max()) + 1
     times = rng.multinomial(count, np.full(count, 1 / count), _RESAMPLES)
     misses = np.abs(held.actual - held.predicted)
@@ -164,6 +180,31 @@ def _of_rates(out_of_fold: OutOfFold) -> dict[str, Any]:
         "top_fifth_share": _top_share(events[::-1], (events + others)[::-1]),
         "bottom_fifth_share": _top_share(others, events + others),
         "lift": float(groups.actual[-1]) / max(mean(actual), 1e-300),
+        **_calibration(groups),
+    }
+
+
+def _of_times(held: OutOfFold, units: Ints) -> dict[str, Any]:
+    """The range of the concordance is a jackknife's, which leaves out each unit in turn."""
+    assert held.censored is not None
+    detail = held.censored[1].detail
+    assert detail is not None
+    count = int(units.max()) + 1
+    weights = held.weights[:, None] * (units[:, None] != np.arange(-1, count))
+    whole, *others = concordance(detail, ranked(held), weights).tolist()
+    margin = special.stdtrit(max(count - 1, 1), 0.975) * np.std(others) * (count - 1) ** 0.5
+    return {
+        "concordance": whole,
+        "concordance_low": max(whole - float(margin), 0.0),
+        "concordance_high": min(whole + float(margin), 1.0),
+        "baseline_concordance": 0.5,
+        "horizon": held.censored[0].parameters["horizon"],
+        **_calibration(fifths(held)),
+    }
+
+
+def _calibration(groups: Fifths) -> dict[str, Any]:
+    return {
         "calibration_error": float(
             np.average(np.abs(groups.actual - groups.predicted), weights=groups.cases)
         ),
@@ -182,11 +223,22 @@ def _top_share(events: Floats, cases: Floats) -> float:
     return float(np.interp(1 / GROUPS, reached, found))
 
 
-def binned(by: Floats, values: Floats, weights: Floats, most: int = 15) -> Binned:
+def calibration_bins(held: OutOfFold, most: int) -> Binned:
+    found = binned(held.predicted, held.actual, held.weights, most)
+    if held.censored is None:
+        return found
+    groups = _bins(held.predicted, held.weights, most)
+    return found._replace(means=np.array([held.actual_in(groups == x) for x in np.unique(groups)]))
+
+
+def _bins(by: Floats, weights: Floats, most: int) -> Ints:
     count = int(np.clip(len(by) // _FEWEST_IN_GROUP, 1, most))
-    groups = np.searchsorted(
-        np.unique(weighted_quantile(by, weights, np.arange(1, count) / count)), by
-    )
+    edges = np.unique(weighted_quantile(by, weights, np.arange(1, count) / count))
+    return np.searchsorted(edges, by)
+
+
+def binned(by: Floats, values: Floats, weights: Floats, most: int = 15) -> Binned:
+    groups = _bins(by, weights, most)
     table = np.array(
         [
             [

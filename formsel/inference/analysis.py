@@ -10,7 +10,8 @@ from scipy import special
 from formsel.errors import DataError
 from formsel.formula.syntax import names_in
 from formsel.inference import provenance
-from formsel.inference.accuracy import GROUPS, binned
+from formsel.inference.accuracy import GROUPS, binned, calibration_bins
+from formsel.inference.aspects import class_shares, standings, survival_curves
 from formsel.inference.checks import verdicts
 from formsel.inference.contrasts.actuals import counted
 from formsel.inference.contrasts.omissions import omissions
@@ -23,6 +24,7 @@ from formsel.inference.residuals import Residuals
 from formsel.inference.segments.confirmation import segments
 from formsel.inference.timeline import period, timeline
 from formsel.pipeline import tidy
+from formsel.pipeline.aspects import aspect_of
 from formsel.pipeline.run import Run
 from formsel.results.effects import Unit
 from formsel.results.focus import Bridge
@@ -51,12 +53,14 @@ class Analysis:
         if model.family.is_least_squares:
             scale = "transformed" if model.scale.steps else "plain"
             scale = "logged" if model.scale.is_logarithmic else scale
+        aspect, response = aspect_of(model), model.scale.label
+        response = aspect.column if aspect and aspect.classes else response
         return Overview(
             file_name=source.path.name if source.path else None,
             stored_labels=source.labels,
             cycles=self.run.training.spec.cycle_parts,
             percentages=list(filter(source.has_percent_signs, numeric)),
-            response=names_in(model.response)[0] if has_trials else model.scale.label,
+            response=names_in(model.response)[0] if has_trials else response,
             event=model.event,
             unit=unit_of(model),
             scale=scale,
@@ -69,6 +73,7 @@ class Analysis:
             has_offset=bool(model.offsets),
             is_selected=study.method.selects,
             names=source.names,
+            aspect=aspect,
         )
 
     @cached_property
@@ -95,24 +100,35 @@ class Analysis:
         found = Results(
             self.overview, effects, self.verdicts, evidence.accuracy, mean, period(self.run)
         )
-        return replace(found, bridge=self.bridge)
+        return replace(found, bridge=self.bridge, class_shares=class_shares(self.run))
 
     @cached_property
     def summary(self) -> Results:
         """The same, with what its charts need."""
-        standardiser, variables = self.evidence.standardiser, self.evidence.variables
+        variables, aspect, effects = (
+            self.evidence.variables,
+            self.overview.aspect,
+            self.brief.effects,
+        )
         profiles, surfaces = {}, {}
         for effect in self.brief.effects[:MOST_CARDS]:
             name = effect.variable.name
+            standardiser = self.evidence.about(name).standardiser
             with suppress(DataError):  # some value on the curve is outside a transform's range
                 if effect.main is not None and not effect.levels:
                     profiles[name] = profile(standardiser, variables[name], effect)
                 if effect.moderator is not None:
                     two = variables[name], variables[effect.moderator.name]
                     surfaces[name] = surface(standardiser, effect, *two)
-        groups = self.segments, gains(self.evidence)
+
         return replace(
-            self.brief, profiles=profiles, surfaces=surfaces, segments=groups[0], gains=groups[1]
+            self.brief,
+            profiles=profiles,
+            surfaces=surfaces,
+            segments=self.segments,
+            gains=gains(self.evidence),
+            curves=survival_curves(self.run, effects),
+            standings=standings(effects, variables) if aspect and aspect.kind == "top" else (),
         )
 
     @cached_property
@@ -121,7 +137,7 @@ class Analysis:
         residuals, out_of_fold = evidence.influence.residuals, None
         if held is not None and evidence.fifths is not None:
             most = GROUPS if self.overview.unit is Unit.POINTS else 3 * GROUPS
-            bins = binned(held.predicted, held.actual, held.weights, most)
+            bins = calibration_bins(held, most)
             out_of_fold = evidence.fifths, bins
         details = Details(
             timeline=timeline(self.run, held),

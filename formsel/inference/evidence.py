@@ -7,23 +7,26 @@ from typing import Any
 import numpy as np
 
 from formsel.data.table import Names
+from formsel.families.multinomial import Multinomial
 from formsel.inference.accuracy import fifths, measures
+from formsel.inference.classes import by_class, listed, most_moved
 from formsel.inference.contrasts.actuals import with_actuals
 from formsel.inference.contrasts.confounders import confounder
 from formsel.inference.contrasts.discrepancy import Discrepancy
 from formsel.inference.contrasts.effects import effects
 from formsel.inference.contrasts.reference_grid import Observed
-from formsel.inference.contrasts.standardisation import MarginalStandardiser
+from formsel.inference.contrasts.standardisation import IntervalMaker, MarginalStandardiser
 from formsel.inference.contrasts.support import Support
 from formsel.inference.contrasts.variables import kept_variables
 from formsel.inference.importance import ShapleyImportance, shares
 from formsel.inference.influence import Influence
 from formsel.inference.intervals import PostSelectionIntervals
 from formsel.inference.misfit import misfits_of_kept
+from formsel.inference.out_of_fold import OutOfFold
 from formsel.inference.permutation import PermutationTest, permutation_test
 from formsel.inference.stability import Stability, stability
 from formsel.inference.ties import Tie, near_ties
-from formsel.inference.validation import OutOfFold, cross_validate, on_later_table
+from formsel.inference.validation import cross_validate, on_later_table
 from formsel.options.style import ColumnStyle
 from formsel.pipeline.run import Run
 from formsel.pipeline.shaping.search import ShapeSearch
@@ -46,6 +49,8 @@ class Evidence:
     run: Run
     given_styles: Mapping[str, ColumnStyle] | None = None
     """They replace those of the run's options."""
+    origin: "Evidence | None" = None
+    """That of the same model about another class, whose ranges allow for the search."""
 
     @cached_property
     def resampler(self) -> Resampler:
@@ -76,7 +81,11 @@ class Evidence:
             return {}
         study, is_rate = self.run.study, self.run.model.family.predicts_probability
         groups = None if self.out_of_fold.scheme == "later" else study.groups
-        return measures(self.out_of_fold, is_rate, groups, study.options.seed)
+        found = measures(self.out_of_fold, is_rate, groups, study.options.seed)
+        family = self.run.model.family
+        return (
+            found | {"classes": len(family.classes)} if isinstance(family, Multinomial) else found
+        )
 
     @cached_property
     def fifths(self) -> Fifths | None:
@@ -119,7 +128,40 @@ class Evidence:
         }
         discrepancies = {name: each for name, each in found.items() if each is not None}
         support = Support.of(self.variables)
-        return MarginalStandardiser(run, run.subsample, self.intervals, discrepancies, support)
+        return MarginalStandardiser(run, run.subsample, self._ranges, discrepancies, support)
+
+    @property
+    def _ranges(self) -> IntervalMaker:
+        if self.origin is None:
+            return self.intervals
+        intervals, roots = (
+            self.origin.intervals,
+            (x.run.model.estimates.root for x in (self.origin, self)),
+        )
+        change = np.linalg.solve(*(each.T for each in roots)).T
+        return lambda values, gradients, *rest: intervals(values, gradients @ change, *rest)
+
+    def about(self, variable: str) -> "Evidence":
+        """Gives the evidence on the class by which this variable is told."""
+        return self._views[self._classes[variable]] if variable in self._classes else self
+
+    @cached_property
+    def _classes(self) -> dict[str, int]:
+        return most_moved(self.run, self.standardiser, self.variables)
+
+    @cached_property
+    def _views(self) -> dict[int, "Evidence"]:
+        """It has one for each class of a choice that a report lists."""
+        if not isinstance(family := self.run.model.family, Multinomial):
+            return {}
+        always = [family.shown, *self._classes.values()]
+        views = {
+            at: self if at == family.shown else Evidence(self.run.shown_as(at), origin=self)
+            for at in sorted({*always, *listed(family, always)})
+        }
+        for each in views.values():
+            vars(each)["variables"] = self.variables
+        return views
 
     @cached_property
     def styles(self) -> dict[str, ColumnStyle]:
@@ -133,15 +175,19 @@ class Evidence:
     @cached_property
     def contrasts(self) -> list[Effect]:
         """Each variable's comparisons, actual and adjusted, which need no reruns."""
-        adjusted = effects(self.standardiser, self.variables, self.styles)
-        return with_actuals(self.run, adjusted, self.variables)
+        found: dict[str, Effect] = {}
+        for view in dict.fromkeys(map(self.about, self.variables)):
+            names = [name for name in self.variables if self.about(name) is view]
+            adjusted = effects(view.standardiser, self.variables, self.styles, names)
+            found |= zip(names, with_actuals(view.run, adjusted, self.variables), strict=True)
+        return [found[name] for name in self.variables]
 
     @cached_property
     def effects(self) -> list[Effect]:
         """The largest share comes first. Checks and sentences alike read these."""
         run, study = self.run, self.run.study
         forced = {n for at in np.flatnonzero(study.required) for n in study.terms[at].subjects}
-        misfits = {each.variable: each for each in self.misfits or ()}
+        classes = {str(x.run.model.event): x.standardiser for x in self._views.values()}
 
         found = [
             replace(
@@ -150,15 +196,20 @@ class Evidence:
                 stability=self.stability_of(name),
                 is_forced=name in forced,
                 together=tuple(run.near_copies.group(name)[1:]),
-                confounder=confounder(self.standardiser, effect, self.variables),
-                misfit=self._sized(misfits[name]) if name in misfits else None,
+                confounder=confounder(self.about(name).standardiser, effect, self.variables),
+                misfit=self._misfit_of(name),
+                event=self.about(name).run.model.event if classes else None,
+                by_class=by_class(effect, classes),
             )
             for effect in self.contrasts
             for name in [effect.variable.name]
         ]
         return sorted(found, key=lambda effect: -round(effect.share, 12))
 
-    def _sized(self, misfit: Misfit) -> Misfit:
+    def _misfit_of(self, name: str) -> Misfit | None:
+        misfit = next((x for x in self.about(name).misfits or () if x.variable == name), None)
+        if misfit is None:
+            return None
         r2 = self.run.fitted.r2
         explained = self.shares.of[misfit.variable] * r2
         return misfit._replace(is_large=misfit.gain * (1 - r2) >= _LARGE_MISFIT * explained)

@@ -14,7 +14,7 @@ _LEAST_SHARE, _MOST_STEPS = 0.001, 100
 
 def gains(evidence: Evidence) -> Gains | None:
     """Ranks by the out-of-fold predictions. It gives None if the rows are too few to validate."""
-    if (held := evidence.out_of_fold) is None:
+    if (held := evidence.out_of_fold) is None or held.censored:
         return None
     totals = evidence.run.training.totals
     size, ranks = totals.heads, np.unique(-ranked(held), return_inverse=True)[1]

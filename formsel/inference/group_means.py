@@ -31,15 +31,19 @@ def group_totals(
     run: Run, names: Iterable[str], groups: Callable[[Table], Sequence[Mask]]
 ) -> GroupTotals:
     """Counts all the rows, by one pass if they are long. `groups` reads the named columns."""
-    scale, multiplies = run.model.scale, run.model.is_proportional
+    scale, multiplies, family = run.model.scale, run.model.is_proportional, run.model.family
 
     def totals(table: Table, batch: Batch) -> GroupTotals:
         actual, cases = scale.restore(batch.y), batch.cases
         offset = np.zeros(len(batch)) if batch.offset is None else batch.offset
         offset = np.exp(offset) if multiplies else offset
         figures = np.array([batch.heads, cases, cases * actual, cases * offset, actual < 0])
-        sums = [figures @ each for each in groups(table)]
-        return GroupTotals(*np.array([*sums, figures.sum(axis=1)]).T)
+        members = [*groups(table), np.ones(len(batch), dtype=bool)]
+        found = GroupTotals(*np.array([figures @ each for each in members]).T)
+        for at, rows in enumerate(() if family.is_row_sum else members):
+            if rows.any() and (own := family.observed(batch.responses.take(rows))):
+                found.outcome[at] = own[0] * found.cases[at]
+        return found
 
     return over_all_rows(run, names, totals)
 

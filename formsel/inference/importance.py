@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
@@ -40,6 +41,7 @@ def shares(run: Run) -> ShapleyImportance:
     empty = _empty_fit(run)
     is_linear = run.model.family.is_least_squares
     most = _EXACT_IF_LINEAR if is_linear else math.log2(_EXACT_ROW_FITS / len(run.subsample.table))
+    most -= 2 * run.model.family.is_joint + math.log2(run.model.estimates.equations)
     if len(names) <= max(_ALWAYS_EXACT, most if is_linear else min(most, _EXACT_OTHERWISE)):
         gains, orders = _exact(empty, uses), None
     else:
@@ -68,15 +70,16 @@ def _empty_fit(run: Run) -> Fit:
 
 
 def _collapsed(run: Run) -> Batch:
-    """Makes each term one column, its part of the predictions, so that no shape is fitted anew."""
+    """Makes each term its part of each linear predictor, so that no shape is fitted anew."""
     spec, batch = run.model.spec, run.subsample.batch
-    design, slopes = replace(batch.design, spec=spec), run.model.estimates.slopes
+    design, slopes = replace(batch.design, spec=spec), run.model.estimates.all_slopes
     own = (np.flatnonzero(spec.owners == term) for term in range(len(spec.terms)))
     parts = {str(at): design.matrix(columns) @ slopes[columns] for at, columns in enumerate(own)}
+    places = product(enumerate(parts), range(slopes.shape[1]))
     plain = replace(
         spec,
         factor_levels=dict.fromkeys(parts, FactorLevels()),
-        regressors=tuple(Regressor(key, at, ((key, 0),)) for at, key in enumerate(parts)),
+        regressors=tuple(Regressor(key, at, ((key, column),)) for (at, key), column in places),
         evaluator=Evaluator(),
     )
     return replace(batch, design=replace(design, spec=plain, values=parts))

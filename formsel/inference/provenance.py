@@ -15,7 +15,9 @@ from formsel.inference.evidence import Evidence
 from formsel.inference.influence import MOST_CLUSTERS
 from formsel.inference.tables import ties_table
 from formsel.pipeline import tidy
+from formsel.pipeline.aspects import aspect_of
 from formsel.pipeline.dependence import remarks
+from formsel.pipeline.model import Model
 from formsel.pipeline.penalties import has_one_step_folds, shrinkage
 from formsel.pipeline.run import Run
 from formsel.pipeline.shaping.search import ShapeSearch
@@ -75,6 +77,19 @@ def path(evidence: Evidence) -> SearchPath:
     )
 
 
+def event_remark(model: Model) -> Message:
+    """Says which value of the response the figures are about."""
+    aspect = aspect_of(model)
+    name = model.scale.label if aspect is None else aspect.column
+    key = "event" if aspect is None or aspect.kind == "survival" else f"shown.{aspect.kind}"
+    return Message(f"appendix.{key}", response=name, event=str(model.event))
+
+
+def has_ridge(model: Model) -> bool:
+    """Tells whether a weak penalty, and not Firth's, is what keeps separated estimates finite."""
+    return bool(model.spec.penalised) or model.family.is_joint
+
+
 def family_reasons(run: Run) -> list[Message]:
     """Says why `auto()` left the usual family, if it did."""
     is_chosen = isinstance(run.search, ShapeSearch) and run.search.has_chosen_family
@@ -92,7 +107,7 @@ def facts(evidence: Evidence) -> dict[str, Any]:
         Message("appendix.chosen_by", family=str(model.family), method=str(study.method))
     ]
     if model.event is not None:
-        parts.append(Message("appendix.event", response=model.scale.label, event=model.event))
+        parts.append(event_remark(model))
     parts += [f"{role}: {name}" for role, name in study.roles.items()]
     found: dict[str, Any] = {
         "as_typed": study.plan.text,
@@ -101,7 +116,7 @@ def facts(evidence: Evidence) -> dict[str, Any]:
     }
     found["fit"] = Joined(list(_metrics(run)), "; ")
     if run.separating:
-        key = "appendix.ridge" if model.spec.penalised else "appendix.firth"
+        key = "appendix.ridge" if has_ridge(model) else "appendix.firth"
         found["separation"] = Message(key, terms=listing(run.separating))
     if aliased := run.shareable.aliased_names:
         found["aliased"] = Message("appendix.not_estimated", terms=listing(aliased, 20))
@@ -112,7 +127,7 @@ def facts(evidence: Evidence) -> dict[str, Any]:
                 value=Number(measures[key], 3),
                 baseline=Number(measures[f"baseline_{key}"], 3),
             )
-            for key in ("r2", "rmse", "auc", "brier")
+            for key in ("r2", "rmse", "auc", "brier", "concordance")
             if key in measures
         ]
         key = f"appendix.validation.{measures['scheme']}"

@@ -7,7 +7,7 @@ from formsel.data.dependence import Dependence
 from formsel.data.identifiers import are_years
 from formsel.data.table import Table
 from formsel.inference.contrasts.reference_grid import variable_of
-from formsel.inference.validation import OutOfFold
+from formsel.inference.out_of_fold import OutOfFold
 from formsel.pipeline.run import Run
 from formsel.results.actuals import Timeline
 from formsel.results.labels import words
@@ -53,7 +53,7 @@ def period(run: Run) -> tuple[Variable, float, float] | None:
 
 def timeline(run: Run, held: OutOfFold | None) -> Timeline | None:
     """The expected values are those of rows that the model had not seen."""
-    if held is None or held.scheme == "later" or (name := clock_of(run)) is None:
+    if held is None or held.censored or held.scheme == "later" or (name := clock_of(run)) is None:
         return None
     column = run.study.rows.drawn[name]
     times, is_date = column.values[held.rows], column.kind is Kind.DATE

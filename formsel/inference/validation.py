@@ -1,6 +1,6 @@
 """Cross-validates the whole procedure: each fold learns and selects from its own rows alone."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,36 +8,19 @@ import numpy as np
 from formsel.data.dependence import ROW_ORDER, Dependence
 from formsel.data.reading import read
 from formsel.errors import DataError
-from formsel.inference import naive
+from formsel.inference import joint_validation, naive
+from formsel.inference.out_of_fold import OutOfFold
 from formsel.pipeline.later import later_rows
 from formsel.pipeline.run import Run, run
 from formsel.pipeline.study import TIME
 from formsel.resampling.base import Resampler
-from formsel.support.arrays import Floats, Ints, Mask, weighted_quantile
-
-
-@dataclass(frozen=True, eq=False)
-class OutOfFold:
-    """For each of the rows drawn that was predicted while held out."""
-
-    rows: Ints
-    actual: Floats
-    predicted: Floats
-    baseline: Floats
-    """The prediction with no variable: the other rows' mean, allowing for any offset."""
-    median_guess: Floats
-    """The plain guess that a median miss should be set against."""
-    loss: Floats
-    """On the model's own scale: the squared error, or the deviance."""
-    baseline_loss: Floats
-    weights: Floats
-    folds: int
-    scheme: str
-    baseline_name: str = "average"
+from formsel.support.arrays import Floats, Mask, weighted_quantile
 
 
 def cross_validate(resampler: Resampler) -> OutOfFold | None:
     """None if the rows are too few for most folds to run."""
+    if resampler.run.model.family.is_joint:
+        return joint_validation.cross_validate(resampler)
     whole, study, drawn = resampler.run, resampler.study, resampler.run.drawn
     (folds, predict), batch = resampler.validation(), drawn.batch
     cases, link, clock = batch.cases, whole.model.family.link_function, None
@@ -99,6 +82,8 @@ def on_later_table(whole: Run, data: Any) -> OutOfFold:
     """Predicts another table's rows by the model as it stands."""
     study, model = whole.study, whole.model
     table = later_rows(whole, read(data, study.options))
+    if model.family.is_joint:
+        return joint_validation.on_later_rows(whole, table)
     plain = run(study.with_only(())).model
     linear, plain_linear = (each.linear(table, allow_unseen=True) for each in (model, plain))
     batch = replace(whole.encoded.preprocessor, spec=plain.spec)(table)

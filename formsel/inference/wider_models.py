@@ -27,8 +27,8 @@ class Wider(NamedTuple):
         if not new.any() or not len(run.columns) or larger.rank >= problem.rows:
             return cls(np.zeros(len(estimates.values)), np.zeros((len(estimates.values), 0)))
         basis, inverse = orthonormal(problem.x[:, run.slopes])
-        loadings = inverse @ (basis.T @ problem.x[:, new])
-        loadings = estimates.of_slopes(loadings / problem.summary.scales[run.slopes, None])
+        standard = inverse @ (basis.T @ problem.x[:, new])
+        loadings = estimates.of_slopes(standard / problem.summary.scales[run.slopes, None])
         duals = -np.linalg.solve(estimates.root, loadings) @ larger.vectors[:, new].T
         return cls(duals @ problem.y, duals * math.sqrt(estimates.dispersion))
 

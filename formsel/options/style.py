@@ -12,7 +12,7 @@ from formsel.options.specs import Settings, option
 from formsel.results import catalogue
 
 SECTIONS = (
-    *("focus", "segments", "cards", "other_factors", "what_if", "left_out"),
+    *("focus", "outcome", "segments", "cards", "other_factors", "what_if", "left_out"),
     *("accuracy", "trust", "method", "appendix"),
 )
 FINDING_SLOTS = (

@@ -27,14 +27,14 @@ class Reasons:
 
     model: Model
     sign: float
-    """It is -1 where the prediction falls as the linear predictor rises."""
+    """It is -1 where the prediction falls as the linear predictor rises, unless it is survival."""
 
     @classmethod
     def of(cls, model: Model, scale: str) -> "Reasons":
         low, high = model.family.link_function.mean(np.array([1.0, 2.0]))
         factors = (by for kind, by in model.scale.steps if kind in ("multiply", "power"))
         sign = math.prod(math.copysign(1, each) for each in (high - low, *factors))
-        return cls(model, 1 if scale == "linear" else sign)
+        return cls(model, 1 if scale == "linear" or not model.family.is_row_sum else sign)
 
     @cached_property
     def candidates(self) -> list[tuple[str, ...]]:

@@ -23,7 +23,7 @@ _MOST_PAIRS = 2
 def chart_of(
     results: Results, effect: Effect, finding: Finding, words: Vocabulary, is_small: bool = False
 ) -> Chart | None:
-    name = effect.variable.name
+    name, words = effect.variable.name, words.about(effect.event)
     if finding.form == "pair" and name in results.surfaces:
         return pair_chart(effect, results.surfaces[name], words)
     names = series_names(results, words)
@@ -75,6 +75,7 @@ def _clarity(effect: Effect) -> tuple[bool, float]:
 
 def _pair_card(results: Results, effect: Effect, words: Vocabulary) -> Card:
     assert effect.moderator is not None
+    words = words.about(effect.event)
     finding = pairs.finding(effect, words, among_whom(results.effects, results.overview, words))
     label = capitalised(words.labels([effect.variable.name, effect.moderator.name]))
     chart = chart_of(results, effect, finding, words)

@@ -7,6 +7,8 @@ from formsel.report import grids
 from formsel.report.cards import cards
 from formsel.report.charts import model as charts
 from formsel.report.checks import checks
+from formsel.report.classes import class_sections
+from formsel.report.curves import curve_sections
 from formsel.report.document import (
     Accuracy,
     Body,
@@ -19,6 +21,7 @@ from formsel.report.english import capitalised, tidy
 from formsel.report.findings import findings
 from formsel.report.focus import focus_of
 from formsel.report.penalties import path_chart, tuning_chart
+from formsel.report.ratings import rating_sections
 from formsel.report.reasons import left_out
 from formsel.report.segments import who_stands_out
 from formsel.report.summary import summary
@@ -45,7 +48,13 @@ def compose(results: Results, words: Vocabulary, options: ReportOptions) -> Docu
         summary=first,
         say=words.say,
         order=[] if options.summary else options.shown_sections,
-        sections=[*([focus.section] if focus else []), *who_stands_out(results, words)],
+        sections=[
+            *([focus.section] if focus else []),
+            *curve_sections(results, words),
+            *rating_sections(results, words),
+            *class_sections(results, words),
+            *who_stands_out(results, words),
+        ],
         body=_body(results, details, found, first, words) if details else None,
     )
 

@@ -22,7 +22,8 @@ _SAME = 1.25  # a gap within this factor of another needs no explaining
 def findings(effects: Sequence[Effect], facts: Overview, words: Vocabulary) -> list[Finding]:
     """The sentences differ if the model holds anything else, which a contrast keeps alike."""
     among = among_whom(effects, facts, words)
-    return [_authored(effect, _finding(effect, words, among), words) for effect in effects]
+    spoken = ((effect, words.about(effect.event)) for effect in effects)
+    return [_authored(effect, _finding(effect, own, among), own) for effect, own in spoken]
 
 
 def among_whom(effects: Sequence[Effect], facts: Overview, words: Vocabulary) -> str:

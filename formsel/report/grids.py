@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from formsel.errors import listing
@@ -114,9 +115,12 @@ def models_grid(
 
 
 def coefficients_grid(table: pd.DataFrame, words: Vocabulary) -> Grid:
-    figures = ("estimate", "std_error", "low", "high")
+    figures = ["estimate", "std_error", "low", "high"]
+    if "hazard_ratio" in table:
+        ends = {f"ratio_{end}": np.exp(table[end].clip(upper=700)) for end in ("low", "high")}
+        table, figures[2:] = table.assign(**ends), ["hazard_ratio", *ends]
     rows = (
         (name, *(Number(row[key], 4) for key in figures), _p_value(row["p_value"], words))
         for name, row in zip(table.index, table.to_dict("records"), strict=True)
     )
-    return _grid("coefficients", "term estimate std_error low high p", rows, [0], words, 80)
+    return _grid("coefficients", f"term {' '.join(figures)} p", rows, [0], words, 80)

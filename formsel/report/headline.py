@@ -46,18 +46,20 @@ def headline(results: Results, found: Sequence[Finding], words: Vocabulary, own:
         return own
     first = ranked(results, found)[0]
     effect, form = results.effects[first], found[first].form
+    words, mean = words.about(effect.event), results.mean
+    mean = mean if effect.event is None else results.class_shares[effect.event]
     is_average = words.unit is Unit.POINTS or words.outcome.startswith(("average ", "mean "))
     key = "headline.rate" if is_average else "headline.amount"
     key = "headline.phrase" if words.event_phrase and words.unit is Unit.POINTS else key
     slots: Slots = {
-        "level": words.say(key, mean=_level(results.mean, effect, words)),
+        "level": words.say(key, mean=_level(mean, effect, words)),
         "name": Columns([effect.variable.name]),
     }
     if form == "unclear" or form in _WITHOUT_FIGURES:
         return words.sentence("headline.unclear", **slots)
     if form == "misfit" and effect.misfit is not None:
         where = places.within(effect.variable, effect.misfit.band, words)
-        actual = Response(effect.misfit.actual, beside=(results.mean,))
+        actual = Response(effect.misfit.actual, beside=(mean,))
         return words.sentence("headline.misfit", where=where, actual=actual, **slots)
     if form == "pair":
         _, own_slots = pairs.slots_of(effect, words, is_exact=True)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from formsel.report import pairs
 from formsel.report.cards import chart_of, series_names
 from formsel.report.checks import cautions
+from formsel.report.classes import counterpart
 from formsel.report.comparisons import signed_gap
 from formsel.report.document import Card, Check, FactorRow, Figure, Finding, Summary
 from formsel.report.english import TIME_ITSELF, capitalised
@@ -102,6 +103,7 @@ def _findings(results: Results, found: list[Finding], room: float, words: Vocabu
         )
         if effect.together:
             asides.append(words.sentence("findings.together", names=Columns(effect.together, 3)))
+        asides += counterpart(effect, words)
         finding = replace(
             finding, asides=[] if words.style(effect.variable.name).sentence else asides
         )

@@ -34,8 +34,9 @@ def effects_table(effects: Sequence[Effect], facts: Overview, words: Vocabulary)
             ends = [main.start, main.end]
             if not (effect.levels and any(effect.level(at).is_private for at in ends)):
                 row["start"], row["end"] = map(effect.variable.as_given, ends)
-        rows.append(row)
-    return pd.DataFrame(rows, columns=_EFFECT_COLUMNS.split())
+        rows.append(row | {"class": effect.event})
+    is_choice = facts.aspect is not None and facts.aspect.kind == "class"
+    return pd.DataFrame(rows, columns=[*_EFFECT_COLUMNS.split(), *["class"][:is_choice]])
 
 
 def dropped_table(omissions: Sequence[Omission], words: Vocabulary) -> pd.DataFrame:

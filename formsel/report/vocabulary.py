@@ -20,6 +20,7 @@ from formsel.report.numbers import (
 )
 from formsel.results import catalogue
 from formsel.results.actuals import Band
+from formsel.results.aspects import Aspect
 from formsel.results.effects import Unit
 from formsel.results.labels import (
     MISSING_LEVEL,
@@ -29,6 +30,7 @@ from formsel.results.labels import (
     date_label,
     label_of,
     truth_of,
+    words,
 )
 from formsel.results.messages import (
     Cases,
@@ -41,11 +43,13 @@ from formsel.results.messages import (
     Within,
 )
 from formsel.results.ordering import month_of, weekday_of
+from formsel.results.periods import in_largest_unit
 from formsel.results.results import Naming
 from formsel.results.variables import Shape, Variable
 from formsel.support.caching import cached_property
 
 _MADE_UP_LEVELS = {MISSING_LEVEL: "phrases.missing", POOLED_LEVEL: "phrases.pooled"}
+_DEATHS = {"death", "dead", "died", "deceased", "mortality"}
 _PLAIN = ColumnStyle()
 _SPACE = "\N{NO-BREAK SPACE}"
 
@@ -61,6 +65,7 @@ class Vocabulary:
     numbers: NumberFormat = field(default_factory=NumberFormat)
     sentences: catalogue.Catalogue = field(default_factory=catalogue.standard)
     event_phrase: str = ""
+    aspect: Aspect | None = None
 
     @classmethod
     def of(cls, facts: Naming, styles: Mapping[str, ColumnStyle], options: ReportOptions) -> Self:
@@ -70,7 +75,15 @@ class Vocabulary:
         sentences = catalogue.with_overrides(options.templates, options.sentences)
         numbers, phrase = NumberFormat(options.locale), options.event_phrase
         found = cls(
-            facts.response, facts.unit, facts.event, *nouns, columns, numbers, sentences, phrase
+            facts.response,
+            facts.unit,
+            facts.event,
+            *nouns,
+            columns,
+            numbers,
+            sentences,
+            phrase,
+            facts.aspect,
         )
         is_one_date = len({date for _, date in facts.cycles.values()}) == 1
         for name, (cycle, date) in facts.cycles.items():
@@ -136,7 +149,33 @@ class Vocabulary:
         """The rows that have a yes/no outcome's event, as a noun that can follow 'all'."""
         return self._of_event("happening")
 
+    def about(self, event: str | None) -> Self:
+        """Gives the words for the figures of one class, if there are several."""
+        return self if event in (None, self.event) else replace(self, event=event, event_phrase="")
+
+    def period(self, time: float) -> str:
+        """Gives 'after 2 years', or 'at tenure 24' if the unit of time is not known."""
+        assert self.aspect is not None
+        count, unit = in_largest_unit(time, self.aspect.unit)
+        if not unit:
+            value = self.amount(self.aspect.time, time, 6)
+            return self._phrase("phrases.at_time", name=self.label(self.aspect.time), value=value)
+        return self._counted(f"after_{unit}", self.number(count, 6))
+
+    def _of_aspect(self, aspect: Aspect, form: str) -> str:
+        if aspect.kind == "survival":
+            named = {word.casefold() for word in words(f"{aspect.column} {self.event}")}
+            kind = "alive" if named & _DEATHS else "there"
+            return self._phrase(f"outcomes.{kind}.{form}", period=self.period(aspect.horizon))
+        level = self.level(self.response, str(self.event))
+        is_top = aspect.kind == "top" and self.event != aspect.classes[-1]
+        is_number = level.replace(".", "").lstrip("-").isdecimal()
+        kind = ("score" if is_number else "level") + "_or_above" * is_top
+        return self._phrase(f"outcomes.{kind}.{form}", name=self.label(self.response), level=level)
+
     def _of_event(self, form: str) -> str:
+        if self.aspect is not None and not self.event_phrase:
+            return self._of_aspect(self.aspect, form)
         label = self.label(self.response)
         level = "" if self.event is None else self.level(self.response, self.event)
         truth = self.event is None or truth_of(level)

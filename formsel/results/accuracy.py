@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 from formsel.results.messages import Message, Response
 from formsel.support.arrays import Floats
 
+_CLEARLY = 0.03
+
 
 @dataclass(frozen=True, eq=False)
 class Fifths:
@@ -42,6 +44,11 @@ def quoted_miss(measures: Mapping[str, Any]) -> tuple[str, float, float]:
 def ranged_accuracy_message(measures: Mapping[str, Any]) -> Message:
     """Gives the usual measure with its range, for the analyst."""
     ends = ("low", "high")
+    if "concordance" in measures:
+        shares = {x: f"{100 * measures[f'concordance_{x}']:.0f}" for x in ends}
+        return Message(
+            "accuracy.concordance", right=f"{100 * measures['concordance']:.0f}", **shares
+        )
     if "auc" in measures:
         limits: dict[str, Any] = {end: f"{100 * measures[f'auc_{end}']:.0f}" for end in ends}
         return Message("accuracy.pairs", right=f"{100 * measures['auc']:.0f}", **limits)
@@ -60,6 +67,13 @@ def ranged_accuracy_message(measures: Mapping[str, Any]) -> Message:
 
 def accuracy_message(measures: Mapping[str, Any]) -> Message:
     """Gives the measure that a reader can act on, beside its baseline."""
+    if "concordance" in measures:
+        low, high = (measures["calibration"][at]["actual"] for at in (0, -1))
+        ends = {"low": Response(low, beside=(high,)), "high": Response(high, beside=(low,))}
+        return Message("accuracy.fifths", **ends)
+    if measures.get("classes") and measures["accuracy"] > measures["baseline_accuracy"] + _CLEARLY:
+        right, guessed = (f"{measures[key]:.0%}" for key in ("accuracy", "baseline_accuracy"))
+        return Message("accuracy.classes", right=right, plain=guessed)
     if "auc" in measures:
         side = "top" if measures["event_rate"] <= 0.5 else "bottom"
         return Message(f"accuracy.{side}_fifth", share=f"{measures[f'{side}_fifth_share']:.0%}")

@@ -132,6 +132,10 @@ class Effect:
     confounder: Variable | None = None
     """The kept variable or exposure that most sets the actual gap apart from the adjusted one."""
     misfit: Misfit | None = None
+    event: str | None = None
+    """Of several classes, the one that these figures are about."""
+    by_class: tuple[tuple[str, Contrast], ...] = ()
+    """The main comparison, for each of the larger classes."""
 
     @property
     def reverses(self) -> bool:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from formsel.results.accuracy import Binned, Fifths
 from formsel.results.actuals import Timeline
+from formsel.results.aspects import Aspect, Standing, SurvivalCurves
 from formsel.results.effects import Effect, Profile, Surface, Unit
 from formsel.results.focus import Bridge
 from formsel.results.messages import Message
@@ -34,6 +35,7 @@ class Naming:
     """For each name such as `month(sold)`, its function and its column."""
     names: Sequence[str]
     """The columns that may be named."""
+    aspect: Aspect | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -121,4 +123,7 @@ class Results:
     bridge: Bridge | None = None
     segments: Sequence[Segment] = ()
     gains: Gains | None = None
+    class_shares: Mapping[str, float] = field(default_factory=dict)
+    curves: Sequence[SurvivalCurves] = ()
+    standings: Sequence[Standing] = ()
     details: Details | None = None

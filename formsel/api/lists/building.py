@@ -17,9 +17,11 @@ from formsel.data.naming import IDENTITIES, names_a_key, names_an_identity
 from formsel.data.reading import read
 from formsel.data.table import Names
 from formsel.errors import OptionError
+from formsel.families.joint import Classes
 from formsel.formula.syntax import names_in
 from formsel.options.analysis import ListOptions
 from formsel.pipeline.model import Model
+from formsel.pipeline.prediction import chances, measured
 from formsel.support.arrays import Floats
 
 _MOST_REASONS = 100
@@ -62,6 +64,12 @@ def listed(
     figures = {key.replace("estimate", "prediction"): x.to_numpy() for key, x in figures.items()}
     is_share = model.family.predicts_probability and options.scale != "linear"
     shares, scores = list(figures) if is_share else [], figures["prediction"]
+    if is_share and not model.family.is_row_sum:  # the highest risk comes first
+        scores = 1 - scores
+    if is_share and isinstance(model.family, Classes):
+        every = measured(model, source, options, chances(model)).T
+        figures |= {f"P({x})": each for x, each in zip(model.family.classes, every, strict=True)}
+        shares = list(figures)
     texts = wording.reasons(source, options) if options.reasons else []
     reasons = {f"reason_{at}": pd.arrays.ArrowExtensionArray(x) for at, x in enumerate(texts, 1)}
     columns: dict[str, Any] = {}

@@ -20,7 +20,7 @@ from formsel.formula.syntax import names_in, spell
 from formsel.options.analysis import ListOptions
 from formsel.options.style import ReportOptions
 from formsel.pipeline.model import Model
-from formsel.pipeline.prediction import Measure, as_fitted, measured_chunk, typed_inputs
+from formsel.pipeline.prediction import Measure, as_asked, as_fitted, measured_chunk, typed_inputs
 from formsel.pipeline.reasons import NO_REASON, Reasons
 from formsel.report.english import capitalised
 from formsel.report.vocabulary import Vocabulary
@@ -42,7 +42,10 @@ class Wording:
     def reasons(self, source: Dataset, options: ListOptions) -> list[Texts]:
         """Gives the rows' first reasons, then their second, and so on. Some may be empty."""
         rows = source.rows(typed_inputs(self.model, source))
-        reasons, words = Reasons.of(self.model, options.scale), self._vocabulary(source)
+        reasons, words = (
+            Reasons.of(as_asked(self.model, options), options.scale),
+            self._vocabulary(source),
+        )
         found = None
         if reasons.candidates:
             found = rows.gather(partial(_of_chunk, reasons, words, options))

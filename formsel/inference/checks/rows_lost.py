@@ -9,11 +9,14 @@ import numpy as np
 from formsel.data.missing import complete_cases, incomplete_rows
 from formsel.data.table import Table
 from formsel.errors import FormselError
+from formsel.families.base import Responses
 from formsel.formula.syntax import names_in
 from formsel.inference.evidence import Evidence
+from formsel.pipeline.joint_outcomes import SurvivalOutcome
 from formsel.pipeline.model import Model
 from formsel.pipeline.outcome import Outcome
 from formsel.pipeline.run import Run
+from formsel.pipeline.spells import in_one_piece
 from formsel.results.messages import Cases, Message, Number, Response
 from formsel.results.verdicts import Status, Verdict, caution_if
 from formsel.support.arrays import Floats
@@ -54,7 +57,8 @@ def _incomplete_rows(whole: Run) -> IncompleteRows | None:
         return None
     names = [*whole.encoded.preprocessor.needs, *(gap.column for gap in study.gaps)]
     try:
-        found = study.rows_read.only(names).gather(
+        read = study.rows_read.only(names)
+        found = (read if whole.model.family.is_row_sum else in_one_piece(read)).gather(
             partial(_by_completeness, study.outcome, whole.model, float(whole.drawn.batch.y[0]))
         )
     except FormselError:
@@ -77,4 +81,10 @@ def _by_completeness(outcome: Outcome, model: Model, origin: float, table: Table
     with np.errstate(all="ignore"):
         y = np.nan_to_num(outcome.values(table, model.spec.evaluator)[0])
         terms = np.array([np.ones(len(y)), y - origin, (y - origin) ** 2, model.scale.restore(y)])
-        return np.array([terms[:, rows].sum(axis=1) for rows in (gappy, ~gappy)])
+        found = np.array([terms[:, rows].sum(axis=1) for rows in (gappy, ~gappy)])
+    if isinstance(outcome, SurvivalOutcome):
+        ones = np.ones(len(y))
+        whole = Responses(y, ones, ones, outcome.detail(table, model.spec.evaluator, ()), ones)
+        for sums, rows in zip(found, (gappy, ~gappy), strict=True):
+            sums[3] = sums[0] and sums[0] * outcome.family.observed(whole.take(rows))[0]
+    return found

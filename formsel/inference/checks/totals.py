@@ -6,7 +6,7 @@ import numpy as np
 
 from formsel.inference.contrasts.reference_grid import variable_of
 from formsel.inference.evidence import Evidence
-from formsel.inference.validation import OutOfFold
+from formsel.inference.out_of_fold import OutOfFold
 from formsel.pipeline.run import Run
 from formsel.results.messages import Columns, Message, Number, Value
 from formsel.results.variables import FEWEST_QUOTED
@@ -20,7 +20,7 @@ _FAR, _CLEAR_Z = 0.1, 3.5
 
 def check(evidence: Evidence) -> Verdict:
     run, held = evidence.run, evidence.out_of_fold
-    if held is None or not run.kept.any() or held.actual.min() < 0:
+    if held is None or not run.kept.any() or held.actual.min() < 0 or held.censored:
         return NOT_RUN
     groups = None if held.scheme == "later" else run.study.groups
     units = np.arange(len(held.rows)) if groups is None else groups[held.rows]

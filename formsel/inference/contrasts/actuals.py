@@ -1,6 +1,6 @@
 """Counts the outcome in the rows that each comparison is about. No model is behind these."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -39,6 +39,7 @@ def counted(run: Run, cells: Sequence[Cell]) -> dict[Cell, Group]:
     origin = float(np.median(run.drawn.actual))  # so that squares keep their digits
     names = {name: None for cell in cells for name, _ in cell}
     sums = over_all_rows(run, names, partial(_sums, cells, run.model.scale, origin))
+    observed = {} if run.model.family.is_row_sum else _observed(run, names, cells)
     groups = {}
     for cell, (heads, weight, x, y, squares) in zip(cells, sums.tolist(), strict=True):
         if weight > 0:
@@ -48,8 +49,26 @@ def counted(run: Run, cells: Sequence[Cell]) -> dict[Cell, Group]:
                 mean = round(mean, 14)
                 variance = max(mean * (1 - mean), 1 / max(heads, 4))
             error = (variance / max(heads - 1, 1)) ** 0.5
+            if own := observed.get(cell):
+                mean, error = own[0], max(own[1] ** 0.5, 1 / heads)
             groups[cell] = Group(cell[0][1] if cell else _ALL, heads, x / weight, mean, error)
     return groups
+
+
+def _observed(
+    run: Run, names: Iterable[str], cells: Sequence[Cell]
+) -> dict[Cell, tuple[float, float] | None]:
+    """Such a family's rows come in one chunk."""
+
+    def of_cells(table: Table, batch: Batch) -> dict[Cell, tuple[float, float] | None]:
+        found, responses = {cell: rows_in(cell, table) for cell in cells}, batch.responses
+        return {
+            x: run.model.family.observed(responses.take(rows))
+            for x, rows in found.items()
+            if rows.any()
+        }
+
+    return over_all_rows(run, names, of_cells)
 
 
 def rows_in(cell: Cell, table: Table) -> Mask:

@@ -1,6 +1,6 @@
 """The numbers that explain each kept variable."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import compress
@@ -34,10 +34,11 @@ def effects(
     standardiser: MarginalStandardiser,
     variables: dict[str, Observed],
     styles: Mapping[str, ColumnStyle],
+    names: Iterable[str],
 ) -> list[Effect]:
     return [
-        _effect(standardiser, each, variables, styles.get(name, ColumnStyle()))
-        for name, each in variables.items()
+        _effect(standardiser, variables[name], variables, styles.get(name, ColumnStyle()))
+        for name in names
     ]
 
 

@@ -225,11 +225,8 @@ class MarginalStandardiser:
         if model.estimates.equations > 1:
             matrix = self.matrix.copy()
             matrix[:, columns] = varied
-            columns, varied, linear = (
-                np.arange(matrix.shape[1]),
-                matrix,
-                model.estimates.linear(matrix),
-            )
+            columns, varied = np.arange(matrix.shape[1]), matrix
+            linear[:] = model.estimates.linear(matrix)
         occurs = np.ones(len(linear), dtype=bool)
         if any(map(self.support.tied_to, values)):
             occurs = self.support.occurs(set_values(self.table, values))

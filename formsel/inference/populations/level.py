@@ -11,6 +11,7 @@ from scipy import special
 from formsel.data.splitter import Numbering
 from formsel.data.table import Table
 from formsel.design.response import ResponseScale
+from formsel.inference.contrasts.actuals import counted
 from formsel.inference.influence import MOST_CLUSTERS
 from formsel.pipeline.preprocessor import Preprocessor
 from formsel.pipeline.run import Run
@@ -40,6 +41,9 @@ class _Sums(NamedTuple):
 
 def outcome_mean(run: Run) -> Mean:
     """Counts all the rows. The variance is that of a ratio of totals (Cochran 1977, ch. 11)."""
+    if not run.model.family.is_row_sum:
+        whole = counted(run, [()])[()]
+        return Mean(whole.mean, whole.error, max(whole.cases - 1, 1))
     study, drawn, numberings = run.study, run.drawn, _numberings(run)
     origin = float(np.average(drawn.actual, weights=drawn.batch.cases))
     preprocessor = run.encoded.preprocessor

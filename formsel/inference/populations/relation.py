@@ -116,15 +116,22 @@ class Probe:
         read += [*spec.subjects, *model.cleaning.only(read).needs]
         table = table.only(read)
 
+        whole = None if model.estimates.equations == 1 else model.evaluate(self._table, True).matrix
+
         def part(rows: Table) -> Floats:
-            found = spec.design(rows, True).matrix() @ model.estimates.slopes[columns]
+            own = spec.design(rows, True).matrix()
+            if whole is not None:
+                matrix = np.tile(whole, (len(rows) // len(whole), 1))
+                matrix[:, columns] = own
+                return model.estimates.linear(matrix)
+            found = own @ model.estimates.slopes[columns]
             offset = total_offset(offsets, rows, spec.evaluator)
             return found if offset is None else found + offset
 
         # Where no other variable shares these terms, one row stands for all.
-        is_alone = set(read) == settings.keys()
+        is_alone = set(read) == settings.keys() and whole is None
         count, parts = 1 if is_alone else len(table), []
-        step = SLICE_CELLS // (count * (len(columns) + len(read))) + 1
+        step = SLICE_CELLS // (count * (len(model.spec.regressors) + len(read))) + 1
         for at in range(0, len(values), step):
             given = {key: np.repeat(each[at : at + step], count) for key, each in settings.items()}
             rows = table.take(np.arange(len(given[name])) % count)

@@ -140,7 +140,8 @@ def _counted(run: Run, leads: Sequence[Lead], is_unseen: Mask) -> tuple[Segment,
     found = []
     for at, lead in enumerate(leads):
         unseen = is_unseen & meets(lead.rule, drawn.table)
-        has_total = not negatives[-1] and outcome[-1] > 0
+        has_total = not negatives[-1] and outcome[-1] > 0 and model.family.is_row_sum
+        counted = model.family.observed(drawn.batch.responses.take(unseen))
         segment = Segment(
             lead.rule,
             lead.sign > 0,
@@ -151,13 +152,19 @@ def _counted(run: Run, leads: Sequence[Lead], is_unseen: Mask) -> tuple[Segment,
             float((outcome[-1] - outcome[at]) / (cases[-1] - cases[at])),
             float(outcome[at] / outcome[-1]) if has_total else None,
             float(drawn.batch.heads * drawn.chances @ unseen),
-            float(np.average(drawn.actual[unseen], weights=drawn.batch.cases[unseen])),
+            counted[0]
+            if counted
+            else float(np.average(drawn.actual[unseen], weights=drawn.batch.cases[unseen])),
             _is_in_model(run, lead.rule),
         )
         found.append(segment)
 
     def rank(each: Segment) -> tuple[bool, float]:
+        """The groups with most events come first. For a time to one, they have the lowest share."""
         size = quality(each.share * abs(each.actual - each.expected), each.share)
-        return model.family.predicts_probability and not each.is_high, -float(size)
+        return (
+            model.family.predicts_probability and each.is_high != model.family.is_row_sum,
+            -float(size),
+        )
 
     return tuple(sorted(found, key=rank)[:MOST_SEGMENTS])

@@ -78,7 +78,7 @@ class JointLosses:
 
     @property
     def effort(self) -> float:
-        width = self.basis.shape[0]
+        width: int = self.basis.shape[0]
         return len(self.fitted) * (4e-4 + self.rows * (2e-7 + 4e-9 * width + 1e-10 * width**2))
 
     def at(self, beta: Floats) -> Evaluation:

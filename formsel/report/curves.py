@@ -1,0 +1,63 @@
+"""The sections on a time to an event: the share still there over time, overall and in groups."""
+
+import numpy as np
+
+from formsel.report import places
+from formsel.report.charts.kinds import ACTUAL, ADJUSTED, LineChart, Mark, Scale, Series
+from formsel.report.charts.scales import rate_scale
+from formsel.report.document import Remark, Section
+from formsel.report.english import capitalised
+from formsel.report.vocabulary import Vocabulary
+from formsel.results.aspects import Aspect, SurvivalCurves
+from formsel.results.results import Results
+from formsel.results.verdicts import Status
+
+
+def curve_sections(results: Results, words: Vocabulary) -> list[Section]:
+    is_stopped = any(each.status is Status.STOP for each in results.verdicts.values())
+    shown = [each for each in results.curves if each.variable is None or not is_stopped]
+    return [_section(each, words.aspect, words) for each in shown if words.aspect]
+
+
+def _section(curves: SurvivalCurves, aspect: Aspect, words: Vocabulary) -> Section:
+    variable, at = curves.variable, int(np.searchsorted(curves.times, aspect.horizon))
+    levels = [each.mean for each in curves.groups] or curves.shares[:, at].tolist()
+    texts, notes = words.means(*levels), []
+    if variable is None:
+        labels, title = [""], words.sentence("curves.title", share=texts[0])
+        text = _halfway(curves, words)
+        notes = [Remark(words.say("curves.method_heading"), words.say("curves.method"))]
+    else:
+        labels = [capitalised(words.band(variable, each.band)) for each in curves.groups]
+        if variable.levels or variable.is_flag:
+            labels = [words.heading(variable, each.band[0]) for each in curves.groups]
+        name = words.label(variable.name)
+        title = words.sentence("curves.by", name=name, first=texts[0], second=texts[1])
+        where = (places.within(variable, each.band, words) for each in curves.groups)
+        text = words.sentence(
+            "curves.groups",
+            first=texts[0],
+            second=texts[1],
+            at_first=next(where),
+            at_second=next(where),
+        )
+    colours = [ACTUAL, ADJUSTED]
+    series = [
+        Series(curves.times, *each) for each in zip(curves.shares, labels, colours, strict=False)
+    ]
+    marks = [Mark(aspect.horizon, *each) for each in zip(levels, texts, colours, strict=False)]
+    axis = words.say(f"curves.units.{aspect.unit}") if aspect.unit else words.label(aspect.time)
+    x = Scale(curves.times, lambda value: words.number(value, 6), capitalised(axis))
+    y = rate_scale([0, 1] if curves.shares.min() < 0.6 else [curves.shares.min(), 1], words)
+    chart = LineChart(words.say("curves.caption"), x, y, series, marks)
+    return Section("outcome", words.say("curves.eyebrow"), title, [text], chart, notes=notes)
+
+
+def _halfway(curves: SurvivalCurves, words: Vocabulary) -> str:
+    (shares,), times = curves.shares, curves.times
+    if shares[-1] > 0.5:
+        last = float(f"{times[-1]:.2g}")
+        share = words.means(float(np.interp(last, times, shares)))[0]
+        return words.sentence("curves.most_stay", share=share, period=words.period(last))
+    half = float(f"{np.interp(-0.5, -shares, times):.2g}")
+    return words.sentence("curves.half", period=words.period(half))
