@@ -8,8 +8,7 @@ from formsel.families.base import Family, Responses
 from formsel.search.fit import Fit
 from formsel.solvers.batch import Batch
 from formsel.solvers.estimates import Estimates, least_squares_estimates
-from formsel.solvers.fitted import Fitted as Fitted
-from formsel.solvers.fitted import LevelEffects as LevelEffects
+from formsel.solvers.fitted import Fitted
 from formsel.solvers.generalised import Generalised
 from formsel.solvers.glm import GlmFit
 from formsel.solvers.irls import inverse_root, point_of

@@ -101,7 +101,7 @@ class OneStep:
         if spans is not None:
             return moves.bound(columns, spans)
         measure = methodcaller("reach", self.optimum.solution.point.objective, moves)
-        return self.problem.parts(columns, moves.columns).gather(measure).live.value
+        return np.asarray(self.problem.parts(columns, moves.columns).gather(measure).live.value)
 
     @cached_property
     def _root(self) -> Floats:

@@ -17,9 +17,10 @@ from formsel.chunks.summaries import Average
 from formsel.families.base import Family, Responses
 from formsel.solvers.batch import Batch
 from formsel.solvers.estimates import Estimates
-from formsel.solvers.fitting import Fitted, LevelEffects
+from formsel.solvers.fitted import Fitted, LevelEffects
 from formsel.solvers.irls import Point, irls
 from formsel.solvers.likelihood import SharedLikelihood
+from formsel.solvers.separation import FINITE_PRECISION, natural_units
 from formsel.solvers.training import TrainingSample
 from formsel.support.arrays import Floats, Ints
 from formsel.support.caching import cached_property
@@ -29,7 +30,6 @@ _SLICE_CELLS, _HELD_CELLS = 2**20, 2**24
 _MOST_SHAPE_ROUNDS = 30
 _GUARD = 0.01  # rows' worth of information, which keeps a separating column's estimate finite
 _HELD, _FAR = 0.02, 6.0  # the guard's share of such a column's information, and its estimate
-_FINITE = 2.5**-2  # the prior precision that it then gets (Gelman et al. 2008)
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,16 +155,13 @@ class _Problem:
         flags = np.array([spec.regressors[at].flag is not None for at in self.dense], dtype=bool)
         own = np.where(flags, self.scales[first:] ** -2, guard * ~root.any(axis=0))
         own = np.where(
-            np.isin(self.dense, self.separating), _FINITE / self._units**2, one_row * own
+            np.isin(self.dense, self.separating), FINITE_PRECISION / self._units**2, one_row * own
         )
         return np.pad(root.T @ root + np.diag(own), (first, 0))
 
     @cached_property
     def _units(self) -> Floats:
-        """Gives each column's spread in its natural unit: a switch, or two standard deviations."""
-        spreads, centres = self.scales[self.first :], self.centres
-        is_switch = np.isclose(spreads**2, centres * (1 - centres))
-        return np.where(is_switch, spreads, 0.5)
+        return natural_units(self.scales[self.first :], self.centres)
 
     def runaways(self, beta: Floats, curvature: _Curvature) -> tuple[int, ...]:
         """Gives the unpenalised regressors that only the guard holds back."""
