@@ -108,11 +108,9 @@ class _FormulaEstimator(BaseEstimator):  # type: ignore[misc]
         weights = None if sample_weight is None else np.asarray(sample_weight, dtype=float)
         if weights is not None and weights.ndim == 0:
             weights = np.full(len(frame), weights)
-        if (
-            weights is not None
-            and weights.shape == target.shape
-            and len(np.unique(target[weights > 0])) == 1
-        ):
+        is_weighted = weights is not None and weights.shape == target.shape
+        used = target[weights > 0] if weights is not None and is_weighted else target
+        if is_weighted and len(np.unique(used)) == 1:
             raise InputError(
                 "The rows with a weight above zero have only one class or value. Weight others too."
             )
@@ -125,13 +123,14 @@ class _FormulaEstimator(BaseEstimator):  # type: ignore[misc]
         options["screen"] = self.screen and hasattr(self, "feature_names_in_")
         with _as_value_errors():
             formula, name = self._whole_formula(list(frame.columns))
-            options |= {"frequencies": _as_frequencies(weights), "family": self._family(target)}
+            options |= {"frequencies": _as_frequencies(weights), "family": self._family(used)}
             self.selection_ = select(formula, frame.assign(**{name: target}), **options)
         self._check_response(name)
         self.kept_ = self.selection_.kept
         return self
 
     def _family(self, target: Any) -> str:
+        """`target` is that of the rows which have a weight."""
         return self.family
 
     def _left_side(self, response: Node, name: str) -> str:
@@ -141,7 +140,7 @@ class _FormulaEstimator(BaseEstimator):  # type: ignore[misc]
         return spell(replace_names(response, lambda old: Name(old.place, name)))
 
     def _check_response(self, name: str) -> None:
-        """Does nothing here, since only a regressor's predictions must be y itself."""
+        """Does nothing here, since a selector makes no predictions."""
 
     def _target(self, y: Any) -> Any:
         if y.dtype.kind == "f" and not np.isfinite(y).all():
@@ -235,7 +234,10 @@ class FormulaRegressor(RegressorMixin, _FormulaEstimator):  # type: ignore[misc]
 
 
 class FormulaClassifier(ClassifierMixin, _FormulaEstimator):  # type: ignore[misc]
-    """Selects terms, and predicts one of two classes. The event is `classes_[1]`.
+    """Selects terms, and predicts a class.
+
+    Two classes get a binomial model, whose event is `classes_[1]`, and more a multinomial one. With
+    `family="ordinal"`, they are taken to rise in the order of `classes_`.
 
     Parameters
     ----------
@@ -263,37 +265,45 @@ class FormulaClassifier(ClassifierMixin, _FormulaEstimator):  # type: ignore[mis
     (500, 2)
     """
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
-
     def _target(self, y: Any) -> Any:
         check_classification_targets(super()._target(y))
         self.classes_, codes = np.unique(y, return_inverse=True)
-        if len(self.classes_) != 2:
-            raise InputError(
-                f"Only binary classification is supported, and y has {len(self.classes_)} "
-                "class(es)."
-            )
+        if len(self.classes_) < 2:
+            raise InputError("y has only one class. Give rows of two or more.")
         return codes
 
+    def _family(self, target: Any) -> str:
+        self._present = np.unique(target)  # a class may have no weight
+        if len(self._present) > 2:
+            return "multinomial" if self.family == "auto" else self.family
+        return "binomial" if self.family in ("auto", "ordinal", "multinomial") else self.family
+
     def _left_side(self, response: Node, name: str) -> str:
-        """Any split of two classes is the same model, so the event stays `classes_[1]`."""
+        """The classes are those of y itself, whatever the left side makes of them."""
         return quote(name)
 
+    def _check_response(self, name: str) -> None:
+        """Of two codes, the event is otherwise the rarer unless they are 0 and 1."""
+        model = self.selection_.model
+        if not model.family.is_joint and model.event == str(self._present[0]):
+            self._present = self._present[::-1]
+
     def predict_proba(self, X: Any) -> Floats:
-        probability = self._predict(X)
-        return np.column_stack([1 - probability, probability])
+        found = self._predict(X)
+        chances = np.zeros((len(found), len(self.classes_)))
+        chances[:, self._present] = (
+            found if found.ndim == 2 else np.column_stack([1 - found, found])
+        )
+        return chances
 
     def predict(self, X: Any) -> Any:
-        probability = self._predict(X)
-        if unknown := int(np.isnan(probability).sum()):
+        chances = self.predict_proba(X)
+        if unknown := int(np.isnan(chances).any(axis=1).sum()):
             raise InputError(
                 f"X has {counted(unknown, 'row')} with no probability, for a gap or a combination "
                 'that never occurred. Use missing="fill" and unseen="average".'
             )
-        return self.classes_[(probability > 0.5).astype(int)]
+        return self.classes_[chances.argmax(axis=1)]
 
 
 class TermSelector(SelectorMixin, _FormulaEstimator):  # type: ignore[misc]

@@ -111,13 +111,17 @@
     const moves = featuresAt(setting).map((value, at) => value - origin[at]);
     let linear = data.at_start + dot(data.slopes, moves),
       isEstimable = true;
+    const odds = data.rivals.map((weights) => Math.exp(dot(weights, [1, ...moves]))),
+      total = odds.reduce((sum, each) => sum + each, 0);
+    if (odds.length) linear = -Math.log(total);
     for (const [atStart, weights, tolerance, slope] of data.relations) {
       const departure = weights.reduce((sum, [at, weight]) => sum + weight * moves[at], atStart);
       if (Math.abs(departure) > tolerance)
         [linear, isEstimable] = [linear + slope * departure, false];
     }
     const isExcused = isEstimable || data.tied.some((at) => setting[at] === controls[at].count);
-    return { value: isExcused ? inOwnUnits(linear) : NaN, linear, moves, isEstimable };
+    const rivals = odds.map((each) => each / total);
+    return { value: isExcused ? inOwnUnits(linear) : NaN, linear, moves, isEstimable, rivals };
   }
 
   // Each number is given as the first six of its eight bytes.
@@ -129,8 +133,8 @@
     });
   });
 
-  function rangeOf({ linear, moves, isEstimable }) {
-    const row = [1, ...moves],
+  function rangeOf({ linear, moves, isEstimable, rivals }) {
+    const row = (rivals.length ? rivals : [1]).flatMap((by) => [1, ...moves].map((x) => by * x)),
       levels = data.variance_at_start + dot(data.variances, moves);
     const variance = root.reduce(
       (sum, weights, at) => sum + dot(weights, row, at) ** 2,
@@ -360,6 +364,9 @@
     if (!Number.isFinite(found.value))
       range = say(found.isEstimable ? "undefined" : "not_estimable");
     show(part(section, "range"), range);
+    section
+      .querySelectorAll('[data-part="rival"]')
+      .forEach((node, at) => show(node, written((1 - found.value) * found.rivals[at])));
     show(part(section, "warning"), warning(rare, setting));
     controls.forEach((control, at) => {
       const text = textOf(control, setting[at]);

@@ -7,6 +7,7 @@ import pandas as pd
 from formsel.errors import listing
 from formsel.results.changes import ChangeResults
 from formsel.results.effects import Unit
+from formsel.results.labels import label_of
 from formsel.support.layout import figure, grid, paragraph
 
 
@@ -34,6 +35,8 @@ def changes_text(
 def level_lines(results: ChangeResults) -> list[str]:
     naming, old, new = results.naming, results.old.mean, results.new.mean
     name = naming.response if naming.event is None else f"{naming.response} = {naming.event}"
+    if (aspect := naming.aspect) is not None and aspect.kind != "class":
+        name = f"{name} or above" if aspect.classes else f"survival to {label_of(aspect.horizon)}"
     kind = "rate" if naming.unit is Unit.POINTS else "mean"
     digits = next((n for n in range(3, 12) if _long(old, n) != _long(new, n)), 3)
     ratio = f" ({new / old - 1:+.1%})" if old > 0 and new >= 0 else ""

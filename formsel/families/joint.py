@@ -41,6 +41,10 @@ class Local(ABC):
     def row_losses(self) -> Floats:
         """Gives each row's part of the deviance, before weights."""
 
+    def bends(self) -> Floats:
+        """Gives each row's information on its own linear predictor, if there is only one."""
+        raise NotImplementedError
+
     def departures(self, x: Floats) -> tuple[Floats, Floats]:
         """Gives the gradient and information with more parameters, which are zero here.
 

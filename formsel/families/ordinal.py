@@ -105,6 +105,9 @@ class _Cumulative(Local):
         upper, lower = self._thresholds
         return np.hstack([self._of_thresholds(upper, lower), self.scores * x])
 
+    def bends(self) -> Floats:
+        return np.asarray(np.add(*self._bends))
+
     def departures(self, x: Floats) -> tuple[Floats, Floats]:
         """Each column gets a slope of its own at every threshold but the first."""
         upper, lower = (

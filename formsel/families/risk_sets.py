@@ -157,6 +157,10 @@ class PartialLikelihood(Local):
         found[sets.events] = 2 * (logs[sets.event_sets] - self._linear[sets.events])
         return found
 
+    def bends(self) -> Floats:
+        """Events and their expectation have one mean, and an early event is no outlier in both."""
+        return np.asarray(self.expected + self.scores[:, 0] / 2)
+
     def departures(self, x: Floats) -> tuple[Floats, Floats]:
         """Each slope may drift with the share of rows gone (Grambsch and Therneau 1994)."""
         sets = self.sets

@@ -13,6 +13,7 @@ import pandas as pd
 from formsel.data.table import joined
 from formsel.errors import OptionError
 from formsel.pipeline.encoded import linear_of
+from formsel.pipeline.joint_handoff import joint_results
 from formsel.pipeline.run import Run
 from formsel.solvers.batch import Batch
 from formsel.support.arrays import Floats, Ints
@@ -27,6 +28,8 @@ def to_statsmodels(run: Run) -> Any:
     parts = run.study.rows.chunks.only(needed).gather(lambda table: [table.only(needed).detached()])
     table = joined(parts)
     batch = preprocessor(table)
+    if run.model.family.is_joint:
+        return joint_results(run, batch, run.study.source.index[table.positions])
     rows: Ints = np.arange(len(batch))
     if batch.sampling is not None and run.model.family.is_least_squares:  # WLS takes no fractions
         batch = replace(

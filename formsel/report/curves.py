@@ -46,7 +46,7 @@ def _section(curves: SurvivalCurves, aspect: Aspect, words: Vocabulary) -> Secti
         Series(curves.times, *each) for each in zip(curves.shares, labels, colours, strict=False)
     ]
     marks = [Mark(aspect.horizon, *each) for each in zip(levels, texts, colours, strict=False)]
-    axis = words.say(f"curves.units.{aspect.unit}") if aspect.unit else words.label(aspect.time)
+    axis = words.say(f"curves.units.{aspect.unit}") if aspect.unit else words.clock
     x = Scale(curves.times, lambda value: words.number(value, 6), capitalised(axis))
     y = rate_scale([0, 1] if curves.shares.min() < 0.6 else [curves.shares.min(), 1], words)
     chart = LineChart(words.say("curves.caption"), x, y, series, marks)

@@ -1,6 +1,7 @@
 """How columns, values and numbers are written for a reader."""
 
 import math
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -50,6 +51,7 @@ from formsel.support.caching import cached_property
 
 _MADE_UP_LEVELS = {MISSING_LEVEL: "phrases.missing", POOLED_LEVEL: "phrases.pooled"}
 _DEATHS = {"death", "dead", "died", "deceased", "mortality"}
+_PLAIN_TIME = re.compile(r"time|stop|^(end|exit|t\d?)$|\W", re.IGNORECASE)
 _PLAIN = ColumnStyle()
 _SPACE = "\N{NO-BREAK SPACE}"
 
@@ -159,8 +161,16 @@ class Vocabulary:
         count, unit = in_largest_unit(time, self.aspect.unit)
         if not unit:
             value = self.amount(self.aspect.time, time, 6)
-            return self._phrase("phrases.at_time", name=self.label(self.aspect.time), value=value)
+            return self._phrase("phrases.at_time", name=self.clock, value=value)
         return self._counted(f"after_{unit}", self.number(count, 6))
+
+    @property
+    def clock(self) -> str:
+        """What the time to an event is called. A name such as 'stop' or 'futime' says no more."""
+        assert self.aspect is not None
+        name = self.aspect.time
+        is_plain = _PLAIN_TIME.search(name) and not self.style(name).label
+        return self._phrase("phrases.time") if is_plain else self.label(name)
 
     def _of_aspect(self, aspect: Aspect, form: str) -> str:
         if aspect.kind == "survival":

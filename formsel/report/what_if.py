@@ -59,6 +59,8 @@ class WhatIfSection:
     range: str
     doubt: str
     """It is empty if the model predicts unseen rows better than a plain guess."""
+    rivals: list[tuple[str, str]]
+    """For a choice, each other class with its chance."""
     fields: list[Field]
     held_note: str
     held: list[tuple[str, str]]
@@ -92,6 +94,10 @@ def what_if_section(found: WhatIf, words: Vocabulary) -> WhatIfSection:
         value=repr(estimate) if math.isfinite(estimate) else "",
         range=span,
         doubt="" if found.beats_baseline else words.say("what_if.doubt"),
+        rivals=[
+            (capitalised(words.level(words.response, x)), _outcome(chance, figures, words))
+            for x, chance in found.rivals
+        ],
         fields=[_field(each, found, words) for each in found.controls],
         held_note=words.say("what_if.held", count=str(len(found.held)), most=str(MOST_CONTROLS)),
         held=[(capitalised(words.label(x.name)), _text(x, at, words)) for x, at in found.held],

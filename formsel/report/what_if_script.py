@@ -79,6 +79,7 @@ def model_data(found: WhatIf) -> dict[str, Any]:
         ],
         "tied": model.tied,
         "steps": model.steps,
+        "rivals": [_rounded(each, _FIGURES + 2) for each in model.rivals],
         "combinations": [
             (first, second, base64.b64encode(np.packbits(is_rare).tobytes()).decode())
             for first, second, is_rare in found.combinations

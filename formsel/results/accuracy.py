@@ -44,6 +44,8 @@ def quoted_miss(measures: Mapping[str, Any]) -> tuple[str, float, float]:
 def ranged_accuracy_message(measures: Mapping[str, Any]) -> Message:
     """Gives the usual measure with its range, for the analyst."""
     ends = ("low", "high")
+    if picks := _first_picks(measures):
+        return picks
     if "concordance" in measures:
         shares = {x: f"{100 * measures[f'concordance_{x}']:.0f}" for x in ends}
         return Message(
@@ -71,9 +73,8 @@ def accuracy_message(measures: Mapping[str, Any]) -> Message:
         low, high = (measures["calibration"][at]["actual"] for at in (0, -1))
         ends = {"low": Response(low, beside=(high,)), "high": Response(high, beside=(low,))}
         return Message("accuracy.fifths", **ends)
-    if measures.get("classes") and measures["accuracy"] > measures["baseline_accuracy"] + _CLEARLY:
-        right, guessed = (f"{measures[key]:.0%}" for key in ("accuracy", "baseline_accuracy"))
-        return Message("accuracy.classes", right=right, plain=guessed)
+    if picks := _first_picks(measures):
+        return picks
     if "auc" in measures:
         side = "top" if measures["event_rate"] <= 0.5 else "bottom"
         return Message(f"accuracy.{side}_fifth", share=f"{measures[f'{side}_fifth_share']:.0%}")
@@ -88,6 +89,14 @@ def accuracy_message(measures: Mapping[str, Any]) -> Message:
         )
     figures = {"miss": Response(miss, beside=(plain,)), "plain": Response(plain, beside=(miss,))}
     return Message(f"accuracy.{kind}", baseline=baseline_of(measures), **figures)
+
+
+def _first_picks(measures: Mapping[str, Any]) -> Message | None:
+    """Where one class is nearly always the likeliest, a model's use is to rank."""
+    if "classes" not in measures or measures["accuracy"] < measures["baseline_accuracy"] + _CLEARLY:
+        return None
+    right, plain = (f"{measures[key]:.0%}" for key in ("accuracy", "baseline_accuracy"))
+    return Message("accuracy.classes", right=right, plain=plain)
 
 
 def baseline_of(measures: Mapping[str, Any]) -> Message:

@@ -99,6 +99,11 @@ class Predictor:
     """The controls in which a gap excuses a broken relation."""
     steps: Sequence[tuple[str, float]]
     """They lead from the linear predictor to the response's own units."""
+    rivals: Floats
+    """Each other class's log odds against the shown one: at the start, and then its slopes.
+
+    They then give the linear predictor, and `root` has a block of columns for each.
+    """
 
 
 class RareCombinations(NamedTuple):
@@ -118,3 +123,5 @@ class WhatIf:
     prediction: tuple[float, float, float]
     """At the starting settings, with the ends of its 95% range."""
     beats_baseline: bool
+    rivals: Sequence[tuple[str, float]] = ()
+    """For a choice, the other classes and their chances at the starting settings."""

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import special
 
 from formsel.data.table import Table
 from formsel.errors import FormselError
+from formsel.families.multinomial import Multinomial
 from formsel.inference.evidence import Evidence
 from formsel.inference.what_if.features import predictor_of
 from formsel.inference.what_if.fills import fill_of
@@ -40,7 +42,16 @@ def what_if(evidence: Evidence, order: Sequence[str]) -> WhatIf | None:
         combinations=layout.combinations,
         prediction=_at_start(model, predictor),
         beats_baseline=evidence.beats_baseline,
+        rivals=_rivals(model, predictor),
     )
+
+
+def _rivals(model: Model, predictor: Predictor) -> list[tuple[str, float]]:
+    if not isinstance(model.family, Multinomial):
+        return []
+    others = (each for each in model.family.classes if each != model.event)
+    chances = special.softmax(np.append(0, predictor.rivals[:, 0]))[1:]
+    return list(zip(others, chances.tolist(), strict=True))
 
 
 def _columns(run: Run, order: Sequence[str]) -> list[str]:
@@ -77,7 +88,10 @@ def _control(name: str, layout: Layout, model: Model) -> Control:
 def _at_start(model: Model, predictor: Predictor) -> tuple[float, float, float]:
     if any(each.at_start for each in predictor.relations):
         return np.nan, np.nan, np.nan
-    error = np.sqrt(predictor.root[0, 0] ** 2 + predictor.variance_at_start)
+    errors = predictor.root[:, 0]
+    if len(rivals := predictor.rivals):
+        errors = predictor.root[:, :: rivals.shape[1]] @ special.softmax(rivals[:, 0])
+    error = np.sqrt(errors @ errors + predictor.variance_at_start)
     value, *ends = model.mean(
         predictor.at_start + predictor.critical * error * np.array([0, -1, 1])
     )

@@ -8,10 +8,12 @@ import numpy as np
 
 from formsel.data.table import Table
 from formsel.design.spec import Regressor
+from formsel.families.multinomial import Multinomial
 from formsel.inference.what_if.axes import Axis
 from formsel.inference.what_if.probes import Probe
 from formsel.pipeline.model import Model
 from formsel.results.what_if import Predictor, Relation, Tabulated
+from formsel.solvers.joint.estimates import JointEstimates
 from formsel.support.arrays import Floats
 
 Product = tuple[float, tuple[int, ...]]
@@ -73,9 +75,16 @@ def predictor_of(
 
     design = model.spec.design(start, allow_unseen=True)
     matrix = design.matrix()
-    rows = np.vstack(
-        [estimates.rows(matrix), np.pad(own, ((0, 0), (int(estimates.has_intercept), 0)))]
-    )
+    rows = np.vstack([estimates.rows(matrix), np.zeros((len(own), len(estimates.values)))])
+    rows[1:, estimates.positions(np.arange(len(estimates.slopes)))[: own.shape[1]]] = own
+    rivals: Floats = np.empty((0, len(rows)))
+    if isinstance(estimates, JointEstimates) and isinstance(model.family, Multinomial):
+        mixing, shown = model.family.mixing, model.family.shown
+        each = np.vstack(
+            [np.append(1, matrix[0] - estimates.centres), np.pad(own, ((0, 0), (1, 0)))]
+        )
+        rows = np.kron(np.delete(mixing - mixing[shown], shown, axis=0), each)
+        rivals = (rows @ estimates.values).reshape(-1, len(each))
     root = np.asarray(np.linalg.qr((rows @ estimates.root).T, mode="r"))
 
     centred = matrix - estimates.centres
@@ -96,6 +105,7 @@ def predictor_of(
         relations=[each for each in relations if each.at_start or each.weights.any()],
         tied=[at for at, name in enumerate(live) if model.tied_to(name)],
         steps=_steps(model),
+        rivals=rivals,
     )
 
 

@@ -115,7 +115,11 @@ class Layout:
             terms = zip(model.spec.terms, widths.tolist(), strict=True)
             columns = sum(min(width, _cells(term.subjects, live)) for term, width in terms)
             cells = sum(each.width * _cells(each.factor.subjects, live) for each in joint)
-            if self.axes[name].size > 1 and columns <= _MOST_COLUMNS and cells <= _MOST_JOINT_CELLS:
+            if (
+                self.axes[name].size > 1
+                and columns * model.estimates.equations <= _MOST_COLUMNS
+                and cells <= _MOST_JOINT_CELLS
+            ):
                 chosen.append(name)
         return chosen
 

@@ -11,7 +11,9 @@ import numpy as np
 
 from formsel.families import family_named
 from formsel.families.base import Family, Responses, Unbounded
+from formsel.families.joint import JointFamily
 from formsel.formula.syntax import Call, Name
+from formsel.methods.auto.classes import searched
 from formsel.methods.auto.search import Found, ShapeFinder
 from formsel.pipeline.outcome import Outcome
 from formsel.pipeline.shaping.ceilings import ceiling_of
@@ -32,6 +34,9 @@ def with_best_family(searches: "Searches") -> tuple[Found, Outcome]:
     """Also settles the parameters that a family's models share, at the means that are found."""
     study = searches.offer.study
     family = usual = study.outcome.family
+    if isinstance(family, JointFamily) and family.equations > 1:
+        offer = searches.offer
+        return searched(offer.target, offer.candidates, offer.bars), study.outcome
     if study.may_choose_family and isinstance(study.response, Name) and family.is_least_squares:
         family = _suited(searches) or family
     family = family.calibrated(searches.first_fit)

@@ -20,6 +20,7 @@ from formsel.formula.parser import parse_expression
 from formsel.formula.syntax import Call, Name, Node, names_in, walk
 from formsel.methods.auto.bars import Bars
 from formsel.methods.auto.candidates import Candidate, Factor, Number, Typed
+from formsel.methods.auto.joint import JointTarget
 from formsel.methods.auto.method import Auto
 from formsel.methods.auto.responses import Target
 from formsel.methods.auto.shapes import Key
@@ -61,7 +62,7 @@ class Offer:
         on_sample = study.on(Held([sample.table]), len(sample.table))
         preprocessor = Preprocessor.learn(on_sample, [study.terms[at] for at in typed])
         table, batch = preprocessor.cleaning.apply(sample.table), preprocessor(sample.table)
-        target = sample.target(batch, study.outcome.family)
+        target = JointTarget.of(sample.target(batch, study.outcome.family), batch.detail)
         counts = target.repeats if batch.trials is None else target.repeats * batch.trials
         terms, candidates, is_typed = list[Term](), list[Candidate](), list[bool]()
         keys: dict[int, Key] = {}
@@ -121,8 +122,9 @@ def _with_units(
     if study.cluster is None or found.groups_copies:
         return None, False
     units = Factor(counts, unit_codes(table[study.cluster]), is_unit=True, may_pair=False)
+    may_be_term = study.method.max_terms is None and not study.outcome.family.is_joint
     for at, term in enumerate(terms):
-        if term.label == found.units and not is_typed[at] and study.method.max_terms is None:
+        if term.label == found.units and not is_typed[at] and may_be_term:
             candidates[at] = units
             return (at,), False
     candidates.append(units)

@@ -9,6 +9,7 @@ from formsel.methods.auto.candidates import Factor
 from formsel.methods.auto.shapes import Choice, Curve, Key, Levels, Line, Pair, Plain, Shape, Step
 from formsel.pipeline.shaping.offer import Offer, parsed_term
 from formsel.results.labels import date_label, label_of
+from formsel.support.levels import MOST_DENSE_LEVELS
 
 _USUAL_LEVELS = 8
 
@@ -43,6 +44,9 @@ def _term(offer: Offer, key: Key, choice: Choice | None) -> Term:
     elif isinstance(shape, Levels):
         if _is_unshrunk(offer, key[0]):
             return offer.terms[key[0]]
+        candidate = offer.candidates[key[0]]
+        if offer.study.outcome.family.is_joint and isinstance(candidate, Factor):
+            penalty += f", levels={MOST_DENSE_LEVELS}" if candidate.is_sparse else ""
         text = f"shrunk({offer.terms[key[0]].text}, {penalty})"
     else:
         text = _shaped(offer, key[0], shape, penalty)

@@ -123,7 +123,7 @@ def _value_and_slope(objective: Objective, part: Any) -> tuple[float, Floats]:
 
 
 def _information(objective: Objective, slopes: Ints, part: Any) -> Floats:
-    return np.asarray(part.local(objective).information(part.copy_of(slopes)))
+    return np.asarray(part.local(objective).information(part.view_of(slopes)))
 
 
 @dataclass(frozen=True, eq=False)

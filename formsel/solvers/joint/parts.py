@@ -37,10 +37,10 @@ class JointPart(Part):
         self._x[:] = 0
         return self
 
-    def copy_of(self, columns: Ints) -> Floats:
+    def view_of(self, columns: Ints) -> Floats:
         """Gives the regressors that these slopes multiply, each once."""
         count = self._family.equations
-        return super().copy_of(columns[columns < count * (len(self._at) - 1)][::count] // count)
+        return super().view_of(columns[columns < count * (len(self._at) - 1)][::count] // count)
 
     def spans(self) -> Highest[Floats]:
         spans, family = super().spans().value, self._family
@@ -70,7 +70,7 @@ class JointPart(Part):
     def normal_equations(self, objective: Objective, wanted: Ints) -> tuple[Floats, Floats]:
         """Gives both sides of those of a Newton step in these slopes, which hold the fit's own."""
         found, first = self._found(objective), self._family.constants
-        gradient, information = self.derivatives(objective, self.copy_of(wanted))
+        gradient, information = self.derivatives(objective, self.view_of(wanted))
         own = first + np.searchsorted(wanted, found.columns[first:])
         return gradient + information[:, own] @ found.beta[first:], information
 
@@ -82,14 +82,14 @@ class JointPart(Part):
 
     def overlaps(self, objective: Objective, columns: Ints, blocks: list[slice]) -> Overlaps:
         found = self._found(objective)
-        both, count = np.hstack([found.x, self.copy_of(columns)]), len(found.columns)
+        both, count = np.hstack([found.x, self.view_of(columns)]), len(found.columns)
         gradient, information = self.derivatives(objective, both)
         outside = information[count:, count:]
         grams = {each.start: outside[each, each] for each in blocks if each.stop - each.start > 1}
         return Overlaps(information[:count, count:], gradient[count:], outside.diagonal(), grams)
 
     def reach(self, objective: Objective, moves: Moves) -> Reach:
-        found, family, outside = self._found(objective), self._family, self.copy_of(moves.columns)
+        found, family, outside = self._found(objective), self._family, self.view_of(moves.columns)
         count, constants = family.equations, moves.inside[: family.constants]
         squares = np.zeros((len(self), moves.inside.shape[1]))
         for equation in range(count):
@@ -99,7 +99,7 @@ class JointPart(Part):
                 moves.steps[equation::count],
                 moves.starts // count,
             )
-            shifts = own.of_rows(found.x, outside.copy(order="K") if count > 1 else outside)
+            shifts = own.of_rows(found.x, outside.copy(order="K"))
             squares += np.square(shifts, out=shifts)
         shift = (
             np.linalg.norm(constants, axis=0) if count > 1 else np.abs(constants).max(0, initial=0)
