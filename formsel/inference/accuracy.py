@@ -65,6 +65,8 @@ def _units(held: OutOfFold, groups: Ints | None, seed: int) -> tuple[Ints, np.ra
     """Numbers the rows, or their groups. Many of them are pooled at random."""
     rng, keys = np.random.default_rng([seed, 5]), held.rows if groups is None else groups[held.rows]
     _, units = np.unique(keys, return_inverse=True)
+    if groups is None and units.max() + 1 < len(units):  # a row of counts was split into its cases
+        units = np.arange(len(units))
     return rng.permutation(units.max() + 1)[units] % _MOST_UNITS, rng
 
 

@@ -1,5 +1,6 @@
 """The figures that only a time to an event, a rating or a choice has. All are counted from rows."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -59,6 +60,8 @@ def _curves(
         return None
     horizon = run.model.family.parameters["horizon"]
     last = max(min(np.sort(each[:, 1])[-FEWEST_QUOTED] for each in details), horizon)
+    unit = 10.0 ** (math.floor(math.log10(last or 1)) - 1)
+    last = max(float(f"{last // unit * unit:.2g}"), horizon)  # since a sentence quotes it
     first = max(min(each[:, 0].min() for each in details), 0)
     times = np.union1d(np.linspace(first, last, _POINTS), [horizon])
     shares = [

@@ -32,6 +32,7 @@ from formsel.pipeline.run import Run
 from formsel.pipeline.shaping.search import ShapeSearch
 from formsel.resampling import resampler_for
 from formsel.resampling.base import Resampler
+from formsel.resampling.cases import Cases, by_cases
 from formsel.results.accuracy import Fifths
 from formsel.results.actuals import Misfit
 from formsel.results.effects import Effect
@@ -72,7 +73,14 @@ class Evidence:
     def out_of_fold(self) -> OutOfFold | None:
         if (later := self.run.study.options.validate_on) is not None:
             return on_later_table(self.run, later)
-        return cross_validate(self.resampler)
+        found, origins = cross_validate(self._cases.resampler), self._cases.origins
+        return (
+            found if found is None or origins is None else replace(found, rows=origins[found.rows])
+        )
+
+    @cached_property
+    def _cases(self) -> Cases:
+        return by_cases(self.resampler)
 
     @cached_property
     def accuracy(self) -> dict[str, Any]:
@@ -97,7 +105,7 @@ class Evidence:
 
     @cached_property
     def chance(self) -> PermutationTest | None:
-        return permutation_test(self.resampler)
+        return permutation_test(self._cases.resampler)
 
     @cached_property
     def ties(self) -> list[Tie]:

@@ -41,6 +41,12 @@ def _section(curves: SurvivalCurves, aspect: Aspect, words: Vocabulary) -> Secti
             at_first=next(where),
             at_second=next(where),
         )
+        if (last := float(curves.times[-1])) > 1.3 * aspect.horizon:
+            first, second = words.means(*curves.shares[:, -1])
+            later = words.sentence(
+                "curves.later", period=words.period(last), first=first, second=second
+            )
+            text = f"{text} {later}"
     colours = [ACTUAL, ADJUSTED]
     series = [
         Series(curves.times, *each) for each in zip(curves.shares, labels, colours, strict=False)
@@ -56,8 +62,8 @@ def _section(curves: SurvivalCurves, aspect: Aspect, words: Vocabulary) -> Secti
 def _halfway(curves: SurvivalCurves, words: Vocabulary) -> str:
     (shares,), times = curves.shares, curves.times
     if shares[-1] > 0.5:
-        last = float(f"{times[-1]:.2g}")
-        share = words.means(float(np.interp(last, times, shares)))[0]
+        last = float(curves.times[-1])
+        share = words.means(shares[-1])[0]
         return words.sentence("curves.most_stay", share=share, period=words.period(last))
     half = float(f"{np.interp(-0.5, -shares, times):.2g}")
     return words.sentence("curves.half", period=words.period(half))

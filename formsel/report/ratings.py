@@ -44,7 +44,6 @@ def _priorities(standings: Sequence[Standing], words: Vocabulary) -> Section:
         words.say(
             "ratings.score" if each.rises else "ratings.reversed_score",
             score=words.numbers.fixed(each.score, -1),
-            low=words.whole(each.lowest),
             high=words.whole(each.highest),
         )
         for each in standings
