@@ -105,6 +105,9 @@ def compare(formula: str, data: Any, **options: Any) -> Comparison:
         try:
             own = study.by(method)
             is_subset = isinstance(method, SubsetMethod)
+            is_subset &= (
+                own.may_absorb == study.may_absorb or not encoded.preprocessor.spec.absorbed
+            )
             fit = Selection(run_encoded(replace(encoded, study=own)) if is_subset else run(own))
         except (FitError, FormulaError) as error:
             row["note"], failure = str(error), error

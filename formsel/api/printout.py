@@ -36,7 +36,7 @@ def p_text(p: float) -> str:
 def model_lines(model: Model, forms: pd.DataFrame, coefficients: pd.DataFrame) -> list[str]:
     """Gives the coefficients that can be read one by one, after the shapes if some cannot."""
     spec = model.spec
-    if not spec.penalised:
+    if not spec.is_condensed:
         return _coefficient_lines(coefficients)
     cells = [
         (
@@ -48,7 +48,8 @@ def model_lines(model: Model, forms: pd.DataFrame, coefficients: pd.DataFrame) -
         for row in forms.to_dict("records")
     ]
     lines = grid(("term", "shape", "df", "turns"), cells, right=(2,), most=len(cells))
-    plain = np.flatnonzero(~np.isin(model.printed_terms, [-1, *spec.penalised_terms]))
+    condensed = [*spec.penalised_terms, *spec.owners[list(spec.absorbed.values())]]
+    plain = np.flatnonzero(~np.isin(model.printed_terms, [-1, *condensed]))
     return [*lines, "", *_coefficient_lines(coefficients.iloc[plain])] if len(plain) else lines
 
 

@@ -86,6 +86,9 @@ def estimate_changes(
         yield {**row, "measure": "other combinations occur, so not compared"}
         return
     is_penalised = old_at in before.model.spec.penalised_terms  # so they mean little one by one
+    is_penalised |= any(
+        x.model.spec.terms[at].key <= x.model.spec.absorbed.keys() for x, at in sides
+    )
     if not is_penalised and _coding(before.model, old_at) == _coding(after.model, new_at):
         tables = [saved.coefficients[saved.model.printed_terms == at] for saved, at in sides]
         names = list(tables[0].index)
@@ -169,7 +172,7 @@ def _levels(model: Model, name: str) -> dict[str, float]:
     for key in (key for key, factor in spec.factors.items() if factor.subjects == (name,)):
         if key not in spec.sparse_columns:
             return dict.fromkeys(spec.factor_levels[key].levels, 0.0)
-        learnt = spec.penalised[key]
+        learnt = spec.penalised.get(key) or vars(spec.factor_levels[key])
         ranked = sorted(zip(learnt["variances"], learnt["levels"], strict=True))[:MOST_DENSE_LEVELS]
         return {level: variance * model.estimates.dispersion for variance, level in ranked}
     return {}

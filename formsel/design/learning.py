@@ -16,12 +16,17 @@ from formsel.data.value_counts import Levels
 from formsel.design.evaluation import Evaluator
 from formsel.design.shapes import is_sparse
 from formsel.design.spec import FactorLevels, ModelSpec, Regressor, factors_of, name_of_parts
-from formsel.design.terms import MAX_COLUMNS, Term, is_shape
+from formsel.design.terms import MAX_COLUMNS, Factor, Term, is_shape
 from formsel.design.values import Basis, LazyBasis
 from formsel.errors import DataError
 from formsel.formula.syntax import Name, Node
 from formsel.support.arrays import Floats
+from formsel.support.levels import MOST_DENSE_LEVELS
 
+MOST_DUMMIES = 250
+"""Where the factors with many levels have more in all, a classic search absorbs them."""
+MAX_DUMMIES = 5_000
+"""Where they cannot be absorbed, more are refused."""
 _ONE_NUMBER = FactorLevels()
 _BLOCK_CELLS = 2**21
 
@@ -33,6 +38,7 @@ def learn_spec(
     pilot: Table,
     flagged: Collection[str],
     evaluator: Evaluator,
+    may_absorb: bool = False,
 ) -> ModelSpec:
     """`pilot` is one of the rows, and `flagged` are the variables whose gaps got a number."""
     factors, learner = factors_of(terms), evaluator.learning_from(rows)
@@ -55,6 +61,8 @@ def learn_spec(
         present.add(frozenset())
     shrunk = {key for key in factors if "penalty" in evaluator.memory.get(key, ())}
     _check_sparse(terms, {key for key in shrunk if is_sparse(evaluator.memory[key])})
+    if may_absorb and intercept and not shrunk:
+        factor_levels |= _absorbed(terms, factor_levels)
     choices = [
         [
             _choices(factor_levels[f.key], term.key - {f.key} in present and f.key not in shrunk)
@@ -71,6 +79,18 @@ def learn_spec(
                 regressors.append(Regressor(f"{name}[missing]", index, flag=name))
     spec = ModelSpec(tuple(terms), intercept, factor_levels, tuple(regressors), evaluator)
     return spec if intercept or not regressors else _with_means(spec, rows)
+
+
+def _absorbed(
+    terms: Sequence[Term], codings: Mapping[str, FactorLevels]
+) -> dict[str, FactorLevels]:
+    """Takes the factors that have many levels and are in no interaction, if that is worthwhile."""
+    paired = {key for term in terms if term.factors[1:] for key in term.key}
+    counts = {key: len(each.levels) for key, each in codings.items() if key not in paired}
+    counts = {key: count for key, count in counts.items() if count > MOST_DENSE_LEVELS}
+    if sum(counts.values()) <= MOST_DUMMIES:
+        return {}
+    return {key: replace(codings[key], effects=(0.0,) * count) for key, count in counts.items()}
 
 
 def _with_means(spec: ModelSpec, rows: Chunks[Table]) -> ModelSpec:
@@ -98,8 +118,8 @@ def _coding(levels: Levels) -> FactorLevels:
 
 def _choices(factor_coding: FactorLevels, has_margin: bool) -> Sequence[int]:
     """A factor loses its reference level only where hierarchy guarantees the margin."""
-    if not factor_coding.levels:
-        return range(factor_coding.width)
+    if factor_coding.effects or not factor_coding.levels:
+        return range(factor_coding.columns)
     levels = list(range(len(factor_coding.levels)))
     return list(TreatmentContrasts().get_coding_column_names(levels, reduced_rank=has_margin))
 
@@ -133,6 +153,21 @@ def _check_sparse(terms: Sequence[Term], sparse: Collection[str]) -> None:
             raise factor.node.place.error(
                 "With so many levels, shrunk() stands alone. For an interaction, use pair()."
             )
+
+
+def _check_dummies(factors: Mapping[str, Factor], codings: Mapping[str, FactorLevels]) -> None:
+    """Their cost grows as the cube of their number."""
+    counts = {key: len(each.levels) for key, each in codings.items() if not each.effects}
+    counts = {key: count for key, count in counts.items() if count > MOST_DENSE_LEVELS}
+    if sum(counts.values()) > MAX_DUMMIES:
+        widest = max(counts, key=counts.__getitem__)
+        raise DataError(
+            f"This model needs a column for each of {sum(counts.values()):,} levels, and the limit "
+            f"is {MAX_DUMMIES:,}. '{factors[widest].label}' alone has {counts[widest]:,}. Leave it "
+            "out, or pool rare levels with min_level=. There is no limit under auto(), nor under "
+            'backward() and its kind with an intercept and no focus=, score="cv" or interaction '
+            "of that factor."
+        )
 
 
 def _check_width(terms: Sequence[Term], widths: list[int]) -> None:

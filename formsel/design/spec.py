@@ -36,6 +36,20 @@ class FactorLevels:
     """How many numeric columns it has, if it has no levels."""
     names: tuple[str, ...] = ()
     """Those of the columns, if they have better ones than numbers."""
+    effects: tuple[float, ...] = ()
+    """An absorbed factor has no dummies. Its one column holds these, once they are fitted."""
+    variances: tuple[float, ...] = ()
+    """Those of the effects, over the dispersion, with the other coefficients held fixed."""
+
+    @property
+    def columns(self) -> int:
+        """How many it can bring to a term."""
+        return 1 if self.effects else len(self.levels) or self.width
+
+    @cached_property
+    def lookup(self) -> Floats:
+        """The effects, and last the zero that a new level gets."""
+        return np.append(self.effects, 0.0)
 
 
 @dataclass(frozen=True)
@@ -80,9 +94,20 @@ class ModelSpec:
         return np.flatnonzero([not term.key.isdisjoint(self.penalised) for term in self.terms])
 
     @cached_property
+    def absorbed(self) -> dict[str, int]:
+        """The same as `sparse_columns`, for just the factors whose levels have no penalty."""
+        return {key: at for key, at in self.sparse_columns.items() if key not in self.penalised}
+
+    @property
+    def is_condensed(self) -> bool:
+        """Tells whether some coefficients cannot be read as plain slopes."""
+        return bool(self.penalised or self.absorbed)
+
+    @cached_property
     def sparse_columns(self) -> dict[str, int]:
         """For each sparse factor, the regressor that holds its levels' effects."""
         keys = [key for key, learnt in self.penalised.items() if is_sparse(learnt)]
+        keys += [key for key, coding in self.factor_levels.items() if coding.effects]
         every = enumerate(self.regressors if keys else ())
         return {key: at for at, each in every for key, _ in each.parts if key in keys}
 
@@ -143,7 +168,7 @@ class ModelSpec:
         return _design(self, values, table, allow_unseen)
 
     def level_variances(self, table: Table) -> Floats:
-        """Gives what shrunk levels leave unknown of each row, beyond the coefficients' covariance.
+        """Gives what sparse levels leave unknown of each row, beyond the coefficients' covariance.
 
         It is relative to the dispersion. A new level has the variance of levels at large.
         """
@@ -153,6 +178,8 @@ class ModelSpec:
                 total += np.append(learnt["variances"], 1 / learnt["penalty"])[design.codes(key)]
             elif key in design.unseen:
                 total += (design.array(key) < 0) / learnt["penalty"]
+        for key in self.absorbed.keys() & design.values.keys():
+            total += np.append(self.factor_levels[key].variances, 0.0)[design.codes(key)]
         return total
 
     def name_of(self, regressor: Regressor) -> str:
@@ -171,7 +198,9 @@ class ModelSpec:
         for index in kept:
             key = self.terms[index].key
             categorical = [factor for factor in key if self.factor_levels[factor].levels]
-            free = (factor for factor in categorical if factor not in self.penalised)
+            free = (
+                factor for factor in categorical if factor not in self.penalised | self.absorbed
+            )
             redundant.update((index, factor) for factor in free if key - {factor} in spanned)
             for omitted in product(*(((), (factor,)) for factor in categorical)):
                 spanned.add(key.difference(*omitted))
@@ -241,8 +270,7 @@ class Design:
     def codes(self, key: str) -> Ints:
         """Gives each row's level of a sparse factor, with -1 for a new one."""
         values = self.values[key]
-        assert isinstance(values, LazyBasis)
-        return values.arrays[0]
+        return values.arrays[0] if isinstance(values, LazyBasis) else values
 
     def array(self, key: str) -> NDArray[Any]:
         """Gives a factor's level codes, or else its numbers."""
@@ -253,6 +281,8 @@ class Design:
         factor_coding = self.spec.factor_levels[key]
         if not factor_coding.levels:
             return values if values.ndim == 1 else values[:, index]
+        if factor_coding.effects:  # a second column stands for the levels that are aliased
+            return 0.0 if index else factor_coding.lookup[values]
         if key in self.unseen:
             return np.where(values < 0, factor_coding.shares[index], values == index)
         return np.equal(values, index)
@@ -272,6 +302,8 @@ def name_of_parts(
 
     def name(factor: Factor, key: str, choice: int) -> str:
         factor_coding = factor_levels[key]
+        if factor_coding.effects:
+            return f"{factor.label}[some levels]" if choice else factor.label
         if factor_coding.levels:
             return f"{factor.label}[{factor_coding.levels[choice]}]"
         if any(factor_coding.names):

@@ -16,6 +16,7 @@ def inflation(whole: Run) -> dict[int, float]:
         is_alone = sum(name in each.variables for each in whole.model.spec.terms) == 1
         is_single = problem.widths[term] // whole.model.estimates.equations - (name in flagged) == 1
         is_single &= term not in whole.training.spec.penalised_terms
+        is_single &= first not in whole.training.spec.absorbed.values()
         if is_alone and is_single and not others and fit.basis[first]:
             found[term] = float(fit.vectors[:, first] @ fit.vectors[:, first])
     return found

@@ -54,12 +54,14 @@ def shares(run: Run) -> ShapleyImportance:
 
 def _empty_fit(run: Run) -> Fit:
     """With the kept terms as the only candidates."""
-    if run.model.spec.penalised:
+    if run.model.spec.penalised or (
+        run.model.spec.absorbed and not run.model.family.is_least_squares
+    ):
         return empty_fit(TrainingSample.of_batch(_collapsed(run)), run.model.family)
     whole, kept = run.training, np.flatnonzero(run.kept).tolist()
     columns = np.flatnonzero(run.kept[whole.spec.owners])
     spec = whole.spec.only(kept, columns)
-    if run.model.family.is_least_squares:
+    if run.model.family.is_least_squares and not spec.absorbed:
         summary = whole.least_squares.summary.only(columns)
         return replace(
             whole.least_squares, summary=summary, owners=spec.owners, term_count=len(kept)

@@ -33,7 +33,7 @@ def misfits_of_kept(run: Run, residuals: Residuals) -> list[Misfit] | None:
 def misshapes(whole: Run, residuals: Residuals, names: list[str], least: float) -> list[Misfit]:
     """Gives those that would explain at least this share of what is left, the worst first."""
     basis, errors = residuals.basis, residuals.standard
-    if whole.study.rows.is_long and names and not whole.model.spec.penalised:
+    if whole.study.rows.is_long and names and not whole.model.spec.is_condensed:
         # These are orthogonal over all the rows, but not over those drawn.
         basis = basis @ orthonormal(basis * np.sqrt(residuals.repeats)[:, None])[1]
         errors = errors - basis @ ((residuals.repeats * errors) @ basis)

@@ -87,7 +87,7 @@ def event_remark(model: Model) -> Message:
 
 def has_ridge(model: Model) -> bool:
     """Tells whether a weak penalty, and not Firth's, is what keeps separated estimates finite."""
-    return bool(model.spec.penalised) or model.family.is_joint
+    return model.spec.is_condensed or model.family.is_joint
 
 
 def family_reasons(run: Run) -> list[Message]:

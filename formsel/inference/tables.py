@@ -41,7 +41,7 @@ def ties_table(evidence: Evidence) -> pd.DataFrame:
 def candidates_table(evidence: Evidence) -> pd.DataFrame:
     """Each term's chi-squared beside the kept ones, by which `diff` judges entering and leaving."""
     run = evidence.run
-    fit = run.quadratic.empty().with_terms(run.kept)
+    fit = run.local
     deviance, rank = fit.add1_drop1(np.arange(len(run.kept)))
     df: NDArray[Any] = np.abs(rank - fit.rank)
     if run.model.spec.penalised:

@@ -49,6 +49,7 @@ def thresholds(resampler: Resampler) -> dict[int, float]:
         if is_full or np.linalg.norm(part) * (1 - found[term]) < _OUT_OF_REACH * noise
     ]
     is_small = len(run.training.spec.regressors) <= _MOST_COLUMNS
+    is_small &= not run.training.spec.absorbed  # their quadratic holds no levels to search among
     is_small &= len(doubtful) * (len(search.moves) + 1) <= _MOST_STEPS
     if is_small and method.can_be_bisected(search) and not run.separating:
         searched = resampler.each(

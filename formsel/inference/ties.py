@@ -30,7 +30,7 @@ def score_name(run: Run) -> str:
 def near_ties(run: Run) -> list[Tie]:
     if not run.study.method.selects:
         return []
-    space, fit = run.study.space, run.quadratic.empty().with_terms(run.kept)
+    space, fit = run.study.space, run.local
     score = Score.of(score_name(run), fit)
     here = score.of_fit(fit)
     ties: list[Tie] = []

@@ -25,5 +25,9 @@ class AllIn(SubsetMethod):
         full = self._full(empty)
         return Search(full, full, Score.of("aic", full))
 
+    @property
+    def absorbs(self) -> bool:
+        return True
+
     def description(self) -> Message:
         return Message("method.all_in")

@@ -89,6 +89,11 @@ class Method(ABC):
         return "aic"
 
     @property
+    def absorbs(self) -> bool:
+        """Whether it asks only for fits, so that a factor's levels need no columns of their own."""
+        return False
+
+    @property
     def tunes(self) -> bool:
         """Whether folds choose a setting, so that they must respect any dependence of the rows."""
         return False

@@ -24,6 +24,10 @@ class Scored(SubsetMethod):
     def score_name(self) -> str:
         return self.score or "aic"
 
+    @property
+    def absorbs(self) -> bool:
+        return self.score != "cv"
+
     def description(self) -> Message:
         purpose = "measures_fit" if self.score in ("r2", "cv") else "weighs_fit"
         score = Message(f"method.{purpose}", score=Message(f"scores.{self.score}"))

@@ -57,6 +57,7 @@ class EncodedData:
         numbering = usual_numbering(study, width)
         is_first_run = rows.drawing.found is None  # later ones only serve its report
         is_worthwhile = is_first_run and len(rows) >= FEWEST_ROWS and width <= WIDEST
+        is_worthwhile &= not preprocessor.spec.absorbed
         has_blocks = is_worthwhile and study.outcome.family.is_least_squares
         if not has_blocks:
             numbering = Numbering(lambda table: np.zeros(len(table), dtype=np.intp), 1)

@@ -5,7 +5,8 @@ prediction is estimable if it obeys all those relations (Searle 1971). Otherwise
 which columns were set aside, and so on the order of the terms and of their levels.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -33,6 +34,8 @@ class Aliases:
     """Each centred aliased column is the centred estimated columns times a column of this."""
     slopes: Floats
     """The fitted rows cannot tell these. They bring any other row closest to the average."""
+    by_level: Mapping[str, Floats] = field(default_factory=dict)
+    """What each level of an absorbed factor adds to the relations."""
 
     @classmethod
     def none(cls, estimated: int) -> Self:
@@ -70,6 +73,9 @@ class Aliases:
         own = replace(design, spec=spec).matrix()
         involved, relations = centred[:, self.confounded], self.relations[self.confounded]
         departures = own - self.centres - involved @ relations
+        for key, each in self.by_level.items():
+            codes = design.codes(key)
+            departures -= each[codes] * (codes >= 0)[:, None]
         sizes = self.spreads + np.abs(involved) @ np.abs(relations)
         slack = _OBEYED * sizes + 1e-12 * np.abs(self.centres)
         return np.where(np.abs(departures) > slack, departures, 0.0)
@@ -77,8 +83,12 @@ class Aliases:
     def tied_variables(self, spec: ModelSpec) -> list[set[str]]:
         """Gives the sets of variables that the relations join, directly or through others."""
         tied: list[set[str]] = []
-        for regressor, relation in zip(self.regressors, self.relations.T, strict=True):
-            terms = {regressor.term, *spec.owners[relation != 0].tolist()}
+        for at, regressor in enumerate(self.regressors):
+            columns = [
+                spec.absorbed[key] for key, each in self.by_level.items() if each[:, at].any()
+            ]
+            columns += np.flatnonzero(self.relations[:, at]).tolist()
+            terms = {regressor.term, *spec.owners[columns].tolist()}
             names = {name for term in terms for name in spec.terms[term].variables}
             joined = names.union(*(each for each in tied if each & names))
             tied = [*(each for each in tied if not each & names), joined]

@@ -34,7 +34,7 @@ class Parts:
         if not spec.intercept:
             means[:] = [each.mean or 0.0 for each in spec.regressors]
         for key, at in spec.sparse_columns.items():
-            if shares := spec.penalised[key].get("shares"):
+            if shares := spec.penalised.get(key, {}).get("shares"):
                 means[at] = np.dot(shares, spec.penalised[key]["effects"])
         return means
 

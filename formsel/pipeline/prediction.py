@@ -209,7 +209,7 @@ def _interval(
         options.scale,
     )
     errors = estimates.std_errors(estimates.rows(matrix))
-    if model.spec.penalised:
+    if model.spec.is_condensed:
         errors = np.sqrt(errors**2 + estimates.dispersion * model.spec.level_variances(table))
     if later := later_by(model, table, options.time):
         errors = np.sqrt((errors**2 + later[1]).clip(0))

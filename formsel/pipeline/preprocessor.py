@@ -65,7 +65,7 @@ class Preprocessor:
             drawn = cleaning.apply(rows.drawn.only([*factor.variables, *cleaning.needs]))
             evaluator.factor(factor.node, drawn)
         flagged = {name for name in cleaning.fills if kinds[name] is not Kind.CATEGORICAL}
-        spec = learn_spec(terms, expansion.intercept, chunks, pilot, flagged, evaluator)
+        spec = learn_spec(terms, expansion.intercept, chunks, pilot, flagged, evaluator, False)
         role = study.roles.get
         weights = role("weights"), role("frequencies"), role("sampling_weights")
         if outcome.family.is_joint:
@@ -73,10 +73,18 @@ class Preprocessor:
         return cls(cleaning, spec, outcome, expansion.offsets, weights, study.sampling_unit)
 
     def knowing(self, learnt: Mapping[str, Mapping[str, Any]]) -> Self:
-        """Gives the same, with more in the memory of these factors."""
-        evaluator = self.spec.evaluator
-        memory = {key: {**each, **learnt.get(key, {})} for key, each in evaluator.memory.items()}
-        return replace(self, spec=replace(self.spec, evaluator=replace(evaluator, memory=memory)))
+        """Gives the same, with more in the memory of these factors, or in their coding."""
+        evaluator, codings = self.spec.evaluator, dict(self.spec.factor_levels)
+        memory = {
+            key: {**each, **learnt.get(key, {})}
+            for key, each in evaluator.memory.items()
+            if key not in self.spec.absorbed
+        }
+        for key in self.spec.absorbed.keys() & learnt.keys():
+            effects, variances = (tuple(learnt[key][name]) for name in ("effects", "variances"))
+            codings[key] = replace(codings[key], effects=effects, variances=variances)
+        evaluator = replace(evaluator, memory={**evaluator.memory, **memory})
+        return replace(self, spec=replace(self.spec, factor_levels=codings, evaluator=evaluator))
 
     @property
     def needs(self) -> list[str]:

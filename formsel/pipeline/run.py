@@ -15,6 +15,7 @@ from formsel.design.terms import is_pair, is_strata
 from formsel.errors import FitError
 from formsel.formula.syntax import names_in
 from formsel.methods.base import Search, SubsetMethod
+from formsel.pipeline.absorption import aliased_beside, condensed, estimated_columns, level_aliases
 from formsel.pipeline.blocks import Blocks
 from formsel.pipeline.confounders import with_confounders
 from formsel.pipeline.dependence import with_dependence
@@ -31,6 +32,9 @@ from formsel.pipeline.subsample import SLICE_CELLS, Subsample, with_rare_rows
 from formsel.search.fit import Fit
 from formsel.search.ranking import Ranking
 from formsel.search.scores import Score
+from formsel.solvers.absorbed.final import absorbed_fit
+from formsel.solvers.absorbed.glm import AbsorbedGlmFit, span_of
+from formsel.solvers.absorbed.linear import AbsorbedFit, least_squares_fit
 from formsel.solvers.aliasing import aliased_terms, estimable
 from formsel.solvers.batch import Batch
 from formsel.solvers.estimates import Estimates
@@ -65,6 +69,8 @@ class Run:
 
     @cached_property
     def aliased(self) -> dict[int, list[int]]:
+        if isinstance(self.search, Search) and (span := span_of(self.search.end)):
+            return aliased_beside(span.with_terms(self.kept))
         spec, found = (
             self.training.spec,
             aliased_terms(regressors_of(self.training, self.model.family), self.kept),
@@ -93,15 +99,31 @@ class Run:
         return Subsample.of(draw, preprocessor, self.model, sums)
 
     @cached_property
+    def _working(self) -> TrainingSample:
+        whole = self.training
+        if self.model.family.is_least_squares:
+            return whole
+        batches = whole.batches.map(partial(working_batch, self.fitted, self.columns))
+        return TrainingSample.of(batches, whole.spec, whole.totals)
+
+    @cached_property
+    def local(self) -> LinearFit | AbsorbedFit:
+        """The chosen model in least-squares form, from which any term can be added or dropped."""
+        if not self.training.spec.absorbed:
+            return self.quadratic.empty().with_terms(self.kept)
+        return least_squares_fit(self._working, self.model.family.estimates_dispersion, self.kept)
+
+    @cached_property
     def quadratic(self) -> LeastSquares:
         """The least-squares problem that the model's estimates solve."""
         whole, family = self.training, self.model.family
-        problem = whole.least_squares
+        if whole.spec.absorbed:
+            assert isinstance(self.local, AbsorbedFit)
+            return condensed(self.local)
         if isinstance(self.fitted.likelihood, Joint):
             problem = joint_quadratic(self.fitted, self.columns)
-        elif not family.is_least_squares:
-            batches = whole.batches.map(partial(working_batch, self.fitted, self.columns))
-            problem = TrainingSample.of(batches, whole.spec, whole.totals).least_squares
+        else:
+            problem = self._working.least_squares
             problem = replace(problem, estimates_dispersion=family.estimates_dispersion)
         # These count as rows, as their columns do in a rank.
         extra = len(whole.spec.penalty_root) * self.model.estimates.equations
@@ -151,11 +173,10 @@ class Run:
         return other
 
     @cached_property
-    def marginal(self) -> LeastSquares:
-        """The same for the model with no terms, in which each variable can be taken alone."""
+    def marginal(self) -> Fit:
+        """The model with no terms in least-squares form, in which each can be taken alone."""
         empty = empty_fit(self.training, self.study.outcome.family)
-        local = empty.quadratic(~empty.terms)
-        return local.likelihood if isinstance(local, LinearFit) else self.training.least_squares
+        return empty.quadratic(~empty.terms) or self.training.least_squares.empty()
 
     @cached_property
     def best_by_size(self) -> list[Ranking]:
@@ -236,12 +257,19 @@ def _fitted(
     """`end` is the fit of the chosen terms to these very rows, if the search has made it."""
     study, training = encoded.study, encoded.training
     spec, family = training.spec, study.outcome.family
-    problem = problem_of(training, family)
-    columns = columns_of(regressors_of(training, family), encoded, chosen)
+    problem, span = problem_of(training, family), None
+    if spec.absorbed:
+        span = span_of(end := end or empty_fit(training, family).with_terms(chosen))
+    if span and span.factors:
+        columns = estimated_columns(span, study.required)
+    else:
+        columns = columns_of(regressors_of(training, family), encoded, chosen)
     kept = study.space.forced.copy()
     for term in np.unique(spec.owners[columns]):  # a wholly aliased one is set aside
         kept[[term, *study.space.margins[term]]] = True
-    if not kept[spec.penalised_terms].any():
+    if isinstance(end, AbsorbedFit | AbsorbedGlmFit):
+        fitted = absorbed_fit(end, columns, family)
+    elif not kept[spec.penalised_terms].any():
         fitted = final_fit(end or empty_fit(training, family).with_terms(chosen), columns, family)
     elif isinstance(problem, Joint):
         fitted = joint_fit(problem, columns)
@@ -262,7 +290,7 @@ def _fitted(
         keys = (each.key for each in study.expansion.offsets if is_strata(each.node))
         if shifts := {key: {"shifts": fitted.shifts.tolist()} for key in keys}:
             encoded = EncodedData.of(study, encoded.preprocessor.knowing(shifts))
-    return Run(encoded, found, kept, columns, _model(encoded, kept, columns, fitted), fitted)
+    return Run(encoded, found, kept, columns, _model(encoded, kept, columns, fitted, span), fitted)
 
 
 def columns_of(problem: LeastSquares, encoded: EncodedData, terms: Mask) -> Ints:
@@ -289,7 +317,9 @@ def _blocks_at_full_model(encoded: EncodedData, numbering: Numbering | None = No
     return encoded.blocks(full, columns, numbering)
 
 
-def _model(encoded: EncodedData, kept: Mask, columns: Ints, fitted: Fitted) -> Model:
+def _model(
+    encoded: EncodedData, kept: Mask, columns: Ints, fitted: Fitted, span: AbsorbedFit | None
+) -> Model:
     study, preprocessor, rows = encoded.study, encoded.preprocessor, encoded.study.rows
     final = preprocessor.spec.only(np.flatnonzero(kept).tolist(), columns)
     needed = names_in(*(each.node for each in (*final.factors.values(), *preprocessor.offsets)))
@@ -319,21 +349,30 @@ def _model(encoded: EncodedData, kept: Mask, columns: Ints, fitted: Fitted) -> M
         cleaning.only(needed),
         fitted.estimates,
         {name: rounded_outwards(extents[name]) for name in variables if name in extents},
-        _aliases(encoded, kept, columns, final, fitted.estimates),
+        _aliases(encoded, kept, columns, final, fitted.estimates, span),
         {name: codes for name, codes in study.no_answers.items() if name in needed},
         study.outcome.is_stated,
     )
 
 
 def _aliases(
-    encoded: EncodedData, kept: Mask, columns: Ints, final: ModelSpec, estimates: Estimates
+    encoded: EncodedData,
+    kept: Mask,
+    columns: Ints,
+    final: ModelSpec,
+    estimates: Estimates,
+    span: AbsorbedFit | None,
 ) -> Aliases:
     spec, terms = encoded.preprocessor.spec, np.flatnonzero(kept).tolist()
     aliased = np.setdiff1d(spec.regressors_of(terms), columns)
-    if not len(aliased):
-        return Aliases.none(len(columns))
-    regressors = spec.only(terms, aliased).regressors
-    aliases = Aliases.of(encoded.training.least_squares, columns, aliased, regressors)
+    aliases = Aliases.none(len(columns))
+    if span and span.factors:
+        aliases = level_aliases(span.with_terms(kept), columns, aliased, final)
+    elif len(aliased):
+        regressors = spec.only(terms, aliased).regressors
+        aliases = Aliases.of(encoded.training.least_squares, columns, aliased, regressors)
+    if not aliases.regressors:
+        return aliases
     design = final.design(encoded.preprocessor.cleaning.apply(encoded.study.rows.drawn))
     return aliases.with_neutral_slopes(design, estimates)
 

@@ -69,6 +69,7 @@ def to_record(model: Model) -> dict[str, Any]:
         "aliases": {
             "regressors": listed(aliases.regressors),
             **{name: getattr(aliases, name).tolist() for name in _ALIAS_VECTORS},
+            "by_level": {key: each.tolist() for key, each in aliases.by_level.items()},
             "relations": [
                 [(int(at), float(relation[at])) for at in np.flatnonzero(relation)]
                 for relation in aliases.relations.T
@@ -117,7 +118,7 @@ def from_record(record: Mapping[str, Any], functions: Mapping[str, Callable[...,
                 tuple(each["levels"]),
                 tuple(each["shares"]),
                 each["width"],
-                tuple(each.get("names", ())),
+                *(tuple(each.get(name, ())) for name in ("names", "effects", "variances")),
             )
             for factor, each in zip(factors, record["factors"], strict=True)
         },
@@ -145,6 +146,7 @@ def from_record(record: Mapping[str, Any], functions: Mapping[str, Callable[...,
     for relation, parts in zip(relations.T, aliased["relations"], strict=True):
         relation[[at for at, _ in parts]] = [weight for _, weight in parts]
     vectors = {name: np.array(aliased[name], dtype=float) for name in _ALIAS_VECTORS}
+    by_level = {key: np.array(x, dtype=float) for key, x in aliased.get("by_level", {}).items()}
     return Model(
         parse_expression(record["response"]),
         ResponseScale(scale["label"], tuple(map(tuple, scale["steps"])), scale["smearing"]),
@@ -164,7 +166,9 @@ def from_record(record: Mapping[str, Any], functions: Mapping[str, Callable[...,
         ),
         estimates,
         {name: (float(low), float(high)) for name, (low, high) in record["extents"].items()},
-        Aliases(regressors(aliased["regressors"]), relations=relations, **vectors),
+        Aliases(
+            regressors(aliased["regressors"]), relations=relations, by_level=by_level, **vectors
+        ),
         {name: tuple(codes) for name, codes in record["no_answers"].items()},
         record.get("states_family", False),
         Spread(**record["spread"]) if record.get("spread") else None,

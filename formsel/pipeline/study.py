@@ -109,6 +109,11 @@ class Study:
     def may_choose_family(self) -> bool:
         return self.options.family == "auto" and self.options.link is None
 
+    @property
+    def may_absorb(self) -> bool:
+        """Tells whether factors with many levels may do without dummies."""
+        return self.method.absorbs and not self.outcome.family.is_joint and self.focus is None
+
     @cached_property
     def names(self) -> Names:
         return Names(self.source.names)

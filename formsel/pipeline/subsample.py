@@ -72,7 +72,7 @@ def _rare_chances(
         parts.append(np.square(matrix, out=matrix).max(axis=1))
     chances = np.maximum(np.concatenate(parts), usual(table))
     for key, factor_coding in preprocessor.spec.factor_levels.items():
-        if factor_coding.levels:  # the reference level has no column
+        if factor_coding.levels and not factor_coding.effects:  # the reference level has no column
             chances = np.maximum(
                 chances, per_level / np.array(factor_coding.shares)[batch.design.array(key)]
             )

@@ -16,6 +16,7 @@ from formsel.search.ranking import Ranking
 from formsel.search.scores import Score
 from formsel.search.significance import Tests, likelihood_ratio
 from formsel.search.tails import log_chi_squared_tail
+from formsel.solvers.estimates import Estimates
 from formsel.support.arrays import Floats, Mask
 
 
@@ -75,6 +76,19 @@ def coefficients(model: Model, intervals: tuple[Floats, Floats] | None = None) -
     estimates = model.estimates
     rows = estimates.printed()
     values, errors = rows @ estimates.values, estimates.std_errors(rows)
+    table = tested(estimates, values, errors, model.coefficient_names, intervals)
+    if isinstance(model.family, Cox):
+        table["hazard_ratio"] = np.exp(values.clip(max=700))
+    return table
+
+
+def tested(
+    estimates: Estimates,
+    values: Floats,
+    errors: Floats,
+    names: list[str],
+    intervals: tuple[Floats, Floats] | None = None,
+) -> pd.DataFrame:
     margin = estimates.critical() * errors
     low, high = intervals or (values - margin, values + margin)
     table = {
@@ -85,9 +99,7 @@ def coefficients(model: Model, intervals: tuple[Floats, Floats] | None = None) -
         "low": low,
         "high": high,
     }
-    if isinstance(model.family, Cox):
-        table["hazard_ratio"] = np.exp(values.clip(max=700))
-    return pd.DataFrame(table, index=pd.Index(model.coefficient_names, name="term"))
+    return pd.DataFrame(table, index=pd.Index(names, name="term"))
 
 
 def metrics(run: Run) -> dict[str, Any]:

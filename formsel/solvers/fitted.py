@@ -3,12 +3,11 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
-
 from formsel.families.base import Family
 from formsel.search.fit import Likelihood
 from formsel.solvers.estimates import Estimates
 from formsel.support.arrays import Floats
+from formsel.support.levels import LevelSystem
 
 
 class LevelEffects(NamedTuple):
@@ -19,6 +18,10 @@ class LevelEffects(NamedTuple):
     """They are relative to the dispersion, and hold the other coefficients fixed."""
     loadings: Floats
     """The part of a row of the design that its level takes over, a row for each level."""
+    system: LevelSystem
+    """The equations of all the model's sparse factors."""
+    start: int
+    """Where this one's levels begin in them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +47,7 @@ class Fitted:
     @property
     def rank(self) -> float:
         """The effective number of coefficients, which is whole if none has a penalty."""
-        return round(self.df.sum()) if np.isin(self.df, (0, 1)).all() else float(self.df.sum())
+        return round(self.df.sum()) if not (self.df % 1).any() else float(self.df.sum())
 
     @property
     def r2(self) -> float:

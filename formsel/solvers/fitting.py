@@ -6,6 +6,8 @@ import numpy as np
 
 from formsel.families.base import Family, Responses
 from formsel.search.fit import Fit
+from formsel.solvers.absorbed.glm import AbsorbedGeneralised, AbsorbedGlmFit
+from formsel.solvers.absorbed.linear import least_squares_fit
 from formsel.solvers.batch import Batch
 from formsel.solvers.estimates import Estimates, least_squares_estimates
 from formsel.solvers.fitted import Fitted
@@ -22,6 +24,15 @@ from formsel.support.arrays import Floats, Ints
 
 
 def empty_fit(training: TrainingSample, family: Family) -> Fit:
+    """Gives the model with no terms, from which a search starts."""
+    if not training.spec.absorbed:
+        return dense_empty_fit(training, family)
+    if family.is_least_squares:
+        return least_squares_fit(training)
+    return AbsorbedGlmFit.empty(AbsorbedGeneralised(training, family))
+
+
+def dense_empty_fit(training: TrainingSample, family: Family) -> Fit:
     if family.is_least_squares:
         return training.least_squares.empty()
     return GlmFit.empty(problem_of(training, family))
@@ -32,7 +43,8 @@ def calibrated(family: Family, batch: Callable[[], Batch]) -> Family:
 
     def full_fit(trial: Family) -> tuple[Responses, Floats]:
         rows = batch()
-        problem = Generalised(TrainingSample.of_batch(rows), trial)
+        kind = AbsorbedGeneralised if rows.design.spec.absorbed else Generalised
+        problem = kind(TrainingSample.of_batch(rows), trial)
         optimum = problem.full()
         objective = optimum.solution.point.objective
         linear = problem.parts(optimum.columns).gather(lambda part: [part.under(objective).eta])
@@ -74,18 +86,12 @@ def final_fit(chosen: Fit, regressors: Ints, family: Family) -> Fitted:
         centres, beta / scales, root / scales[:, None] * dispersion**0.5, dispersion, test_df
     )
 
-    null_deviance = problem.null_deviance
-    if family.has_shape:  # as R's, at the final shape
-        null = problem.null.columns
-        null_deviance = problem.run(
-            problem.fitting(null, None, family, holds_shape=True), null
-        ).deviance
     deviance = max(optimum.solution.point.deviance, 0.0)
     return Fitted(
         estimates,
         family,
         deviance,
-        null_deviance,
+        problem.null_deviance_at(family),
         optimum.deviance,
         problem,
         np.ones(len(beta)),

@@ -105,7 +105,7 @@ class Generalised(SharedLikelihood):
         try:
             for _ in range(_MAX_SHAPE_ROUNDS):
                 solution = yield from irls(
-                    partial(_point_at, family, columns),
+                    partial(self.point_at, family, columns),
                     beta,
                     None if self.spans is None else self.spans[columns],
                     bounded_steps=not family.link_function.has_response_units,
@@ -132,6 +132,19 @@ class Generalised(SharedLikelihood):
             if start is None:
                 raise
         return (yield from self.fitting(columns, tolerance=tolerance))
+
+    def point_at(self, family: Family, columns: Ints, beta: Floats) -> Task[Point]:
+        return point_of(lambda part: part.likelihood(family, columns, beta))
+
+    def rank_of(self, optimum: Optimum) -> int:
+        return len(optimum.columns)
+
+    def null_deviance_at(self, family: Family) -> float:
+        """As R's, it has the shape of the final model."""
+        if not family.has_shape:
+            return self.null_deviance
+        null = self.null.columns
+        return self.run(self.fitting(null, None, family, holds_shape=True), null).deviance
 
     def cold_start(self, columns: Ints) -> Task[Floats]:
         if self.null_rank:
@@ -194,7 +207,7 @@ class Generalised(SharedLikelihood):
         """One value for every model, so that their quasi-likelihood scores can be compared."""
         optimum = self.full()
         pearson = self.pearson(self.family, optimum.columns, optimum.solution.point)
-        return max(pearson / (self.rows - len(optimum.columns)), 1e-12 * self._unit)
+        return max(pearson / (self.rows - self.rank_of(optimum)), 1e-12 * self._unit)
 
     @cached_property
     def _averages(self) -> tuple[Average, Average, Highest[float]]:
@@ -224,10 +237,6 @@ class Generalised(SharedLikelihood):
             lambda part: float(np.sum(part.weights * np.exp(part.offset - top)))
         )
         return level - top - math.log(exposure / y.weight)
-
-
-def _point_at(family: Family, columns: Ints, beta: Floats) -> Task[Point]:
-    return point_of(lambda part: part.likelihood(family, columns, beta))
 
 
 def _flat(level: float, columns: Ints, part: Part) -> Rowwise:

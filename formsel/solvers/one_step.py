@@ -13,7 +13,7 @@ from formsel.support.arrays import Floats, Ints, Mask
 from formsel.support.caching import cached_property
 
 _SAFE_REMAINDER = 1e-7  # of a column's squared length; with less, cross-products cannot bound it
-_LONGEST_START = 5.0
+LONGEST_START = 5.0
 
 
 class OneStepEstimate(NamedTuple):
@@ -74,7 +74,7 @@ class OneStep:
         floors = optimum.deviance - most_gain(gains, np.where(is_safe[starts], reaches, np.inf))
         estimates = []
         for at, block in enumerate(blocks):
-            beta, length = self.beta.copy(), min(1, _LONGEST_START / max(reaches[at], 1e-9))
+            beta, length = self.beta.copy(), min(1, LONGEST_START / max(reaches[at], 1e-9))
             beta[columns[block]] = length * steps[block]
             beta[optimum.columns] += length * inside[:, at]
             likely = max(optimum.deviance - float(gains[at]), 1e-300)

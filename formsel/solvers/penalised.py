@@ -24,7 +24,7 @@ from formsel.solvers.separation import FINITE_PRECISION, natural_units
 from formsel.solvers.training import TrainingSample
 from formsel.support.arrays import Floats, Ints
 from formsel.support.caching import cached_property
-from formsel.support.levels import LevelSums, LevelSystem, indicators
+from formsel.support.levels import Indicators, LevelSums, LevelSystem
 
 _SLICE_CELLS, _HELD_CELLS = 2**20, 2**24
 _MOST_SHAPE_ROUNDS = 30
@@ -37,14 +37,14 @@ class _Part:
     batch: Batch
     x: Floats
     """The standardised dense columns, after any column of ones."""
-    levels: Any
+    levels: Indicators
 
     def __len__(self) -> int:
         return len(self.batch)
 
     def linear(self, beta: Floats) -> Floats:
         width, offset = self.x.shape[1], self.batch.offset
-        linear = self.x @ beta[:width] + self.levels @ beta[width:]
+        linear = self.x @ beta[:width] + self.levels.matrix @ beta[width:]
         return np.asarray(linear if offset is None else linear + offset)
 
     def fitted(self, family: Family, beta: Floats) -> tuple[Responses, Floats]:
@@ -242,7 +242,7 @@ def _part(
     np.subtract(batch.design.matrix(dense), centres, out=x[:, first:])
     x /= scales
     codes = [batch.design.codes(key) for key in counts]
-    return _Part(batch, x, indicators(codes, list(counts.values()), len(batch)))
+    return _Part(batch, x, Indicators(codes, list(counts.values()), len(batch)))
 
 
 def _averages(batch: Batch) -> tuple[Average, Average]:
@@ -279,12 +279,17 @@ def penalised_fit(
 ) -> Fitted:
     """Fits these regressors. A `pilot` sample of long rows gives a start that spares passes.
 
-    A sparse factor's column holds its levels' effects, so its own coefficient is 1.
+    A sparse factor's column holds its levels' effects, so its own coefficient is 1. The levels
+    of an absorbed factor get the weak penalty.
     """
     spec = training.spec
     at = {key: column for key, column in spec.sparse_columns.items() if column in columns}
-    learnt = {key: spec.evaluator.memory[key] for key in at}
-    sparse = {key: (len(each["levels"]), each["penalty"]) for key, each in learnt.items()}
+    sparse = {
+        key: (len(learnt["levels"]), learnt["penalty"])
+        if (learnt := spec.penalised.get(key))
+        else (len(spec.factor_levels[key].levels), FINITE_PRECISION)
+        for key in at
+    }
     is_dense = ~np.isin(columns, list(at.values()))
     problem = _Problem(training, columns[is_dense], sparse, family)
     beta, family, curvature = problem.solved(pilot)
@@ -314,7 +319,8 @@ def penalised_fit(
         loadings = np.zeros((count, len(values)))
         loadings[:, own] = curvature.loadings[rows] * problem.scales
         loadings[:, position] = effects
-        levels[key], start = LevelEffects(effects, 1 / precisions, loadings), start + count
+        levels[key] = LevelEffects(effects, 1 / precisions, loadings, curvature.levels, start)
+        start += count
     deviance, dispersion, test_df = max(curvature.sums.deviance, 0.0), 1.0, np.inf
     likelihood: Any = training.least_squares
     if family.estimates_dispersion:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from formsel.support.arrays import Floats, Ints
+from formsel.support.caching import cached_property
 
 MOST_DENSE_LEVELS = 60
 """A shrunk factor with more levels is never built as dummies."""
@@ -15,28 +16,55 @@ _FEWEST_ITERATIONS = 1_000
 _LOST = 1e-11  # of a level's weight; if elimination leaves less, that is rounding
 
 
+class Indicators:
+    """The dummies of some factors, as a sparse `matrix` with a column for each level."""
+
+    def __init__(self, codes: Sequence[Ints], counts: Sequence[int], rows: int) -> None:
+        starts = np.cumsum([0, *counts])
+        self._columns = columns = np.empty((rows, len(codes)), dtype=np.int32)
+        for column, own, start in zip(columns.T, codes, starts, strict=False):
+            column[:] = own + start
+        pointers = np.arange(rows + 1, dtype=np.int32) * len(codes)
+        parts = np.ones(columns.size), columns.ravel(), pointers
+        self.matrix = sparse.csr_array(parts, shape=(rows, int(starts[-1])))
+
+    def cross(self, weights: Floats) -> Any:
+        """Gives their weighted cross-products, which are sparse too."""
+        cells, pattern = self._cells
+        sums = np.bincount(cells.ravel(), np.tile(weights, len(cells)))
+        values = np.append(weights @ self.matrix, sums)[pattern.data - 1]
+        return sparse.csr_array((values, pattern.indices, pattern.indptr), pattern.shape)
+
+    @cached_property
+    def _cells(self) -> tuple[Ints, Any]:
+        """Numbers each row's cell for each pair of factors, and lays the numbers out as a matrix.
+
+        There they count from 1, and follow those of the levels.
+        """
+        (first, second), count = np.triu_indices(self._columns.shape[1], 1), self.matrix.shape[1]
+        pairs = self._columns.T[first].astype(np.int64) * count + self._columns.T[second]
+        keys, cells = np.unique(pairs, return_inverse=True)
+        numbers = np.arange(1, count + len(keys) + 1, dtype=np.int32)
+        places = (
+            (keys % count).astype(np.int32),
+            np.searchsorted(keys, np.arange(count + 1) * count).astype(np.int32),
+        )
+        upper = sparse.csr_array((numbers[count:], *places), shape=(count, count))
+        own = sparse.diags_array(numbers[:count], format="csr", dtype=np.int32)
+        return cells.reshape(pairs.shape), upper + upper.T + own
+
+
 def indicators(codes: Sequence[Ints], counts: Sequence[int], rows: int) -> Any:
-    """Gives a sparse matrix with a column for each level of each factor."""
-    starts = np.cumsum([0, *counts])
-    columns = np.empty((rows, len(codes)), dtype=np.int32)
-    for column, own, start in zip(columns.T, codes, starts, strict=False):
-        column[:] = own + start
-    pointers = np.arange(rows + 1) * len(codes)
-    parts = np.ones(columns.size), columns.ravel(), pointers
-    return sparse.csr_array(parts, shape=(rows, int(starts[-1])))
+    return Indicators(codes, counts, rows).matrix
 
 
 def weighted_cross(levels: Any, weights: Floats) -> Any:
-    """Gives the cross-products of a matrix of `indicators`, which are sparse too."""
-    factors = levels.nnz // len(weights)
-    if factors == 1:
-        return sparse.diags_array(weights @ levels, format="csr")
-    parts = weights.repeat(factors), levels.indices, levels.indptr
+    parts = weights.repeat(levels.nnz // len(weights)), levels.indices, levels.indptr
     return levels.T.tocsr() @ sparse.csr_array(parts, shape=levels.shape)
 
 
 class LevelSums(NamedTuple):
-    """The normal equations of some dense columns and, after them, some `indicators`."""
+    """The normal equations of some dense columns and, after them, some `Indicators`."""
 
     right: Floats
     gram: Floats
@@ -46,12 +74,12 @@ class LevelSums(NamedTuple):
     """Those of the levels with each other, or None if there are no levels."""
 
     @classmethod
-    def of(cls, x: Floats, levels: Any, weights: Floats, scores: Floats) -> Self:
+    def of(cls, x: Floats, indicators: Indicators, weights: Floats, scores: Floats) -> Self:
         weighted = np.multiply(x, weights[:, None], order="C")  # as a sparse product wants it
-        if not levels.shape[1]:
+        if not (levels := indicators.matrix).shape[1]:
             return cls(scores @ x, weighted.T @ x, x[:0], None)
         right = np.append(scores @ x, scores @ levels)
-        return cls(right, weighted.T @ x, levels.T @ weighted, weighted_cross(levels, weights))
+        return cls(right, weighted.T @ x, levels.T @ weighted, indicators.cross(weights))
 
     def times(self, beta: Floats) -> Floats:
         dense, effects = np.split(beta, [len(self.gram)])

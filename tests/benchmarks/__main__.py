@@ -33,6 +33,7 @@ DEFAULT_GROUPS = (
 )
 GROUPS_ON_REQUEST = (
     "scale",
+    "many_levels",
     "hard_subsets",
     "coverage",
     "lasso_coverage",

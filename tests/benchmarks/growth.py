@@ -28,18 +28,22 @@ def growth(workload, costs, *arguments, **options):
             sizes = workload.rows, workload.rows * FACTOR
             frames = (generate(workload._replace(rows=rows), seed) for rows in sizes)
             found = [costs(frame, bench.folder, *arguments, **options) for frame in frames]
-            seconds, peaks = zip(*found, strict=True)
-            ratios = [large / small for small, large in (seconds, peaks)]
-            yield {
-                "Rows": f"{sizes[0]:,} to {sizes[1]:,}, seed {seed}",
-                "Time (s)": " to ".join(map(figure, seconds)),
-                "Time ratio": f"{ratios[0]:.1f}",
-                "Memory (MB)": " to ".join(figure(peak / 1e6) for peak in peaks),
-                "Memory ratio": f"{ratios[1]:.1f}",
-                "About ten at most": "met" if max(ratios) <= FACTOR * ALLOWANCE else "MISSED",
-            }
+            yield {"Rows": f"{sizes[0]:,} to {sizes[1]:,}, seed {seed}"} | grown(found)
 
     return run
+
+
+def grown(costs):
+    """Gives the cells that compare the seconds and bytes of a smaller table and a larger one."""
+    seconds, peaks = zip(*costs, strict=True)
+    ratios = [large / small for small, large in (seconds, peaks)]
+    return {
+        "Time (s)": " to ".join(map(figure, seconds)),
+        "Time ratio": f"{ratios[0]:.1f}",
+        "Memory (MB)": " to ".join(figure(peak / 1e6) for peak in peaks),
+        "Memory ratio": f"{ratios[1]:.1f}",
+        "About ten at most": "met" if max(ratios) <= FACTOR * ALLOWANCE else "MISSED",
+    }
 
 
 def costs_of(work):

@@ -28,6 +28,14 @@ TARGETS = (
         40,
         "40 times faster in the geometric mean",
     ),
+    *(
+        Target((f"{race}-{outcome}-auto",), "glum", least, wording)
+        for race, least, wording in (
+            ("glum", 1, "no longer than its one fit"),
+            ("glum-report", 1 / 10, "at most ten times its time"),
+        )
+        for outcome in ("amount", "yes-no")
+    ),
     Target(("scale-parquet",), "X'X, file by file", 1 / 2, "at most twice its time"),
     Target(("scale-parquet",), "X'X, tuned", 1 / 2, "at most twice its time"),
     Target(("scale-parquet",), "1 GB", 1, "20 million rows to PDF in less memory"),

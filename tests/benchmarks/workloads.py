@@ -1,11 +1,13 @@
 """The tables that are timed. Each calls its response y, apart from raw Ames."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import signal, special
 
+from tests.many_levels import order_sheet, with_levels
 from tests.samples import public
 
 
@@ -43,6 +45,11 @@ WORKLOADS = {
     "subsets-80": Workload(1_000, 80, 20, 0.5, 1.0),
     "subsets-100": Workload(1_000, 100, 25, 0.5, 1.0),
 }
+MANY_LEVELS = {
+    "cities-amount": partial(with_levels, 200_000, 1_000, is_yes_no=False),
+    "cities-yes-no": partial(with_levels, 200_000, 1_000, is_yes_no=True),
+    "orders": partial(order_sheet, 10_000),
+}
 REAL = {
     "absences": ("MASS/quine", "Days"),
     "arrests": ("datasets/USArrests", "Murder"),
@@ -58,9 +65,11 @@ REAL = {
 
 def tables(name, seeds):
     """Each seed's version of a made-up table, or a real table once, with a label."""
-    if name in WORKLOADS:
+    if name in WORKLOADS | MANY_LEVELS:
         for seed in seeds:
-            frame = generate(WORKLOADS[name], seed)
+            frame = (
+                generate(WORKLOADS[name], seed) if name in WORKLOADS else MANY_LEVELS[name](seed)
+            )
             yield f"{_size(frame)}, seed {seed}", frame
     else:
         frame = public("openintro/ames") if name == "ames" else _complete(*REAL[name])

@@ -36,7 +36,7 @@ def check(evidence: Evidence) -> Verdict:
 
 def _unreached(run: Run) -> list[Term]:
     """Gives the interactions that would clearly help, but whose parts were too weak to enter."""
-    space, fit = run.study.space, run.quadratic.empty().with_terms(run.kept)
+    space, fit = run.study.space, run.local
     blocked = [
         at
         for at in np.flatnonzero(~run.kept).tolist()

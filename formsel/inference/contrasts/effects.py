@@ -180,9 +180,8 @@ def _leading_levels(
 ) -> Mask | None:
     """Marks a sparse factor's yardsticks, and its highest and lowest levels that can be quoted."""
     values, cases = variable.tally
-    if (found := standardiser.sparse_levels(variable.name, values)) is None:
+    if (effects := standardiser.sparse_effects(variable.name, values)) is None:
         return None
-    effects, _ = found
     able = np.flatnonzero(cases >= min(FEWEST_QUOTED, np.sort(cases)[-2:][0]))
     order, listed = able[np.argsort(effects[able], kind="stable")], np.isin(values, bases)
     listed[order[:_LEVELS_AT_EACH_END]] = listed[order[-_LEVELS_AT_EACH_END:]] = True

@@ -14,9 +14,10 @@ from formsel.inference.contrasts.standardisation import MarginalStandardiser, se
 from formsel.options.style import ColumnStyle
 from formsel.results.omissions import Omission, Reason
 from formsel.results.variables import FEWEST_QUOTED, Shape
+from formsel.search.fit import Fit
 from formsel.search.significance import likelihood_ratio
 from formsel.solvers.linear import LinearFit
-from formsel.support.arrays import Floats, Ints
+from formsel.support.arrays import Floats
 from formsel.support.caching import cached_property
 from formsel.support.linalg import independent, orthonormal
 
@@ -55,8 +56,8 @@ class _Judge:
         return Counter(term.subjects for term in self.standardiser.run.study.terms)
 
     @cached_property
-    def _empty(self) -> LinearFit:
-        return self.standardiser.run.marginal.empty()
+    def _empty(self) -> Fit:
+        return self.standardiser.run.marginal
 
     @cached_property
     def _final(self) -> LinearFit:
@@ -68,26 +69,35 @@ class _Judge:
 
     @cached_property
     def _beside_kept(self) -> tuple[Floats, Floats]:
-        return _gains(self._final)
+        return _gains(self.standardiser.run.local)
 
     @cached_property
     def _kept_spans(self) -> dict[int, Floats]:
-        problem, run = self._empty.likelihood, self.standardiser.run
-        main = [
-            term for term in np.flatnonzero(run.kept).tolist() if not run.study.space.margins[term]
-        ]
-        return {term: self._span(problem.columns_of(term)) for term in main}
+        return {term: self._span(term) for term in self._main}
 
-    def _span(self, columns: Ints) -> Floats:
+    @cached_property
+    def _main(self) -> list[int]:
+        run = self.standardiser.run
+        return [at for at in np.flatnonzero(run.kept).tolist() if not run.study.space.margins[at]]
+
+    @cached_property
+    def _beside_each(self) -> dict[int, Floats]:
+        return {term: _gains(self._empty.toggle(term))[0] for term in self._main}
+
+    def _span(self, term: int) -> Floats:
+        assert isinstance(self._empty, LinearFit)
         problem = self._empty.likelihood
+        columns = problem.columns_of(term)
         columns = columns[independent(problem.x[:, columns], problem.summary.tolerance[columns])[0]]
         return orthonormal(problem.x[:, columns])[0] if len(columns) else problem.x[:, :0]
 
     def _closest(self, index: int) -> tuple[int, float]:
         """The kept term that best accounts for what this one says of the response, and how well."""
-        problem = self._empty.likelihood
-        own = self._span(problem.columns_of(index))
-        says = own @ (problem.y @ own)
+        if not isinstance(self._empty, LinearFit):  # absorbed levels have no span to project on
+            term = min(self._main, key=lambda term: self._beside_each[term][index])
+            return term, 1 - self._beside_each[term][index] / self._alone[0][index]
+        own = self._span(index)
+        says = own @ (self._empty.likelihood.y @ own)
         shares = {
             term: float(np.square(says @ span).sum() / (says @ says))
             for term, span in self._kept_spans.items()
@@ -199,7 +209,7 @@ class _Judge:
         return (float(values[0]), float(values[1])), (float(ends.min()), float(ends.max()))
 
 
-def _gains(fit: LinearFit) -> tuple[Floats, Floats]:
+def _gains(fit: Fit) -> tuple[Floats, Floats]:
     """For every term outside the model, what adding it explains, and its log p."""
     gains, log_p = np.zeros((2, len(fit.terms)))
     outside = np.flatnonzero(~fit.terms)

@@ -10,6 +10,7 @@ from formsel.data.table import Table
 from formsel.errors import DataError
 from formsel.inference.contrasts.discrepancy import Discrepancy
 from formsel.inference.contrasts.support import Support
+from formsel.pipeline.level_coefficients import errors_of_gaps
 from formsel.pipeline.model import Model
 from formsel.pipeline.near_copies import matched
 from formsel.pipeline.run import Run
@@ -160,9 +161,9 @@ class MarginalStandardiser:
             found = self.discrepancies[name].of_contrasts(ends, gradients[:, :, 0], whitened)
             shift, variance = np.nan_to_num(found)  # the gap's own flag has no shape
             return shift, variance
-        if (levels := self.sparse_levels(name, np.append(base, values))) is None:
+        if (levels := self._sparse_codes(name, np.append(base, values))) is None:
             return None
-        variances = np.column_stack([np.full(len(values), levels[1][0]), levels[1][1:]])
+        variances = self._level_variances(*levels)
         own = (variances * gradients[:, :, 0] ** 2).sum(axis=1)
         return np.zeros(len(values)), own * (values != base)
 
@@ -178,20 +179,29 @@ class MarginalStandardiser:
         means = self.run.model.mean(np.where(shares > 0, setting.linear, self.linear))
         return float(means @ shares / shares.sum()) if shares.any() else np.nan
 
-    def sparse_levels(self, name: str, values: Floats) -> tuple[Floats, Floats] | None:
-        """Gives these levels' effects and their own variances, if the factor is sparse."""
-        model = self.run.model
-        for key, levels in self.run.fitted.levels.items():
-            if model.spec.factors[key].subjects == (name,):
-                rows = set_values(self.table.take(np.zeros(len(values), dtype=int)), {name: values})
-                codes = model.spec.design(rows, allow_unseen=True).codes(key)
-                variances = model.estimates.dispersion * levels.variances
-                # The penalty is an estimate too (Kass and Steffey 1989).
-                pulled = model.spec.penalised[key]["penalty"] * levels.variances
-                doubt = 2 / max(float(np.sum((1 - pulled) ** 2)), 1.0)
-                variances = variances + 2 * doubt * (pulled * levels.effects) ** 2
-                return levels.effects[codes], variances[codes]
+    def sparse_effects(self, name: str, values: Floats) -> Floats | None:
+        """Gives these levels' effects, if the factor is sparse."""
+        found = self._sparse_codes(name, values)
+        return None if found is None else self.run.fitted.levels[found[0]].effects[found[1]]
+
+    def _sparse_codes(self, name: str, values: Floats) -> tuple[str, Ints] | None:
+        spec = self.run.model.spec
+        for key in (key for key in self.run.fitted.levels if spec.factors[key].subjects == (name,)):
+            rows = set_values(self.table.take(np.zeros(len(values), dtype=int)), {name: values})
+            return key, spec.design(rows, allow_unseen=True).codes(key)
         return None
+
+    def _level_variances(self, key: str, codes: Ints) -> Floats:
+        """Gives each end's part of the variance of the gaps from the first of these levels."""
+        model, levels = self.run.model, self.run.fitted.levels[key]
+        if key in model.spec.absorbed:
+            return np.tile(errors_of_gaps(self.run, key, codes)[:, None] ** 2 / 2, 2)
+        variances = model.estimates.dispersion * levels.variances
+        # The penalty is an estimate too (Kass and Steffey 1989).
+        pulled = model.spec.penalised[key]["penalty"] * levels.variances
+        doubt = 2 / max(float(np.sum((1 - pulled) ** 2)), 1.0)
+        variances = (variances + 2 * doubt * (pulled * levels.effects) ** 2)[codes]
+        return np.column_stack([np.full(len(codes) - 1, variances[0]), variances[1:]])
 
     def shown(self, scores: Floats) -> Floats:
         """From differences of averages, or of their logs, to the probe's unit."""

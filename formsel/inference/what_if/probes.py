@@ -48,8 +48,7 @@ class Probe:
         """Counts its columns, but not the last that `at` gives, which holds a level's variance."""
         if self.is_offset:
             return 1
-        coding = self.model.spec.factor_levels[self.factor.key]
-        return len(coding.levels) or coding.width
+        return self.model.spec.factor_levels[self.factor.key].columns
 
     @cached_property
     def _spec(self) -> ModelSpec:
@@ -79,7 +78,7 @@ class Probe:
             offset = total_offset((self.factor,), table, self.model.spec.evaluator)
             return np.column_stack([np.asarray(offset), np.zeros(len(table))])
         spec = self._spec
-        variances = spec.level_variances(table) if spec.penalised else np.zeros(len(table))
+        variances = spec.level_variances(table) if spec.is_condensed else np.zeros(len(table))
         return np.column_stack([spec.design(table, allow_unseen).matrix(), variances])
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from formsel.data.naming import names_a_unit
 from formsel.design.terms import Expansion
 from formsel.errors import DataError
+from formsel.methods.all_in import AllIn
 from formsel.methods.auto.candidates import Factor, Number
 from formsel.methods.auto.search import Found
 from formsel.methods.auto.shapes import Key
@@ -92,7 +93,7 @@ def _offer(study: Study) -> Offer:
     try:
         return Offer.of(study)
     except DataError:  # the draw cannot name its rows, so the chunks are made to tell the fault
-        Preprocessor.learn(study).batches(study.rows.chunks).gather(len)
+        Preprocessor.learn(study.by(AllIn())).batches(study.rows.chunks).gather(len)
         raise
 
 
