@@ -25,6 +25,8 @@ def what_if(evidence: Evidence, order: Sequence[str]) -> WhatIf | None:
     `order` has the variables that matter most first. Any that it leaves out come last.
     """
     model, names = evidence.run.model, _columns(evidence.run, order)
+    if model.aliases.by_level:  # the script cannot tell which of their combinations are estimable
+        return None
     try:
         layout = Layout(evidence.run, names)
         axes, live = layout.axes, layout.live
