@@ -8,14 +8,16 @@ import pandas as pd
 
 from formsel.api.selection import Selection
 from formsel.data.reading import read
-from formsel.errors import FitError, FormulaError, listing
+from formsel.errors import DataError, FitError, FormulaError, listing
 from formsel.formula.plan import parse
 from formsel.methods import METHODS
+from formsel.methods.all_in import AllIn
 from formsel.methods.base import SubsetMethod
 from formsel.methods.bidirectional import Bidirectional
 from formsel.options.analysis import Options
 from formsel.pipeline.encoded import EncodedData
 from formsel.pipeline.preparation import prepare, require_candidates
+from formsel.pipeline.preprocessor import Preprocessor
 from formsel.pipeline.run import run, run_encoded
 from formsel.support.cores import one_blas_thread
 from formsel.support.layout import figure, grid, paragraph
@@ -97,19 +99,18 @@ def compare(formula: str, data: Any, **options: Any) -> Comparison:
     plan = parse(formula)
     if not plan.has_directive:
         plan = replace(plan, method=Bidirectional.of())
-    encoded = EncodedData.of(require_candidates(prepare(plan, read(data, settings), settings)))
+    study = require_candidates(prepare(plan, read(data, settings), settings))
+    encoded = EncodedData.of(study, Preprocessor.learn(study.by(AllIn())))
+    is_absorbed = bool(encoded.preprocessor.spec.absorbed)
     study, fits, rows = encoded.study, {}, []
     for kind in METHODS:
         method = kind.like(study.method)
         row: dict[str, Any] = {"method": kind.name, "directive": str(method), "note": ""}
         try:
             own = study.by(method)
-            is_subset = isinstance(method, SubsetMethod)
-            is_subset &= (
-                own.may_absorb == study.may_absorb or not encoded.preprocessor.spec.absorbed
-            )
-            fit = Selection(run_encoded(replace(encoded, study=own)) if is_subset else run(own))
-        except (FitError, FormulaError) as error:
+            shares = method.absorbs or (isinstance(method, SubsetMethod) and not is_absorbed)
+            fit = Selection(run_encoded(replace(encoded, study=own)) if shares else run(own))
+        except (DataError, FitError, FormulaError) as error:
             row["note"], failure = str(error), error
         else:
             fits[kind.name] = fit

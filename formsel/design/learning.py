@@ -38,9 +38,12 @@ def learn_spec(
     pilot: Table,
     flagged: Collection[str],
     evaluator: Evaluator,
-    may_absorb: bool = False,
+    absorbable: Collection[str] = (),
 ) -> ModelSpec:
-    """`pilot` is one of the rows, and `flagged` are the variables whose gaps got a number."""
+    """`pilot` is one of the rows, and `flagged` are the variables whose gaps got a number.
+
+    Factors of the `absorbable` variables may do without dummies.
+    """
     factors, learner = factors_of(terms), evaluator.learning_from(rows)
     factor_levels, counting = {}, {}
     for key, factor in factors.items():
@@ -61,8 +64,8 @@ def learn_spec(
         present.add(frozenset())
     shrunk = {key for key in factors if "penalty" in evaluator.memory.get(key, ())}
     _check_sparse(terms, {key for key in shrunk if is_sparse(evaluator.memory[key])})
-    if may_absorb and intercept and not shrunk:
-        factor_levels |= _absorbed(terms, factor_levels)
+    if intercept and not shrunk:
+        factor_levels |= _absorbed(terms, factor_levels, set(absorbable))
     choices = [
         [
             _choices(factor_levels[f.key], term.key - {f.key} in present and f.key not in shrunk)
@@ -82,11 +85,12 @@ def learn_spec(
 
 
 def _absorbed(
-    terms: Sequence[Term], codings: Mapping[str, FactorLevels]
+    terms: Sequence[Term], codings: Mapping[str, FactorLevels], absorbable: set[str]
 ) -> dict[str, FactorLevels]:
     """Takes the factors that have many levels and are in no interaction, if that is worthwhile."""
-    paired = {key for term in terms if term.factors[1:] for key in term.key}
-    counts = {key: len(each.levels) for key, each in codings.items() if key not in paired}
+    dense = (x for x in terms if x.factors[1:] or not absorbable.issuperset(x.variables))
+    barred = {key for term in dense for key in term.key}
+    counts = {key: len(each.levels) for key, each in codings.items() if key not in barred}
     counts = {key: count for key, count in counts.items() if count > MOST_DENSE_LEVELS}
     if sum(counts.values()) <= MOST_DUMMIES:
         return {}
@@ -164,9 +168,9 @@ def _check_dummies(factors: Mapping[str, Factor], codings: Mapping[str, FactorLe
         raise DataError(
             f"This model needs a column for each of {sum(counts.values()):,} levels, and the limit "
             f"is {MAX_DUMMIES:,}. '{factors[widest].label}' alone has {counts[widest]:,}. Leave it "
-            "out, or pool rare levels with min_level=. There is no limit under auto(), nor under "
-            'backward() and its kind with an intercept and no focus=, score="cv" or interaction '
-            "of that factor."
+            "out, or pool rare levels with min_level=. auto() has no such limit. Nor do backward() "
+            "and its kind, for an amount, a count or a yes or no, if the model has an intercept "
+            "and the factor is neither the focus nor in an interaction."
         )
 
 

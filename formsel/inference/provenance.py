@@ -167,7 +167,8 @@ def _approximations(evidence: Evidence) -> Iterator[Message]:
         yield Message(f"appendix.sampled.{key}", total=Number(len(rows)), drawn=len(rows.drawn))
         if run.study.cluster is not None:
             yield Message("appendix.sampled.clusters", most=Number(MOST_CLUSTERS))
-        if run.search.is_cross_validated or run.study.method.tunes:
+        is_folded = run.search.is_cross_validated and not run.training.spec.absorbed
+        if is_folded or run.study.method.tunes:
             yield Message("appendix.sampled.folds")
     if has_one_step_folds(run):
         yield Message("appendix.sampled.tuning")

@@ -16,6 +16,7 @@ class AllIn(SubsetMethod):
     name = "all_in"
     arguments = ("keep", "max_terms")
     selects = False
+    absorbs = True
 
     @classmethod
     def like(cls, other: Method) -> Self:
@@ -24,10 +25,6 @@ class AllIn(SubsetMethod):
     def run(self, empty: Fit, space: Space, sample: Sample | None = None) -> Search:
         full = self._full(empty)
         return Search(full, full, Score.of("aic", full))
-
-    @property
-    def absorbs(self) -> bool:
-        return True
 
     def description(self) -> Message:
         return Message("method.all_in")

@@ -48,6 +48,8 @@ class Method(ABC):
     """The fields that a directive may set, in positional order."""
     selects: ClassVar[bool] = True
     """Whether it can leave a term out, so that intervals must allow for the choice."""
+    absorbs: ClassVar[bool] = False
+    """Whether it asks only for fits, so that a factor's levels need no columns of their own."""
 
     @classmethod
     def of(cls, **given: Any) -> Self:
@@ -87,11 +89,6 @@ class Method(ABC):
     def score_name(self) -> str:
         """The score that the table of steps shows."""
         return "aic"
-
-    @property
-    def absorbs(self) -> bool:
-        """Whether it asks only for fits, so that a factor's levels need no columns of their own."""
-        return False
 
     @property
     def tunes(self) -> bool:

@@ -14,6 +14,8 @@ SCORES = ("aic", "aicc", "bic", "ebic", "cp", "adj_r2", "r2", "cv")
 class Scored(SubsetMethod):
     score: str | None = argument(one_of(*SCORES))
 
+    absorbs = True
+
     @classmethod
     def of(cls, **given: Any) -> Self:
         if given.get("score") == "r2" and "max_terms" not in given:
@@ -23,10 +25,6 @@ class Scored(SubsetMethod):
     @property
     def score_name(self) -> str:
         return self.score or "aic"
-
-    @property
-    def absorbs(self) -> bool:
-        return self.score != "cv"
 
     def description(self) -> Message:
         purpose = "measures_fit" if self.score in ("r2", "cv") else "weighs_fit"

@@ -14,7 +14,9 @@ from formsel.pipeline.focus import own_terms, require_groups
 from formsel.pipeline.preprocessor import Preprocessor
 from formsel.pipeline.shaping.sample import SearchSample
 from formsel.pipeline.study import Study
+from formsel.search.fit import Fit
 from formsel.search.space import Space
+from formsel.solvers.absorbed.linear import Equations, least_squares_fit
 from formsel.solvers.linear import LeastSquares
 from formsel.solvers.training import TrainingSample
 from formsel.support.arrays import Ints, Mask
@@ -24,15 +26,16 @@ _MOST_FORCED_COLUMNS, _MOST_CONTROLS = 12, 50
 _LINKED = 2.5**2  # chi-squared
 
 
-def predictors_of(problem: LeastSquares, columns: Ints, free: Ints) -> Mask:
-    """Marks the terms, among the free ones, that a forward search picks for any of the columns."""
+def predictors_of(
+    problem: LeastSquares, columns: Ints, free: Ints, absorbed: Equations | None = None
+) -> Mask:
+    """Marks the terms, among the free ones, that a forward search picks for any of the columns.
+
+    If some terms are absorbed factors, the search needs the equations that hold their levels.
+    """
     terms = np.zeros(problem.term_count, dtype=bool)
     for column in columns[problem.varies[columns]][:_MOST_FORCED_COLUMNS].tolist():
-        factor = np.asfortranarray(np.column_stack([problem.x, problem.x[:, column]]))
-        scales, means = problem.summary.scales.copy(), problem.summary.means.copy()
-        scales[-1], means[-1] = 1.0, 0.0
-        summary = replace(problem.summary, factor=factor, scales=scales, means=means)
-        own = replace(problem, summary=summary).empty()
+        own: Fit = absorbed.predicting(column).fit() if absorbed else _predicting(problem, column)
         bar = max(_LINKED, 2 * math.log(max(len(free), 1)))
         while len(outside := free[~own.terms[free]]) and own.terms.sum() < _MOST_CONTROLS:
             deviance, rank = own.add1_drop1(outside)
@@ -44,6 +47,14 @@ def predictors_of(problem: LeastSquares, columns: Ints, free: Ints) -> Mask:
             own = own.toggle(int(outside[gains.argmax()]))
         terms |= own.terms
     return terms
+
+
+def _predicting(problem: LeastSquares, column: int) -> Fit:
+    factor = np.asfortranarray(np.column_stack([problem.x, problem.x[:, column]]))
+    scales, means = problem.summary.scales.copy(), problem.summary.means.copy()
+    scales[-1], means[-1] = 1.0, 0.0
+    summary = replace(problem.summary, factor=factor, scales=scales, means=means)
+    return replace(problem, summary=summary).empty()
 
 
 def with_confounders(study: Study, training: TrainingSample | None = None) -> Study:
@@ -62,7 +73,10 @@ def with_confounders(study: Study, training: TrainingSample | None = None) -> St
     terms, problem = training.spec.terms, training.least_squares
     columns = np.flatnonzero(np.isin(problem.owners, own_terms(terms, focus)))
     free = np.flatnonzero([focus not in term.variables for term in terms])
-    found = {terms[at].key for at in np.flatnonzero(predictors_of(problem, columns, free))}
+    absorbed = least_squares_fit(training).equations if training.spec.absorbed else None
+    found = {
+        terms[at].key for at in np.flatnonzero(predictors_of(problem, columns, free, absorbed))
+    }
     before = study.space.forced
     keep = (at for at, term in enumerate(study.terms) if before[at] or term.key in found)
     space = Space.of(study.space.margins, keep, study.space.max_terms)

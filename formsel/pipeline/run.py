@@ -304,7 +304,7 @@ def columns_of(problem: LeastSquares, encoded: EncodedData, terms: Mask) -> Ints
 
 def _sample(encoded: EncodedData) -> RowSample | LongSample:
     study, training = encoded.study, encoded.training
-    if study.rows.is_long and not study.outcome.family.is_joint:
+    if study.rows.is_long and not (study.outcome.family.is_joint or training.spec.absorbed):
         return LongSample(study, training, partial(_blocks_at_full_model, encoded))
     return RowSample(study, training, lambda: encoded.preprocessor(study.rows.drawn), slice(None))
 

@@ -13,6 +13,7 @@ from formsel.pipeline.blocks import Blocks
 from formsel.pipeline.study import Study
 from formsel.search.fit import Fold
 from formsel.search.losses import Basis, Losses, Standardised
+from formsel.solvers.absorbed.folds import AbsorbedFold
 from formsel.solvers.batch import Batch
 from formsel.solvers.held_out import HeldOutFit
 from formsel.solvers.joint.folds import JointFold, JointRows
@@ -69,6 +70,8 @@ class RowSample(WholeSample):
         splits = ([folds.rows(side) for side in each] for each in folds.splits)
         if isinstance(family, JointFamily):
             return [JointFold.of(self._batch, family, *each) for each in splits]
+        if self.training.spec.absorbed:
+            return [AbsorbedFold.of(self._batch, family, *each) for each in splits]
         return [HeldOutFit.of(self._batch, family, *each) for each in splits]
 
     def fold_losses(self, basis: Basis) -> Losses:

@@ -110,9 +110,10 @@ class Study:
         return self.options.family == "auto" and self.options.link is None
 
     @property
-    def may_absorb(self) -> bool:
-        """Tells whether factors with many levels may do without dummies."""
-        return self.method.absorbs and not self.outcome.family.is_joint and self.focus is None
+    def absorbable(self) -> list[str]:
+        """The variables that may do without dummies, if they have many levels."""
+        may = self.method.absorbs and not self.outcome.family.is_joint
+        return [name for name in self.variables if name != self.focus] if may else []
 
     @cached_property
     def names(self) -> Names:

@@ -1,5 +1,6 @@
 """The rows of a design that has absorbed factors, as dense columns beside sparse ones."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -126,8 +127,14 @@ class AbsorbedDesign:
         summary = self.training.least_squares.summary
         cells = max(_PART_CELLS, 8 * sum(self.counts.values()) * len(summary.means))
         slices = self.training.batches.split(lambda batch: batch.slices(cells))
-        standard = summary.means[:-1], summary.scales[:-1]
-        return slices.map(partial(LevelPart, *standard, self.whitening, self.counts))
+        return slices.map(self.coder)
+
+    @property
+    def coder(self) -> Callable[[Batch], LevelPart]:
+        summary = self.training.least_squares.summary
+        return partial(
+            LevelPart, summary.means[:-1], summary.scales[:-1], self.whitening, self.counts
+        )
 
     @cached_property
     def sums(self) -> Sums:

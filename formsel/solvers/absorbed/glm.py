@@ -148,6 +148,10 @@ class AbsorbedGlmFit(GlmFit):
         rows, width = self.likelihood.training.totals.rows, self.likelihood.design.intercept
         return float(4 * (self.span.effort + rows * (2e-7 + 1e-8 * width)))
 
+    @property
+    def beta(self) -> Floats:
+        return self.optimum.solution.beta
+
     def quadratic(self, terms: Mask) -> Any:
         if self.optimum.solution.diverging:
             return None

@@ -77,6 +77,12 @@ class Equations:
         factors = self.design.factors_of(terms)
         return AbsorbedFit(self, factors, self.within(factors).problem.empty().with_terms(terms))
 
+    def predicting(self, column: int) -> "Equations":
+        """Gives the equations whose response is this regressor, standardised."""
+        beta, products = self.design.flat(0.0), self.sums.products
+        beta[: self.design.intercept] = self.design.whitening.coordinates[:, column]
+        return self.at(self.design, Sums(products._replace(right=0 * beta), 0.0), beta, True)
+
     def within(self, factors: Factors) -> Within:
         if factors not in self._withins:
             self._withins[factors] = self._eliminated(factors)
