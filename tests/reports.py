@@ -16,7 +16,7 @@ from formsel.report.writers.pdf import load_weasyprint
 from tests.samples import mixed, noise, public, with_outcome
 
 FORBIDDEN = re.compile(
-    r"cause|drive|impact|effect|if you increase|significan|prove[sd]|best model|times as likely"
+    r"cause|drive|impact|effect|if you increase|significan|\bprove[sd]|best model|times as likely"
     r"|intercept|\b(nan|inf)\b|[{}]",
     re.IGNORECASE,
 )
@@ -103,7 +103,11 @@ _CASES = {
         noise(400, 60).assign(y=lambda f: f.sum(axis=1)),
         {},
     ),
-    "500 columns": lambda: ("y ~ .", noise(600, 500).assign(y=lambda f: f.y + f.x1), {"folds": 2}),
+    "500 columns": lambda: (
+        "y ~ . | forward(score='ebic')",
+        noise(600, 500).assign(y=lambda f: f.y + f.x1),
+        {"folds": 2},
+    ),
     "50 levels": lambda: ("y ~ .", _many_levels(), {}),
     "odd names": lambda: (
         f"{'W' * 90} ~ . | all_in()",

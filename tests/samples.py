@@ -35,6 +35,10 @@ def mixed(seed, rows=80):
     return frame.assign(y=sizes @ np.array(signals, dtype=float) + rng.standard_normal(rows))
 
 
+def check(fit, name):
+    return fit.checks.set_index("check").loc[name]
+
+
 def path_of(fit):
     return [
         (action, key(term)) for action, term in zip(fit.steps.action, fit.steps.term, strict=True)

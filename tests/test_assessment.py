@@ -13,11 +13,7 @@ from formsel.data.splitter import Splitter
 from formsel.inference import importance
 from tests import brute_force
 from tests.benchmarks import coverage
-from tests.samples import mixed, noise, path_of, public, with_outcome
-
-
-def check(fit, name):
-    return fit.checks.set_index("check").loc[name]
+from tests.samples import check, mixed, noise, path_of, public, with_outcome
 
 
 @pytest.mark.parametrize("directive", ["all_in()", "backward(keep=['x1', 'x2'])"])
@@ -246,7 +242,7 @@ def test_twins_stand_in_for_each_other_and_tie():
     assert fit.near_ties.behind[0] == pytest.approx(other.metrics["bic"] - fit.metrics["bic"])
 
 
-def test_everything_is_seeded():
+def test_everything_is_seeded(few_reruns):
     one, two, other = (formsel.select("y ~ .", mixed(3), seed=seed) for seed in (1, 1, 2))
     assert one.validation == two.validation != other.validation
     assert one.effects.equals(two.effects)
@@ -287,15 +283,15 @@ def test_shares_are_the_average_over_every_order(sampled, monkeypatch):
     )
 
 
-def test_pure_noise_is_stopped():
+def test_pure_noise_is_stopped(few_reruns):
     assert (
         sum(coverage.is_stopped(False, coverage.RULES["p-value"], seed) for seed in range(20)) >= 17
     )
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_clothing_is_stopped_and_its_extreme_row_named(seed):
-    fit = formsel.select("Amount ~ .", public("Stat2Data/Clothing"), seed=seed, resamples=10)
+def test_clothing_is_stopped_and_its_extreme_row_named(seed, few_reruns):
+    fit = formsel.select("Amount ~ .", public("Stat2Data/Clothing"), seed=seed)
     assert (fit.verdict, fit.metrics["rows"]) == ("stop", 60)
     assert "row 59 (amount 1,506,000)" in check(fit, "extreme rows").message
 
@@ -303,16 +299,14 @@ def test_clothing_is_stopped_and_its_extreme_row_named(seed):
 @pytest.mark.parametrize(
     ("table", "formula"), [("ISLR/Credit", "Balance ~ ."), ("openintro/ames", "log(price) ~ .")]
 )
-def test_sound_models_are_not_stopped(table, formula):
-    fit = formsel.select(formula, public(table).iloc[::2], resamples=2, folds=3)
+def test_sound_models_are_not_stopped(table, formula, fewest_reruns):
+    fit = formsel.select(formula, public(table).iloc[::2], folds=3)
     assert check(fit, "unseen accuracy").status == "pass"
     assert fit.verdict != "stop"
 
 
-def test_churn_gets_a_shape_caution_on_service_calls():
-    fit = formsel.select(
-        "churn ~ . | forward()", public("modeldata/mlc_churn"), resamples=1, folds=2
-    )
+def test_churn_gets_a_shape_caution_on_service_calls(fewest_reruns):
+    fit = formsel.select("churn ~ . - state | forward()", public("modeldata/mlc_churn"), folds=2)
     shape = check(fit, "shape")
     assert shape.status == "caution"
     assert "number of customer service calls" in shape.message
@@ -346,7 +340,7 @@ YES_NO = with_outcome(CLEAN, "binomial")
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_each_check_tells_a_fault_from_its_absence(name, sound, faulty, options):
+def test_each_check_tells_a_fault_from_its_absence(name, sound, faulty, options, fewest_reruns):
     good, bad = (
         check(formsel.select("y ~ . | all_in()", frame, **options), name)
         for frame in (sound, faulty)

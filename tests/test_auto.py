@@ -15,6 +15,8 @@ from tests import known_shapes
 from tests.known_shapes import shaped
 from tests.samples import noise, public
 
+pytestmark = pytest.mark.usefixtures("few_reruns")
+
 PARTS = ["line", "valley", "log", "step", "count step", "levels", "product", "cities"]
 QUICK = {"resamples": 4, "folds": 3}
 

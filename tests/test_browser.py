@@ -6,7 +6,8 @@ from tests import browsers
 from tests.browsers import faults_of, needs_chromium, opened
 from tests.reports import selection
 
-pytestmark, browser = needs_chromium, browsers.browser
+pytestmark = [needs_chromium, pytest.mark.usefixtures("few_reruns")]
+browser = browsers.browser
 
 
 @pytest.mark.parametrize(

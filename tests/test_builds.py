@@ -217,14 +217,12 @@ def test_the_same_inputs_give_the_same_bytes(folder):
     (folder / "r.toml").write_text(
         CONFIG.replace("y ~ .", "y ~ a + g + h + g:h:a | all_in()") + f"outputs = {names}"
     )
-    builds = []
-    for hash_seed in "12":
-        assert (
-            python("-m", "formsel", "build", "project/r.toml", PYTHONHASHSEED=hash_seed).returncode
-            == 0
-        )
-        builds.append({name: (folder / name).read_bytes() for name in names})
-    assert [name for name in names if builds[0][name] != builds[1][name]] == []
+    assert command("build", "project/r.toml").exit_code == 0
+    first = {name: (folder / name).rename(folder / f"first-{name}") for name in names}
+    # Another process has another seed for its hashes, and so another order in its sets.
+    done = python("-m", "formsel", "build", "project/r.toml", PYTHONHASHSEED="random")
+    assert done.returncode == 0
+    assert [x for x in names if first[x].read_bytes() != (folder / x).read_bytes()] == []
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")

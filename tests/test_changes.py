@@ -17,6 +17,8 @@ from tests.chunked import saved
 from tests.commands import command
 from tests.samples import noise
 
+pytestmark = pytest.mark.usefixtures("fewest_reruns")
+
 QUICK = {"resamples": 1, "folds": 2}
 STORED = Path(__file__).parent / "stored"
 FORMULAS = {

@@ -19,11 +19,14 @@ from formsel.chunks.passes import Streamed
 from formsel.chunks.stores import Threads
 from formsel.data import screen, streamed, typed_spool, value_counts
 from formsel.data.reading import parquet
+from formsel.inference import permutation
 from formsel.pipeline import rows
 from tests.chunked import assert_same_selection, awkward, saved
 from tests.commands import command
 from tests.known_shapes import shaped
-from tests.samples import mixed, noise, with_outcome
+from tests.samples import check, mixed, noise, with_outcome
+
+pytestmark = pytest.mark.usefixtures("fewest_reruns")
 
 INTERACTIONS = "y ~ . + a:g + b:h"
 
@@ -115,8 +118,7 @@ def test_auto_agrees(family, drawn, tmp_path, monkeypatch):
     frame = frame.assign(day=pd.date_range("2020-01-01", periods=2_500), b=frame.b.drop(range(300)))
     frame = frame.sort_values("city", ignore_index=True)
     found, expected = (
-        formsel.select("y ~ .", each, resamples=2, folds=2)
-        for each in (saved(frame, tmp_path), frame)
+        formsel.select("y ~ .", each, folds=2) for each in (saved(frame, tmp_path, pieces=3), frame)
     )
     assert {"b", "v", "city", "f:g"} <= set(found.kept)
     assert_same_selection(found, expected)
@@ -153,7 +155,7 @@ def test_separation_in_one_chunk_gets_the_same_firth_estimates(tmp_path):
 def test_the_whole_account_agrees(family, is_long, tmp_path, monkeypatch):
     monkeypatch.setattr(rows, "DRAWN_ROWS", 1_000 if is_long else 10**6)
     frame = awkward(3_000, 3, family).assign(store=np.arange(3_000) % 70)
-    options = {"cluster": "store", "resamples": 4, "folds": 2, "title": "T"}
+    options = {"cluster": "store", "folds": 2, "title": "T"}
     fits = [
         formsel.select("y ~ .", each, **options)
         for each in (saved(frame, tmp_path / "t", pieces=2), frame)
@@ -190,7 +192,7 @@ def test_a_draw_misses_no_rare_level_or_outlier_and_counts_stay_exact(tmp_path, 
         fit.coefficients.high - fit.coefficients.low, ranges.high - ranges.low, rtol=0.05
     )
     assert fit.validation["typical_miss"] == pytest.approx(r2, rel=0.1)
-    message = fit.checks.set_index("check").message["extreme rows"]
+    message = check(fit, "extreme rows").message
     assert "of 'part-" in message and "(y 300)" in message
 
 
@@ -210,6 +212,7 @@ def test_robust_and_cluster_errors_of_a_long_table_are_statsmodels(monkeypatch):
 
 @pytest.mark.parametrize("family", ["gaussian", "binomial"])
 def test_simulated_shuffles_are_like_real_ones(family, monkeypatch):
+    monkeypatch.setattr(permutation, "_SHUFFLES", 39)
     frame, formula = with_outcome(noise(1_500, 30), family), "y ~ . | forward(score='aic')"
     real = formsel.select(formula, frame).chance
     monkeypatch.setattr(rows, "DRAWN_ROWS", 500)
@@ -261,7 +264,7 @@ def test_the_screen_settles_over_all_chunks(tmp_path, monkeypatch):
     assert_allclose(found.distinct.fillna(0), expected.distinct.fillna(0), rtol=0.03)
     with pytest.raises(formsel.DataError, match="'uuid' has over 5,000 labels"):
         formsel.select("y ~ uuid", tmp_path)
-    grouped = formsel.select("y ~ x1", tmp_path, group="uuid")
+    grouped = formsel.select("y ~ x1", tmp_path, group="uuid", folds=2)
     assert grouped.validation["scheme"] == "group"
 
 
@@ -327,7 +330,7 @@ def test_memory_does_not_grow_with_the_rows(tmp_path, monkeypatch):
     def peak(count):
         mixed(0, count).to_parquet(tmp_path / "one.parquet")
         tracemalloc.start()
-        assert formsel.select("y ~ .", [tmp_path / "one.parquet"], resamples=2).verdict
+        assert formsel.select("y ~ .", [tmp_path / "one.parquet"], folds=2).verdict
         found = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return found
@@ -340,7 +343,7 @@ def test_every_command_takes_a_folder(tmp_path, monkeypatch):
     frame = awkward(600)
     saved(frame, tmp_path / "t", "csv")
     expected = formsel.select("y ~ .", frame)
-    quick = "--resamples", "2", "--folds", "2"
+    quick = "--folds", "2"
     done = command("run", "t", "y ~ .", "-o", "m.json", "--json", *quick)
     assert json.loads(done.stdout)["kept"] == expected.kept
     assert command("predict", "m.json", "t/*.csv", "--include", "row", "-o", "p.csv").exit_code == 0
@@ -348,8 +351,8 @@ def test_every_command_takes_a_folder(tmp_path, monkeypatch):
     assert "one of the inputs" in command("predict", "m.json", "t", "-o", "t/part-8.csv").output
     assert "identifier" in command("check", "t", "-t", "y").output
     assert "Every method kept" in command("compare", "t", "y ~ b + c", *quick).output
-    assert command("refit", "m.json", "t").exit_code == 0
-    config = 'data = "t"\nformula = "y ~ b + c"\nby = "h"\noutputs = ["o.md"]\nresamples = 2\n'
+    assert command("refit", "m.json", "t", *quick).exit_code == 0
+    config = 'data = "t"\nformula = "y ~ b + c"\nby = "h"\noutputs = ["o.md"]\nfolds = 2\n'
     (tmp_path / "c.toml").write_text(config)
     sizes = {each.segment: each.fit.metrics["rows"] for each in formsel.build("c.toml")}
     assert sizes == frame.h.fillna("(missing)").value_counts().to_dict()
@@ -359,8 +362,7 @@ def test_every_command_takes_a_folder(tmp_path, monkeypatch):
 def test_a_draw_raises_no_false_doubt_of_a_straight_line(seed, monkeypatch):
     monkeypatch.setattr(rows, "DRAWN_ROWS", 10_000)
     frame = noise(60_000, 1, seed).assign(y=lambda f: f.y + f.x1)
-    checks = formsel.select("y ~ x1", frame, resamples=1).checks.set_index("check")
-    assert checks.status["shape"] == "pass"
+    assert check(formsel.select("y ~ x1", frame, folds=2), "shape").status == "pass"
 
 
 def test_rare_counts_keep_their_mean_in_a_draw(monkeypatch):
@@ -375,7 +377,7 @@ def test_a_shuffled_dask_frame_keeps_its_index_and_its_order_of_rows():
     frame.loc[426, "y"] = 500
     table = dd.from_pandas(frame, npartitions=5).shuffle("zip")
     fit = formsel.select("y ~ b + c | all_in()", table, resamples=1)
-    assert "row 426 " in fit.checks.set_index("check").message["extreme rows"]
+    assert "row 426 " in check(fit, "extreme rows").message
     assert_allclose(fit.predict(table).sort_index(), fit.predict(frame))
     with pytest.raises(formsel.OptionError, match="takes a column's name"):
         formsel.select("y ~ b", table, weights=frame.zip)

@@ -16,6 +16,8 @@ from tests.benchmarks.workloads import Workload, generate
 from tests.commands import command, python
 from tests.samples import public
 
+pytestmark = pytest.mark.usefixtures("few_reruns")
+
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
@@ -71,7 +73,17 @@ def test_help_loads_no_numerical_library():
 def test_without_pango_html_works_and_pdf_gives_the_install_line(folder):
     (folder / "stand_in").mkdir()
     (folder / "stand_in/weasyprint.py").write_text("print('noise')\nraise OSError('no libpango')")
-    arguments = ["-m", "formsel", "run", "cement.csv", "y ~ .", "-o", "a.pdf", "-o", "a.html"]
+    arguments = [
+        "-m",
+        "formsel",
+        "run",
+        "cement.csv",
+        "y ~ x1 | all_in()",
+        "-o",
+        "a.pdf",
+        "-o",
+        "a.html",
+    ]
     done = python(*arguments, PYTHONPATH=str(folder / "stand_in"))
     assert done.returncode == 1
     assert "PDF needs the Pango library" in done.stderr

@@ -22,18 +22,31 @@ from tests.commands import command
 from tests.known_shapes import shaped
 from tests.samples import noise
 
+pytestmark = pytest.mark.usefixtures("fewest_reruns")
+
 FORMULA = "y ~ . + a:g + b:h | bidirectional(score='aic')"
+# Dask's watch on itself would take more time than these small tasks do.
+UNWATCHED = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "10s",
+    "distributed.worker.memory.monitor-interval": "10s",
+}
 
 
 @pytest.fixture(scope="module")
 def client():
     settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, processes=True, **settings) as cluster, Client(cluster) as found:
+    with (
+        dask.config.set(UNWATCHED),
+        LocalCluster(n_workers=2, processes=True, **settings) as cluster,
+        Client(cluster) as found,
+    ):
         yield found
 
 
 def partitioned(frame):
-    return dd.from_map(lambda piece: piece, cut(frame), meta=frame[:0])
+    return dd.from_map(lambda piece: piece, cut(frame, 2), meta=frame[:0])
 
 
 @pytest.mark.parametrize(
@@ -56,10 +69,8 @@ def test_shapes_and_sparse_levels_are_fitted_on_the_workers(client):
 def test_a_filtered_parquet_frame_gives_the_same_report(client, tmp_path, monkeypatch):
     monkeypatch.setattr(rows, "DRAWN_ROWS", 500)
     frame = awkward(3_000)
-    table = dd.read_parquet(saved(frame, tmp_path / "t"))
-    fits = [
-        formsel.select("y ~ .", each[each.y > -1], resamples=2, folds=2) for each in (table, frame)
-    ]
+    table = dd.read_parquet(saved(frame, tmp_path / "t", pieces=2))
+    fits = [formsel.select("y ~ .", each[each.y > -1], folds=2) for each in (table, frame)]
     assert_same_selection(*fits)
     assert_frame_equal(*(fit.effects for fit in fits), rtol=1e-6)
 
@@ -77,7 +88,7 @@ def test_killing_a_worker_midway_changes_nothing(client, tmp_path):
         return piece
 
     before = set(client.run(os.getpid).values())
-    found = formsel.select(FORMULA, dd.from_map(dying, cut(frame), meta=frame[:0]))
+    found = formsel.select(FORMULA, dd.from_map(dying, cut(frame, 2), meta=frame[:0]))
     client.wait_for_workers(2)
     assert len(before - set(client.run(os.getpid).values())) == 1
     undisturbed = formsel.select(FORMULA, partitioned(frame))
@@ -116,19 +127,9 @@ def test_the_command_line_takes_a_scheduler_address(kind, client, tmp_path):
     frame, address = awkward(500), client.scheduler.address
     tasks = lambda: client.run(lambda dask_worker: dask_worker.state.executed_count)  # noqa: E731
     before = tasks()
-    done = command(
-        "run",
-        saved(frame, tmp_path, kind),
-        "y ~ .",
-        "--scheduler",
-        address,
-        "--json",
-        "--resamples",
-        "2",
-        "--folds",
-        "2",
-    )
-    assert json.loads(done.stdout)["kept"] == formsel.select("y ~ .", frame).kept
+    folder, formula = saved(frame, tmp_path, kind), "y ~ . | forward()"
+    done = command("run", folder, formula, "--scheduler", address, "--json", "--folds", "2")
+    assert json.loads(done.stdout)["kept"] == formsel.select(formula, frame).kept
     assert all(count > before[worker] for worker, count in tasks().items())
 
 

@@ -11,6 +11,8 @@ from formsel.families import NAMES, family_named
 from formsel.methods import METHODS
 from tests.samples import mixed, with_outcome
 
+pytestmark = pytest.mark.usefixtures("few_reruns")
+
 MODELS = [(family, link) for family in NAMES for link in family_named(family).links]
 every_family = pytest.mark.parametrize("family", NAMES)
 every_method = pytest.mark.parametrize("method", [each.name for each in METHODS])

@@ -13,6 +13,8 @@ import formsel
 from tests.chunked import saved
 from tests.samples import mixed, with_outcome
 
+pytestmark = pytest.mark.usefixtures("fewest_reruns")
+
 STORED = Path(__file__).parent / "stored"
 QUICK = {"resamples": 5, "folds": 3}
 

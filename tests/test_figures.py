@@ -12,6 +12,8 @@ from formsel.report.charts.kinds import BarChart, LineChart
 from tests.reports import FORBIDDEN, RIGHT, shop, told, words_of
 from tests.samples import public, with_outcome
 
+pytestmark = pytest.mark.usefixtures("few_reruns")
+
 NUMBER = re.compile(r"(?<![\w.:])−?\d[\d,]*(?:\.\d+)?(?:e−\d+)?(?![\w:])")
 DATE = re.compile(r"(\d+\s)?[A-Z][a-z]{2}\s\d{4}")
 FAMILIES = ("binomial", "negative_binomial", "gamma")

@@ -18,6 +18,8 @@ from tests.chunked import saved
 from tests.commands import python
 from tests.samples import mixed, noise
 
+pytestmark = pytest.mark.usefixtures("fewest_reruns")
+
 
 def blas_threads():
     return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}

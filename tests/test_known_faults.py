@@ -8,7 +8,7 @@ from scipy import special
 import formsel
 from formsel.solvers.held_out import HeldOutFit
 from tests import brute_force
-from tests.samples import mixed, noise, path_of, with_outcome
+from tests.samples import check, mixed, noise, path_of, with_outcome
 
 SELECTING = ["backward()", "forward()", "bidirectional()", "all_possible(score='bic')"]
 
@@ -158,10 +158,6 @@ def test_firths_estimates_settle_where_the_penalty_cancels_the_curvature(draw):
     assert design.T @ (y - p + leverage * (0.5 - p)) == pytest.approx(0, abs=1e-5)
 
 
-def check(fit, name):
-    return fit.checks.set_index("check").status[name]
-
-
 @pytest.mark.parametrize("family", ["poisson", "gamma"])
 def test_a_variable_taken_alone_keeps_the_models_offset_and_link(family):
     rng = np.random.default_rng(0)
@@ -178,7 +174,7 @@ def test_a_variable_taken_alone_keeps_the_models_offset_and_link(family):
     else:
         frame["y"], terms, link = rng.gamma(5, rate), "x + z", "inverse"
     fit = formsel.select(f"y ~ {terms} | all_in()", frame, family=family, link=link)
-    assert check(fit, "sign flips") == "pass"
+    assert check(fit, "sign flips").status == "pass"
 
 
 @pytest.mark.parametrize("left", ["cbind(k, n - k) ~", "k ~ offset(log(n)) +"])
@@ -193,7 +189,7 @@ def test_what_only_sets_the_exposure_is_no_leak_but_a_copy_of_the_count_is(left)
     sound, leaky = (
         formsel.select(f"{left} {x} | all_in()", frame, family=family) for x in ("device", "orders")
     )
-    assert (check(sound, "suspected leak"), check(leaky, "suspected leak")) == ("pass", "caution")
+    assert [check(fit, "suspected leak").status for fit in (sound, leaky)] == ["pass", "caution"]
 
 
 def test_messages_hold_no_escapes_and_advise_formulas_that_parse():

@@ -27,6 +27,8 @@ from tests.office import (
 )
 from tests.reports import Page
 
+pytestmark = pytest.mark.usefixtures("few_reruns")
+
 KINDS = ["pptx", "docx"]
 SVG = (
     '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 90 30"><rect width="9" height="9"/></svg>'

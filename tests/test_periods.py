@@ -13,6 +13,8 @@ from formsel.api.builds.periods import latest_before
 from tests.commands import command
 from tests.samples import noise
 
+pytestmark = pytest.mark.usefixtures("few_reruns")
+
 CONFIG = 'formula = "y ~ x1 | all_in()"\nresamples = 1\nfolds = 2\n'
 DATA = 'data = "t.csv"\n'
 

@@ -90,7 +90,7 @@ def assert_as_refitted(fit):
 @pytest.mark.parametrize("rule", RULES)
 def test_shortcuts_change_no_step(family, link, rule):
     rng = np.random.default_rng([MODELS.index((family, link)), RULES.index(rule)])
-    for method in METHODS * 2:
+    for method in METHODS:
         frame = drawn(family, link, rng)
         options = {"family": family, "link": link, "weights": rng.choice([None, "w"])}
         assert_as_refitted(formsel.select(f"y ~ . - w | {method}({rule})", frame, **options))

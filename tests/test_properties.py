@@ -15,6 +15,8 @@ from formsel.design.functions import FUNCTIONS
 from formsel.formula.syntax import quote
 from tests.samples import mixed
 
+pytestmark = pytest.mark.usefixtures("fewest_reruns")
+
 FRAME = mixed(0, 40).assign(
     n=np.arange(40) % 7,
     flag=np.arange(40) % 3 == 0,

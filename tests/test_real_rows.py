@@ -12,11 +12,9 @@ from formsel.data import streamed
 from formsel.pipeline import rows
 from tests.chunked import saved
 from tests.real_rows import BIC, QUICK, SIMULATIONS, holds, panel, series
-from tests.samples import noise, public, with_outcome
+from tests.samples import check, noise, public, with_outcome
 
-
-def check(fit, name):
-    return fit.checks.set_index("check").loc[name]
+pytestmark = pytest.mark.usefixtures("few_reruns")
 
 
 @pytest.mark.parametrize("trial", SIMULATIONS, ids=lambda each: each.__name__)

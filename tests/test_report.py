@@ -11,6 +11,8 @@ from formsel.report.english import tidy
 from tests.reports import FORBIDDEN, HOSTILE, NAMES, Page, needs_pango, selection, told
 from tests.samples import noise
 
+pytestmark = pytest.mark.usefixtures("few_reruns")
+
 
 @pytest.mark.parametrize("name", NAMES)
 def test_the_page_is_whole_and_keeps_to_the_wording(name, tmp_path):

@@ -15,6 +15,8 @@ from formsel.api.saved import FORMAT_VERSION
 from tests.commands import command, python
 from tests.samples import mixed, noise, with_outcome
 
+pytestmark = pytest.mark.usefixtures("fewest_reruns")
+
 STORED = Path(__file__).parent / "stored"
 
 

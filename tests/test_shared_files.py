@@ -10,6 +10,8 @@ from numpy.testing import assert_array_equal
 import formsel
 from tests.samples import noise
 
+pytestmark = pytest.mark.usefixtures("fewest_reruns")
+
 
 def owners(person):
     frame = noise(300, 1).assign(owner=[person, *np.resize(["red", "green", "blue"], 299)])

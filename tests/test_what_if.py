@@ -23,7 +23,8 @@ from tests.what_if import (
     shown_and_predicted,
 )
 
-pytestmark, browser = needs_chromium, browsers.browser
+pytestmark = [needs_chromium, pytest.mark.usefixtures("fewest_reruns")]
+browser = browsers.browser
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from PIL import Image, ImageChops, ImageOps
 from playwright.sync_api import sync_playwright
 
-from tests.browsers import CHROMIUM, QUIET, opened
+from tests.browsers import CHROMIUM, FLAGS, opened
 from tests.manual.pages import ROOT
 
 _WIDTH, _MARGIN, _COLOURS = 1_000, 20, 64
@@ -48,7 +48,7 @@ def take_pictures(page):
 
 def _of_html(path, selector):
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
         with opened(browser, path, 900, device_scale_factor=2) as page:
             return page.locator(selector).screenshot()
 
