@@ -30,6 +30,11 @@ def flags_of(settings: type[Settings]) -> Callable[[Command], Command]:
     return decorate
 
 
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """Leaves out the flags that were not given, so that they override no saved option."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
 def _flag(name: str, spec: Spec, default: Any) -> Callable[[Command], Command]:
     flag = "--" + name.replace("_", "-")
     if spec.kind is bool:
@@ -81,6 +86,7 @@ def with_terminal(command: Callable[..., Any]) -> Callable[..., Any]:
     return wrapped
 
 
+model_argument = click.argument("model", type=click.Path())
 data_argument = click.argument("data", type=click.Path(allow_dash=True))
 strict_flag = click.option("--strict", is_flag=True, help="Exit with code 3 if a check says stop.")
 outputs_flag = click.option(

@@ -7,15 +7,21 @@ from typing import Any
 import click
 
 import formsel
-from formsel.cli.flags import data_argument, flags_of, outputs_flag, strict_flag, with_terminal
-from formsel.cli.selecting import given, present
+from formsel.cli.flags import (
+    data_argument,
+    flags_of,
+    given,
+    model_argument,
+    outputs_flag,
+    strict_flag,
+    with_terminal,
+)
+from formsel.cli.selecting import present
 from formsel.cli.terminal import Terminal
 from formsel.options.analysis import Options
 from formsel.options.style import ReportOptions
 from formsel.report.writers import REPORT_SUFFIXES
 from formsel.support.outputs import checked_path
-
-_model_argument = click.argument("model", type=click.Path())
 
 
 @click.command()
@@ -50,7 +56,7 @@ def diff(terminal: Terminal, old: str, new: str, outputs: Sequence[str], **optio
 
 
 @click.command()
-@_model_argument
+@model_argument
 @data_argument
 @outputs_flag
 @strict_flag

@@ -6,13 +6,13 @@ from typing import Any
 import click
 
 import formsel
-from formsel.cli.flags import data_argument, flags_of, with_terminal
+from formsel.cli.flags import data_argument, flags_of, model_argument, with_terminal
 from formsel.cli.terminal import Terminal
 from formsel.options.analysis import ListOptions
 
 
 @click.command()
-@click.argument("model", type=click.Path())
+@model_argument
 @data_argument
 @click.option(
     "-o", "--output", type=click.Path(), help="A .csv or .xlsx file. By default, standard output."

@@ -11,6 +11,7 @@ from formsel.cli.flags import (
     EXIT_STOP,
     data_argument,
     flags_of,
+    given,
     outputs_flag,
     strict_flag,
     with_terminal,
@@ -56,10 +57,6 @@ def run(
     present(
         terminal, lambda: formsel.select(formula, data, **given(options)), outputs, [data], strict
     )
-
-
-def given(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
 
 
 def present(
