@@ -12,7 +12,7 @@ import numpy as np
 
 from formsel.data.column import Column
 from formsel.data.table import Table, spaced
-from formsel.support.arrays import Floats
+from formsel.support.arrays import Floats, Mask
 
 Donor: TypeAlias = tuple[str, str | None]
 """A numeric column, or one level of another."""
@@ -64,23 +64,22 @@ def imputations(
         return {}
     table = table.only({*names, *others}).take(spaced(np.arange(len(table)), _MOST_ROWS))
     donors = [donor for name in sorted(others) for donor in donors_of(name, table[name])]
-    matrix, found = donor_matrix(table, donors), {}
+    pool, found = _Pool(donor_matrix(table, donors)), {}
     for name in names:
         own = donor_matrix(table, [(name, None)])[:, 0]
         if is_logged := name in logged and not (own <= 0).any():
             own = np.log(own)
-        able = np.flatnonzero([each != name for each, _ in donors])
+        is_other = np.array([each != name for each, _ in donors], dtype=bool)
         is_known = np.isfinite(own)
-        known, own = matrix[np.ix_(is_known, able)], own[is_known]
-        if len(np.unique(own)) > 2 and (chosen := _chosen(known, own)):
-            rows = np.column_stack([known[:, chosen], own])
+        if len(np.unique(own[is_known])) > 2 and (chosen := pool.chosen(own, is_other)):
+            rows = np.column_stack([pool.donors[:, chosen], own])
             rows = rows[np.isfinite(rows).all(axis=1)]
             found[name] = Imputation(
-                [donors[at] for at in able[chosen]],
+                [donors[at] for at in chosen],
                 rows.mean(axis=0).tolist(),
                 rows.std(axis=0).tolist(),
                 np.corrcoef(rows.T).tolist(),
-                np.quantile(own, [_TAIL, 1 - _TAIL]).tolist(),
+                np.quantile(own[is_known], [_TAIL, 1 - _TAIL]).tolist(),
                 is_logged,
             )
     return found
@@ -108,29 +107,58 @@ def donor_matrix(table: Table, donors: Sequence[Donor]) -> Floats:
     return matrix
 
 
-def _chosen(donors: Floats, target: Floats) -> list[int]:
-    """Selects forwards by BIC, among the donors that leave enough rows complete."""
-    is_present, rows = np.isfinite(donors), len(target)
-    fewest = max(_FEWEST_ROWS, rows // 3)
-    means = np.where(is_present, donors, 0).sum(axis=0) / np.maximum(is_present.sum(axis=0), 1)
-    rest, left = np.where(is_present, donors - means, 0), target - target.mean()
-    lengths, total = np.einsum("ij,ij->j", rest, rest), float(left @ left)
-    bar = math.log(rows) + 2 * math.log(max(donors.shape[1], 1))
-    chosen, is_complete = list[int](), np.ones(rows, dtype=bool)
-    while len(chosen) < _MOST_DONORS and donors.shape[1]:
-        squares = np.einsum("ij,ij->j", rest, rest)
-        is_able = (squares > 1e-8 * lengths) & (is_present[is_complete].sum(axis=0) >= fewest)
-        gains = (left @ rest) ** 2 / np.where(is_able, squares, np.inf)
-        best = int(np.round(gains / total, 9).argmax())
-        if gains[best] <= max(bar * (left @ left) / rows, _LEAST_GAIN * total):
-            break
-        remaining = is_complete & is_present[:, best]
-        if not np.ptp(
-            np.column_stack([donors[:, [*chosen, best]], target])[remaining], axis=0
-        ).all():
-            break
-        direction, is_complete = rest[:, best] / math.sqrt(squares[best]), remaining
-        rest -= np.outer(direction, direction @ rest)
-        left = left - direction * (direction @ left)
-        chosen.append(best)
-    return chosen
+class _Pool:
+    """The donors, of which no column that is filled needs a copy of its own."""
+
+    def __init__(self, donors: Floats) -> None:
+        self.donors, is_present = donors, np.isfinite(donors)
+        self._present = is_present.astype(float)
+        self._centred = np.where(is_present, donors, 0)
+        self._centred -= self._centred.sum(axis=0) / np.maximum(self._present.sum(axis=0), 1)
+        self._centred *= self._present
+        self._squared = self._centred**2
+
+    def chosen(self, target: Floats, is_offered: Mask) -> list[int]:
+        """Selects forwards by BIC, among the donors that leave enough rows complete.
+
+        Over the rows in which the target is known, a donor's own gap counts as its mean.
+        """
+        is_known = np.isfinite(target)
+        rows, is_complete, present = int(is_known.sum()), is_known, self._present
+        counts, sums, raw = (1.0 * is_known @ x for x in (present, self._centred, self._squared))
+        means = sums / np.maximum(counts, 1)
+        squares = raw - sums * means
+        least = np.maximum(1e-8 * squares, 1e-12 * raw)  # the second is rounding
+
+        def products(vector: Floats) -> Floats:
+            return np.asarray(vector @ self._centred - means * (vector @ present))
+
+        left = np.where(is_known, target - target[is_known].mean(), 0)
+        total, scores = float(left @ left), products(left)
+        bar = math.log(rows) + 2 * math.log(max(is_offered.sum(), 1))
+        chosen, directions = list[int](), list[Floats]()
+        while len(chosen) < _MOST_DONORS and is_offered.any():
+            is_able = is_offered & (squares > least) & (counts >= max(_FEWEST_ROWS, rows // 3))
+            gains = scores**2 / np.where(is_able, squares, np.inf)
+            best = int(np.round(gains / total, 9).argmax())
+            if gains[best] <= max(bar * (left @ left) / rows, _LEAST_GAIN * total):
+                break
+            remaining = is_complete & (present[:, best] > 0)
+            together = np.vstack([self.donors.T[[*chosen, best]], target])
+            if not np.ptp(together.compress(remaining, axis=1), axis=1).all():
+                break
+            direction = (self._centred[:, best] - means[best] * present[:, best]) * is_known
+            for earlier in directions:
+                direction -= earlier * (earlier @ direction)
+            direction /= np.linalg.norm(direction)
+            along, step = products(direction), direction @ left
+            squares, scores, left = (
+                squares - along**2,
+                scores - step * along,
+                left - step * direction,
+            )
+            counts = counts - present[is_complete & ~remaining].sum(axis=0)
+            is_complete = remaining
+            chosen.append(best)
+            directions.append(direction)
+        return chosen
