@@ -77,6 +77,12 @@ def new_directions(matrix: Floats, tolerance: Floats) -> tuple[Ints, Floats, Flo
     return kept, *orthonormal(matrix[:, kept])
 
 
+def whitening(matrix: Floats, tolerance: Floats) -> tuple[Ints, Floats]:
+    """The `independent` columns, and the inverse of their R."""
+    kept, coordinates = independent(matrix, tolerance)
+    return kept, lapack.dtrtri(coordinates[:, kept])[0] if len(kept) else np.eye(0)
+
+
 def _householder(matrix: Floats) -> tuple[Floats, Floats]:
     """LAPACK directly: numpy's wrapper costs more than a small QR."""
     packed, reflectors, *_ = lapack.dgeqrf(matrix, lwork=32 * matrix.shape[1])

@@ -92,10 +92,8 @@ class Bars:
         self, strengths: Mapping[Key, float], inside: set[Key], count: int
     ) -> list[Key]:
         """Takes rough log Bayes factors. They understate a pair of related variables."""
-        hopes, mains = {}, {key[0] for key in inside if len(key) == 1}
+        hopes = {}
         for key, strength in strengths.items():
-            if strength <= 2 and not mains.issuperset(key) and key not in self.offered:
-                continue  # as nearly every pair of a wide table is
             hope = strength - self._against_chance(key, inside)
             is_expected = key in self.offered or not self.missing_margins(key, inside)
             if key not in inside and (is_expected or hope > -2):

@@ -7,14 +7,13 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy import linalg
 
 from formsel.methods.auto.knots import Distribution
 from formsel.methods.auto.shapes import Curve, Levels, Line, Pair, Plain, Shape, Step
 from formsel.support.arrays import Floats, Ints, Mask
 from formsel.support.caching import cached_property
 from formsel.support.levels import MOST_DENSE_LEVELS
-from formsel.support.linalg import new_directions
+from formsel.support.linalg import whitening
 from formsel.support.ramps import ramps, rise_root, row_products
 
 # What a form must add to the log Bayes factor before it is preferred to a line.
@@ -45,6 +44,10 @@ class Basis:
     matrix: Floats
     forms: tuple[Form, ...]
 
+    @property
+    def width(self) -> int:
+        return int(self.matrix.shape[1])
+
     @classmethod
     def of(cls, matrix: Floats, shape: Shape, cost: float = 0.0) -> "Basis":
         """Gives the columns independent priors."""
@@ -57,6 +60,8 @@ class Candidate(ABC):
     counts: Floats
     """How many cases each row stands for."""
     may_pair: bool = field(default=True, kw_only=True)
+    whole: tuple["Candidate", Ints] | None = field(default=None, kw_only=True)
+    """The candidate of which this one has these rows. Its sketch serves both."""
 
     @property
     @abstractmethod
@@ -80,9 +85,9 @@ class Candidate(ABC):
     def repeated(self, times: Floats) -> Self:
         """Gives the candidate with each row taken so many times, and so with knots of its own."""
         values: dict[str, Any] = {each.name: getattr(self, each.name) for each in fields(self)}
-        values["counts"] = self.counts * times
-        rows = {name: v[times > 0] for name, v in values.items() if isinstance(v, np.ndarray)}
-        values.update(rows)
+        values["counts"], rows = self.counts * times, np.flatnonzero(times > 0)
+        values |= {name: v[rows] for name, v in values.items() if isinstance(v, np.ndarray)}
+        values["whole"] = self, rows
         return type(self)(**values)
 
     @cached_property
@@ -93,9 +98,12 @@ class Candidate(ABC):
     @cached_property
     def sketch(self) -> Floats:
         """The outline with uncorrelated columns of variance 1, for screening."""
+        if self.whole is not None:
+            whole, rows = self.whole
+            return whole.sketch.T.take(rows, axis=1).T
         outline, root = self._centred(self.outline), np.sqrt(self.counts / self.counts.sum())
-        kept, _, inverse = new_directions(outline * root[:, None], np.full(outline.shape[1], 1e-4))
-        return np.asarray(outline[:, kept] @ inverse, dtype=np.float32, order="F")
+        kept, inverse = whitening(outline * root[:, None], np.full(outline.shape[1], 1e-4))
+        return np.asarray(inverse.T @ outline.T[kept], dtype=np.float32).T
 
     def _centred(self, matrix: Floats | Mask) -> Floats:
         return np.asarray(matrix - self.counts @ matrix / self.counts.sum())
@@ -118,7 +126,7 @@ class Typed(Candidate):
         matrix = self._standard(self.matrix) if self.is_centred else self.matrix
         root = np.sqrt(self.counts / self.counts.sum())[:, None]
         tolerance = 1e-7 * np.linalg.norm(matrix * root, axis=0)
-        kept, _, inverse = new_directions(matrix * root, tolerance)
+        kept, inverse = whitening(matrix * root, tolerance)
         return [Basis.of(matrix[:, kept] @ inverse, Plain())] if len(kept) else []
 
     @property
@@ -234,9 +242,11 @@ class Number(Candidate):
     @property
     def outline(self) -> Floats:
         line = self._line[:, 0]
-        edges = np.unique(np.quantile(line[:: len(line) // 500 + 1], np.linspace(0, 1, 9)))
-        rank = np.interp(line, edges, np.linspace(-1, 1, len(edges)))
-        return self._flagged(np.array([line.clip(-4, 4), rank * rank, rank * rank * rank]).T, 1)
+        some = np.sort(line[:: len(line) // 500 + 1])
+        edges = np.unique(some[(len(some) - 1) * np.arange(9) // 8])
+        rank = ramps(line, edges.tolist()).sum(axis=1) * (2 / max(len(edges) - 1, 1)) - 1
+        square = rank * rank
+        return self._flagged(np.array([line.clip(-4, 4), square, square * rank]).T, 1)
 
     def side(self, width: int, main: Shape | None) -> tuple[Shape, Floats]:
         if width == 1 and isinstance(main, Step) and len(main.cuts) == 1:
@@ -275,7 +285,8 @@ def curve_form(shape: Curve, width: int) -> Form:
     live = tuple(at for at in range(segments) if at not in shape.flat)
     root = rise_root(shape.knots, live, shape.smooth)
     if width > segments:
-        live, root = (*live, segments), linalg.block_diag(root, np.ones((1, 1)))
+        rises, live, root = root, (*live, segments), np.eye(len(live) + 1)
+        root[:-1, :-1] = rises
     return Form(shape, np.array(live), root, _CURVE_COST + _ROUGH_COST * (not shape.smooth))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from formsel.methods.auto.bars import Bar
+from formsel.methods.auto.bars import NO_BAR, Bar
 from formsel.methods.auto.candidates import Basis, Form
 from formsel.methods.auto.evidence import Evidence, Scale, Spectrum
 from formsel.methods.auto.posterior import Block, Posterior
@@ -31,6 +31,9 @@ class Option:
     def block(self) -> Block:
         return Block(self.basis, self.form, self.evidence.variance)
 
+    def is_like(self, block: Block) -> bool:
+        return self.form is block.form and 0.5 < self.evidence.variance / block.variance < 2
+
 
 class Contest:
     """The best form of each of a key's bases, of which the simplest comes first."""
@@ -41,6 +44,10 @@ class Contest:
         self.posterior, self.scale, self.repeats, self.key = posterior, scale, repeats, key
         self.options = [self._best_form(basis) for basis in bases]
         self._known_residuals: dict[Option | None, Floats] = {}
+
+    @property
+    def favourite(self) -> Option:
+        return max(self.options, key=lambda each: each.worth)
 
     def winner(self, bar: Bar) -> Option | None:
         """Gives the best option that clears the bar, if there is one.
@@ -79,17 +86,21 @@ class Contest:
         simplest = self.options[0]
         if option.basis is not simplest.basis:
             gain = (option.evidence.statistic - simplest.evidence.statistic) / 2
-            if gain < bar.useful / 2 or self._robust(option, simplest) < simplest.worth:
+            if gain < bar.useful / 2 or not self._robust(option, simplest, simplest.worth):
                 return False
-        return self._robust(option, None) > bar.chance
+        return self._robust(option, None, bar.chance)
 
-    def _robust(self, option: Option, rival: Option | None) -> float:
-        """Gives the option's worth, with its gain over a rival cut by its sandwich variance."""
+    def _robust(self, option: Option, rival: Option | None, needed: float) -> bool:
+        """Tells whether it is worth enough once a sandwich variance cuts its gain over a rival."""
+        if needed <= NO_BAR.chance:
+            return True
         ends = self._residuals(rival), self._residuals(option)
         base = rival.evidence.statistic if rival else 0.0
         weights, gain = self.posterior.problem.weights, option.evidence.statistic - base
-        inflation = self.scale.inflation(*ends, weights, self.repeats, gain)
-        return option.spectrum.best(base, inflation).log_factor - option.form.cost
+        return any(
+            option.spectrum.best(base, inflation).log_factor - option.form.cost >= needed
+            for inflation in self.scale.inflations(*ends, weights, self.repeats, gain)
+        )
 
     def _residuals(self, option: Option | None) -> Floats:
         if option not in self._known_residuals:

@@ -1,6 +1,7 @@
 """Bayes factors for a block whose prior variance is tuned to the data (Tipping and Faul 2003)."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -92,22 +93,25 @@ class Scale:
             statistics = falls / self.dispersion
         return Spectrum(information, score, variances, statistics, np.log(growth).sum(axis=1))
 
-    def inflation(
+    def inflations(
         self, before: Floats, after: Floats, weights: Floats, repeats: Floats, statistic: float
-    ) -> float:
+    ) -> Iterator[float]:
         """Gives the sandwich variance of a change in the residuals, over the model's (White 1980).
 
         A change that absorbs an outlier hides it, so each row can also vouch for only so much.
+        The ranks, which are slow, may then give a lower figure.
         """
         change, noise = weights * (before - after) ** 2, weights * np.abs(before * after)
         shares = change / max(float(change.sum()), 1e-300)
         sandwich = shares @ (noise / repeats) / self.dispersion_at(max(noise.sum(), 1e-300))
         found = max(float(sandwich), statistic * float(shares @ (shares / repeats)) / _EACH_ROW)
+        least, serial = 0.0, 1.0
+        if self.periods is not None:
+            least, serial = 1.0, _serial_inflation(self.periods, weights, before - after, after)
+        yield max(found, least) * serial
         if found > _SUSPECT and self.dispersion is None:
-            found = min(found, statistic / _rank_statistic(before, before - after, repeats))
-        if self.periods is None:
-            return found
-        return max(found, 1.0) * _serial_inflation(self.periods, weights, before - after, after)
+            by_ranks = statistic / _rank_statistic(before, before - after, repeats)
+            yield max(min(found, by_ranks), least) * serial
 
 
 def _serial_inflation(periods: Ints, weights: Floats, change: Floats, left: Floats) -> float:

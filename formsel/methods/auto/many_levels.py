@@ -26,7 +26,8 @@ def judged(
     spectrum = scale.spectrum(information, score, float(weights @ residuals**2))
     evidence = spectrum.best()
     part = spectrum.coefficients(evidence.variance)[factor.codes]
-    inflation = scale.inflation(residuals, residuals - part, weights, repeats, evidence.statistic)
+    ends = residuals, residuals - part
+    inflation = min(scale.inflations(*ends, weights, repeats, evidence.statistic))
     agreement = max(_agreement(factor, weights * residuals, np.maximum(repeats, 1)), 0)
     return Judged(
         evidence, max(spectrum.best(0.0, inflation).log_factor, agreement**2 / 2 - 1), part

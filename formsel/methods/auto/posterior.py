@@ -45,7 +45,8 @@ class Conditional(NamedTuple):
 class Posterior:
     def __init__(self, problem: WorkingProblem, blocks: Mapping[Key, Block]) -> None:
         self.problem, self.blocks = problem, dict(blocks)
-        own = [problem.admit(each.basis) + each.form.columns for each in blocks.values()]
+        starts = problem.admit([each.basis for each in blocks.values()])
+        own = [at + each.form.columns for at, each in zip(starts, blocks.values(), strict=True)]
         self._columns = np.concatenate([np.arange(0), *own])
         ends = np.cumsum([len(each) for each in own], dtype=int).tolist()
         self._spans = dict(zip(blocks, map(slice, [0, *ends], ends), strict=True))
@@ -93,7 +94,7 @@ class Posterior:
     def part(self, key: Key) -> Floats:
         """Gives what a block adds to each row's linear predictor."""
         block = self.blocks[key]
-        every = np.zeros(block.basis.matrix.shape[1])
+        every = np.zeros(block.basis.width)
         every[block.form.columns] = self.coefficients[self._spans[key]]
         return np.asarray(block.basis.matrix @ every)
 

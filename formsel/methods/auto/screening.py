@@ -1,6 +1,6 @@
 """Ranks candidates and pairs by rough score statistics, so that few need exact evidence."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 import numpy as np
 
@@ -10,46 +10,61 @@ from formsel.support.arrays import Floats
 
 _MOST_COLUMNS = 400
 _MOST_PAIRED = 500
+_FAINT, _CLEAR = 0.1, 2.0  # log Bayes factors
 
 
 def strengths(candidates: Sequence[Candidate], weights: Floats, scores: Floats) -> Floats:
     """Gives about each one's log Bayes factor, were it unrelated to the model's blocks."""
     single = (scores / np.sqrt(weights.sum())).astype(np.float32)
-    found = np.zeros(len(candidates))
-    for at, candidate in enumerate(candidates):
-        if len(squares := (single @ candidate.sketch) ** 2):
-            found[at] = max(_log_factor(squares[0], 1), _log_factor(squares.sum(), len(squares)))
-    return found
+    widths = np.array([each.sketch.shape[1] for each in candidates], dtype=np.intp)
+    squares = np.concatenate([*(single @ each.sketch for each in candidates), [0.0]]) ** 2
+    starts = np.cumsum(widths) - widths
+    whole = _log_factor(np.add.reduceat(squares, starts), np.maximum(widths, 1))
+    return np.asarray(np.maximum(_log_factor(squares[starts], 1), whole) * (widths > 0))
 
 
 def pair_strengths(
-    candidates: Mapping[int, Candidate], weights: Floats, scores: Floats
+    candidates: Mapping[int, Candidate], inside: Container[Key], weights: Floats, scores: Floats
 ) -> dict[Key, float]:
-    """Gives the same for the pairs that show any sign, even if their parts are weak alone.
+    """Gives the same for the pairs that show a sign, which must be clear if a part is outside.
 
     The candidates come strongest first, and on a wide table the later ones offer only a line.
     """
     sketches, room = {}, _MOST_COLUMNS
     for at, candidate in list(candidates.items())[:_MOST_PAIRED]:
         if width := candidate.sketch.shape[1]:
-            sketches[at], room = candidate.sketch[:, : width if room > 0 else 1], room - width
+            sketches[at], room = candidate.sketch.T[: width if room > 0 else 1], room - width
     if len(sketches) < 2:
         return {}
     weights, scores = weights / weights.mean(), scores / np.sqrt(weights.mean())  # free of units
-    widths = np.array([each.shape[1] for each in sketches.values()])
-    starts, every = np.cumsum(widths) - widths, np.hstack(list(sketches.values()))
-    sums = every.T @ (every * scores.astype(np.float32)[:, None])
+    widths = np.array([len(each) for each in sketches.values()])
+    starts, every = np.cumsum(widths) - widths, np.vstack(list(sketches.values()))
+    sums = _signed_products(every, scores.astype(np.float32))
     # Each row's own squared score joins the model's variance, so that outliers make no pair.
     squared = np.square(every, out=every)
-    squared *= np.sqrt((weights + scores**2) / 2).astype(np.float32)[:, None]
-    squares = sums**2 / np.maximum(squared.T @ squared, 1e-6)
+    squared *= np.sqrt((weights + scores**2) / 2).astype(np.float32)
+    squares = sums**2 / np.maximum(squared @ squared.T, 1e-6)
     totals = np.add.reduceat(np.add.reduceat(squares, starts), starts, axis=1)
+    lines = squares[starts][:, starts]
+    is_inside = np.array([(at,) in inside for at in sketches])
+    is_expected = np.outer(is_inside, is_inside)
+    # A log Bayes factor is under half of its statistic.
+    first, second = np.nonzero(np.triu(is_expected | (totals > 2 * _CLEAR), 1))
     found = np.maximum(
-        _log_factor(squares[starts][:, starts], 1), _log_factor(totals, np.outer(widths, widths))
+        _log_factor(lines[first, second], 1),
+        _log_factor(totals[first, second], widths[first] * widths[second]),
     )
-    first, second = np.nonzero(np.triu(found > 0.1, 1))
-    keys = np.sort(np.array(list(sketches))[np.array([first, second])], axis=0)
-    return dict(zip(zip(*keys.tolist(), strict=True), found[first, second].tolist(), strict=True))
+    shows = found > np.where(is_expected[first, second], _FAINT, _CLEAR)
+    keys = np.sort(np.array(list(sketches))[np.array([first, second])[:, shows]], axis=0)
+    return dict(zip(zip(*keys.tolist(), strict=True), found[shows].tolist(), strict=True))
+
+
+def _signed_products(rows: Floats, weights: Floats) -> Floats:
+    """Gives `rows * weights @ rows.T` from two symmetric products, which take half the work."""
+    gains, losses = (rows.compress(each, axis=1) for each in (weights > 0, weights < 0))
+    gains *= np.sqrt(weights[weights > 0])
+    losses *= np.sqrt(-weights[weights < 0])
+    return np.asarray(gains @ gains.T - losses @ losses.T)
 
 
 def _log_factor(statistic: Floats, df: Floats | int) -> Floats:

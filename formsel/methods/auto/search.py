@@ -13,7 +13,7 @@ from formsel.families.gaussian import Gaussian
 from formsel.methods.auto.bars import NO_BAR, Bar, Bars
 from formsel.methods.auto.candidates import Basis, Candidate, Factor, Number, pair_bases
 from formsel.methods.auto.cliffs import cliffs
-from formsel.methods.auto.contest import Contest
+from formsel.methods.auto.contest import Contest, Option
 from formsel.methods.auto.evidence import Evidence, Scale
 from formsel.methods.auto.many_levels import Judged, effective_df, judged
 from formsel.methods.auto.posterior import Block, Posterior
@@ -32,6 +32,9 @@ _MOST_ROUNDS, _MOST_PAIR_ROUNDS, _MOST_SWEEPS, _MOST_STEPS = 4, 3, 4, 6
 _HYSTERESIS = 0.2  # of the log Bayes factor, so that no block enters and leaves by turns
 _TWINS, _COPIES = 0.995, 0.9995  # rank correlations
 _NEARLY = 0.98
+_WEIGHT_DRIFT = 0.1
+_DISTANT = 3.0  # of the log Bayes factor, below a bar
+_UNTRIED = 1e305  # a gain above any real one
 _FREE = 1e12  # a prior variance that shrinks nothing
 
 
@@ -57,8 +60,17 @@ class Found:
 
 class _Move(NamedTuple):
     gain: float
+    """It is negative for an entry that falls short."""
     block: Block | None
     evidence: Evidence
+
+
+def _entry(option: Option, bar: Bar) -> _Move:
+    return _Move(option.worth - max(bar), option.block, option.evidence)
+
+
+def _rounded(gain: float) -> float:
+    return float(f"{gain:.7g}")
 
 
 class ShapeFinder:
@@ -73,6 +85,10 @@ class ShapeFinder:
             candidates = [each.bounded for each in candidates]
         self.target, self.candidates, self.bars = target, candidates, bars
         self.changes: list[Change] = []
+        self._sound: set[Block] = set()
+        """The blocks inside that this round has found not to rest on a few rows."""
+        self._judged_at: Posterior | None = None
+        self._judged: dict[tuple[Key, tuple[Basis, ...]], _Move | None] = {}
         self.sparse: dict[Key, Factor] = {
             (at,): each
             for at, each in enumerate(candidates)
@@ -153,7 +169,9 @@ class ShapeFinder:
         ranks = strengths(self.candidates, weights, scores)
         order = sorted(range(len(ranks)), key=lambda at: ((at,) not in inside, -ranks[at]))
         paired = {at: self.candidates[at] for at in order if self.candidates[at].may_pair}
-        rough = dict.fromkeys(self.bars.offered, 0.0) | pair_strengths(paired, weights, scores)
+        rough = dict.fromkeys(self.bars.offered, 0.0) | pair_strengths(
+            paired, inside, weights, scores
+        )
         keys = self.bars.likeliest_pairs(rough, inside, _PAIR_POOL)
         for key in keys:
             a, b = (blocks[at,].form.shape if (at,) in blocks else None for at in key)
@@ -239,9 +257,21 @@ class ShapeFinder:
             fitted = self.fitted()
             if self.problem.weights @ (fitted - self.linear) ** 2 < 2 * self.dispersion:
                 break
+            if self._is_still_quadratic(fitted):
+                break
             self.linear = self.target.towards(self.linear, fitted)
             self.target = self.target.with_best_shape(self.linear)
             self._linearise(self.posterior.blocks, self.problem.absorbed)
+
+    def _is_still_quadratic(self, fitted: Floats) -> bool:
+        """Tells whether the working problem foretold the weights and the scores at these values."""
+        old = self.problem.weights
+        with np.errstate(all="ignore"):
+            weights, response = self.target.working(fitted)
+            scores = weights * (response + self.target.offset - fitted)
+            errors = scores - old * self.posterior.residuals
+            is_near = np.abs(weights - old).sum() < _WEIGHT_DRIFT * old.sum()
+            return bool(is_near and errors @ (errors / old) < self.dispersion)
 
     def _scores(self, residuals: Floats) -> tuple[Floats, Floats]:
         weights = self.problem.weights / self.dispersion
@@ -268,22 +298,33 @@ class ShapeFinder:
                 self.offers[key] = [known.get(step) or number.stepped(step) for step in steps]
 
     def _sweep(self, keys: Sequence[Key], sweeps: int = _MOST_SWEEPS) -> None:
-        """Makes the best move first. A gain is worked out afresh only when it reaches the top."""
+        """Reshapes what is inside, and then makes the best move first.
+
+        A gain is worked out afresh only when it reaches the top (Minoux 1978). A candidate that
+        is far from its bar waits for the next round.
+        """
+        self._sound.clear()
+        self.problem.expect(basis for key in keys for basis in self._bases(key))
         for _ in range(sweeps):
-            before = self._outline()
-            queue = [(-math.inf, at) for at in range(len(keys))]
+            before, inside, distant = self._outline(), self.posterior.blocks, set()
+            queue = sorted(
+                (-math.inf if key in inside else -_UNTRIED, at) for at, key in enumerate(keys)
+            )
             while queue:
                 at = heapq.heappop(queue)[1]
-                if (move := self._best_move(keys[at])) is None:
+                if (move := self._best_move(keys[at], -queue[0][0] if queue else 0.0)) is None:
                     continue
                 # Rounded, so that the earlier of two equal candidates wins.
-                rank = -float(f"{move.gain:.7g}"), at
-                if queue and rank > queue[0]:
+                rank = -_rounded(move.gain), at
+                if move.gain < 0:
+                    distant.update([keys[at]] if move.gain < -_DISTANT else [])
+                elif queue and rank > queue[0] and move.gain < math.inf:
                     heapq.heappush(queue, rank)
                 else:
                     self._make(*self._of_first_copy(keys[at], move))
             if self._outline() == before:
                 break
+            keys = [key for key in keys if key not in distant]
 
     def _of_first_copy(self, key: Key, move: _Move) -> tuple[Key, _Move]:
         """Of columns that differ only by rounding, the first enters, whichever luck favours."""
@@ -292,7 +333,7 @@ class ShapeFinder:
             for at in range(key[0]):
                 if (at,) not in inside and self._are_twins(at, key[0], _COPIES):
                     own = self._best_move((at,))
-                    if own is not None and own.gain > _NEARLY * move.gain - 1:
+                    if own is not None and own.gain >= max(_NEARLY * move.gain - 1, 0):
                         return (at,), own
         return key, move
 
@@ -310,37 +351,49 @@ class ShapeFinder:
         a, b = self.candidates[first].ranks, self.candidates[second].ranks
         return a is not None and b is not None and abs(float(a @ b)) > least
 
-    def _contest(self, key: Key) -> Contest:
+    def _bases(self, key: Key) -> list[Basis]:
         now = self.posterior.blocks.get(key)
-        own = self.candidates[key[0]].bases[: 1 if self._is_first_round else None]
-        bases = [
-            *(() if key[1:] else own),
-            *self.offers.get(key, ()),
-            *([now.basis] if now else []),
-        ]
-        return Contest(
-            self.posterior, self.scale, self.target.independent, key, dict.fromkeys(bases)
+        own = (
+            () if key[1:] else self.candidates[key[0]].bases[: 1 if self._is_first_round else None]
         )
+        return list(dict.fromkeys([*own, *self.offers.get(key, ()), *([now.basis] if now else [])]))
 
-    def _best_move(self, key: Key) -> _Move | None:
+    def _contest(self, key: Key) -> Contest:
+        return Contest(self.posterior, self.scale, self.target.independent, key, self._bases(key))
+
+    def _best_move(self, key: Key, rival: float = 0.0) -> _Move | None:
+        """The soundness of an entry is not tried if it could not gain as much as `rival`."""
+        if self._judged_at is not self.posterior:
+            self._judged_at, self._judged = self.posterior, {}
+        if (case := (key, tuple(self._bases(key)))) in self._judged:
+            return self._judged[case]
         inside, now = self.inside, self.posterior.blocks.get(key)
         if now is None and not self.bars.has_room(key, inside):
             return None
-        bar = NO_BAR if self.bars.holds(key, inside) else self._bar(key)
-        if now is not None:
-            bar = Bar(*(each - _HYSTERESIS for each in bar))
         if not (contest := self._contest(key)).options:
             return None
-        clears = contest.winner(bar)
-        option = clears or contest.options[0]
-        block = option.block
-        if now is None:
-            return _Move(option.worth - max(bar), block, option.evidence) if clears else None
-        if not clears:
-            is_needed = self._rise_without(key) > 4 * max(bar) + 20
-            return None if is_needed else _Move(max(bar) - option.worth, None, option.evidence)
-        is_same = block.form is now.form and 0.5 < block.variance / now.variance < 2
-        return None if is_same else _Move(1e200, block, option.evidence)
+        bar = NO_BAR if self.bars.holds(key, inside) else self._bar(key)
+        if now is not None:
+            move = self._revision(contest, now, Bar(*(each - _HYSTERESIS for each in bar)))
+        elif (move := _entry(contest.favourite, bar)).gain >= 0:
+            if _rounded(move.gain) < rival:
+                return move
+            winner = contest.winner(bar)
+            move = _entry(winner, bar) if winner else move._replace(gain=-math.inf)
+        self._judged[case] = move
+        return move
+
+    def _revision(self, contest: Contest, now: Block, bar: Bar) -> _Move | None:
+        """Gives the change to a block that is inside, or its removal."""
+        favourite = contest.favourite
+        if now in self._sound and favourite.is_like(now) and favourite.worth >= max(bar):
+            return None
+        if option := contest.winner(bar):
+            self._sound.add(block := now if option.is_like(now) else option.block)
+            return None if block is now else _Move(math.inf, block, option.evidence)
+        if self._rise_without(contest.key) > 4 * max(bar) + 20:
+            return None
+        return _Move(max(max(bar) - contest.options[0].worth, 0), None, contest.options[0].evidence)
 
     def _rise_without(self, key: Key) -> float:
         """Near separation a Wald statistic collapses, so the deviance has the last word."""

@@ -1,6 +1,6 @@
 """The weighted least-squares problem of one scoring step, with any sparse factors absorbed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -8,7 +8,8 @@ from formsel.methods.auto.candidates import Basis, Factor
 from formsel.support.arrays import Floats, Ints
 from formsel.support.levels import LevelSystem, indicators, weighted_cross
 
-_FIRST_CAPACITY = 64
+_ROOM = 64  # spare columns in the store
+_PANEL, _FEW_COLUMNS = 64, 8
 
 
 class WorkingProblem:
@@ -27,35 +28,49 @@ class WorkingProblem:
             penalties = 1 / np.repeat(list(absorbed.values()), self._counts)
             cross = weighted_cross(self._levels, weights)
             self._system = LevelSystem(cross, self._counts, penalties, 1e-7)
-        self._store = np.empty((len(weights), _FIRST_CAPACITY), order="F")
+        self._store = np.empty((len(weights), _ROOM), order="F")
         self._store[:, :1] = self._weighted(response[:, None])
-        self.products = np.zeros((_FIRST_CAPACITY, _FIRST_CAPACITY))
+        self.products = np.zeros((_ROOM, _ROOM))
         """The cross-products of the store's columns."""
         self.products[0, 0], self._used = response @ self._store[:, 0], 1
         self._starts: dict[Basis, int] = {}
         self._crosses: dict[Basis, Floats] = {}
         self._grams: dict[Basis, Floats] = {}
 
-    def admit(self, basis: Basis) -> int:
-        """Gives the position of the basis's first column in the store."""
-        if basis not in self._starts:
-            start, end = self._used, self._used + basis.matrix.shape[1]
-            if end > len(self.products):
-                store = np.empty((len(self.weights), 2 * end), order="F")
-                store[:, :start] = self._store[:, :start]
-                self._store = store
-                self.products = np.pad(self.products, (0, 2 * end - len(self.products)))
-            self._store[:, start:end] = self._weighted(basis.matrix)
-            self._starts[basis], self._used = start, end
-            cross = self.cross(basis)
+    def admit(self, bases: Sequence[Basis]) -> list[int]:
+        """Gives the position of each basis's first column in the store."""
+        new = [each for each in dict.fromkeys(bases) if each not in self._starts]
+        if (needed := self._used + sum(each.width for each in new)) > len(self.products):
+            store = np.empty((len(self.weights), needed + _ROOM), order="F")
+            store[:, : self._used] = self._store[:, : self._used]
+            self._store = store
+            self.products = np.pad(self.products, (0, needed + _ROOM - len(self.products)))
+        for panel, matrix in _panels(new):
+            start, end = self._used, self._used + matrix.shape[1]
+            self._store[:, start:end], self._used = self._weighted(matrix), end
+            cross = matrix.T @ self._store[:, :end] if panel[1:] else self.cross(panel[0])
             self.products[start:end, :end], self.products[:end, start:end] = cross, cross.T
-            self._grams[basis] = cross[:, start:]
-        return self._starts[basis]
+            for basis in panel:
+                own = slice(start, start + basis.width)
+                self._starts[basis], self._grams[basis] = start, self.products[own, own].copy()
+                start = own.stop
+        return [self._starts[each] for each in bases]
+
+    def expect(self, bases: Iterable[Basis]) -> None:
+        """Computes the products of many new bases at once, which is several times as fast."""
+        new = (x for x in dict.fromkeys(bases) if x not in self._starts and x not in self._crosses)
+        for panel, matrix in _panels(new if self._used > _FEW_COLUMNS else ()):
+            ends = np.cumsum([each.width for each in panel])
+            crosses = np.split(matrix.T @ self._store[:, : self._used], ends[:-1])
+            self._crosses.update(zip(panel, crosses, strict=True))
 
     def cross(self, basis: Basis) -> Floats:
         """Gives the basis's products with every column of the store."""
-        known = self._crosses.get(basis, np.empty((basis.matrix.shape[1], 0)))
-        if known.shape[1] < self._used:
+        if (start := self._starts.get(basis)) is not None:
+            return self.products[start : start + basis.width, : self._used]
+        if (known := self._crosses.get(basis)) is None:
+            known = self._crosses[basis] = basis.matrix.T @ self._store[:, : self._used]
+        elif known.shape[1] < self._used:
             new = basis.matrix.T @ self._store[:, known.shape[1] : self._used]
             known = self._crosses[basis] = np.concatenate([known, new], axis=1)
         return known
@@ -93,3 +108,14 @@ class WorkingProblem:
             effects = self._system.solve(self._levels.T @ weighted)
             weighted -= self.weights[:, None] * (self._levels @ effects)
         return weighted
+
+
+def _panels(bases: Iterable[Basis]) -> Iterator[tuple[list[Basis], Floats]]:
+    """Joins narrow bases into matrices that are wide enough for BLAS to reach its speed."""
+    panels: list[list[Basis]] = []
+    for basis in bases:
+        if not panels or sum(each.width for each in panels[-1]) >= _PANEL:
+            panels.append([])
+        panels[-1].append(basis)
+    for panel in panels:
+        yield panel, np.vstack([x.matrix.T for x in panel]).T if panel[1:] else panel[0].matrix
