@@ -356,7 +356,7 @@ class Selection(Predictor, Questions, Penalties):
     @cached_property
     @one_blas_thread()
     def stability(self) -> pd.DataFrame:
-        """How often each term is chosen again in bootstrap resamples, and what replaces it.
+        """How often each term is chosen again on resampled rows, and what replaces it.
 
         Examples
         --------

@@ -1,4 +1,4 @@
-"""Bootstrap inclusion frequencies: what the search chooses on resampled rows."""
+"""Inclusion frequencies: what the search chooses on resampled rows."""
 
 from dataclasses import dataclass
 
@@ -37,12 +37,12 @@ class Stability:
 
 
 def stability(resampler: Resampler) -> Stability | None:
-    """Bootstraps rows, or whole groups, or the blocks of a long table."""
+    """Resamples rows, or whole groups, or the blocks of a long table."""
     run, options = resampler.run, resampler.run.study.options
     count = options.resamples or resampler.affordable(RESAMPLES, _FEWEST, _WORK)
     if not run.study.method.selects:
         return Stability(run.kept[None].repeat(count, axis=0))
-    resample = resampler.bootstrap()
+    resample = resampler.resample()
 
     def choose(draw: int) -> Mask:
         return resample(np.random.default_rng([options.seed, 2, draw])).terms

@@ -22,6 +22,8 @@ from formsel.support.cores import in_parallel
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
+_SHARE = 0.75  # in simulations, a kept variable's frequency is then that of fresh samples
+
 
 class Reselection(NamedTuple):
     """What one run of the method chose."""
@@ -69,8 +71,8 @@ class Resampler(ABC):
         """The run itself, as a rerun would give it."""
 
     @abstractmethod
-    def bootstrap(self) -> Rerun:
-        """Gives the search on rows, or whole groups, drawn with replacement."""
+    def resample(self) -> Rerun:
+        """Gives the search on a random draw of the rows, or of whole groups."""
 
     @abstractmethod
     def permutation(self) -> Rerun:
@@ -137,6 +139,17 @@ def bootstrap_counts(rng: np.random.Generator, repeats: Floats, groups: Ints | N
     codes = np.unique(groups, return_inverse=True)[1]
     units = codes.max() + 1
     return np.asarray(np.bincount(rng.integers(units, size=units), None, units)[codes] * repeats)
+
+
+def subsample_shares(rng: np.random.Generator, repeats: Floats, groups: Ints | None) -> Floats:
+    """Draws most cases, or whole groups, without replacement, and gives each row's share drawn."""
+    if groups is None:  # numpy draws from under a billion cases
+        codes, sizes = np.arange(len(repeats)), np.ceil(repeats / max(repeats.sum() / 5e8, 1))
+    else:
+        codes = np.unique(groups, return_inverse=True)[1]
+        sizes = np.ones(codes.max() + 1)
+    drawn = rng.multivariate_hypergeometric(sizes.astype(np.int64), int(_SHARE * sizes.sum()))
+    return np.asarray((drawn / np.maximum(sizes, 1))[codes])
 
 
 def shuffled_order(rng: np.random.Generator, study: Study, table: Table) -> Ints:

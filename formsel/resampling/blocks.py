@@ -23,7 +23,7 @@ from formsel.support.linalg import independent
 
 
 class BlockResampler(SubsetResampler):
-    def bootstrap(self) -> Rerun:
+    def resample(self) -> Rerun:
         blocks, search = self._blocks, self._searcher(self._blocks)
 
         def rerun(rng: np.random.Generator) -> Reselection:

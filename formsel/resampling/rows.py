@@ -21,7 +21,7 @@ from formsel.support.caching import cached_property
 
 
 class RowResampler(SubsetResampler):
-    def bootstrap(self) -> Rerun:
+    def resample(self) -> Rerun:
         batch, groups = self.run.drawn.batch, self.run.study.groups
 
         def rerun(rng: np.random.Generator) -> Reselection:

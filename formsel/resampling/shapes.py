@@ -8,6 +8,7 @@ import numpy as np
 from formsel.chunks.passes import Held
 from formsel.data.column import Column, Kind
 from formsel.methods.auto.candidates import Candidate
+from formsel.methods.auto.method import Auto
 from formsel.methods.auto.responses import Target
 from formsel.methods.auto.search import Found, ShapeFinder
 from formsel.pipeline.run import Run, run
@@ -15,7 +16,7 @@ from formsel.pipeline.shaping.offer import Offer
 from formsel.pipeline.shaping.sample import worth
 from formsel.pipeline.shaping.search import ShapeSearch
 from formsel.pipeline.study import Study
-from formsel.resampling.base import Rerun, Resampler, Reselection, bootstrap_counts, shuffled_order
+from formsel.resampling.base import Rerun, Resampler, Reselection, shuffled_order, subsample_shares
 from formsel.results.messages import Message, Number
 from formsel.support.arrays import Mask
 from formsel.support.caching import cached_property
@@ -31,20 +32,26 @@ class ShapeResampler(Resampler):
 
     fewest_rows_for_threads = 4_000
 
-    @property
+    @cached_property
     def study(self) -> Study:
-        return self.search.origin
+        origin = self.search.origin
+        assert isinstance(origin.method, Auto)
+        return origin.by(origin.method.for_reruns())
 
     @property
     def original(self) -> Reselection:
         return self._summary(self.search.found)
 
-    def bootstrap(self) -> Rerun:
+    def resample(self) -> Rerun:
+        """Draws without replacement, as a bootstrap lets noise in (De Bin et al. 2016).
+
+        Its copies of rows would pass for evidence, most of all for curves and factors.
+        """
         offer = self._offer
         groups = self.study.groups_in(offer.table)
 
         def rerun(rng: np.random.Generator) -> Reselection:
-            times = bootstrap_counts(rng, offer.frequencies, groups) / offer.frequencies
+            times = subsample_shares(rng, offer.frequencies, groups)
             candidates = [each.repeated(times) for each in offer.candidates]
             return self._search(offer.target.repeated(times), candidates)
 
@@ -74,7 +81,7 @@ class ShapeResampler(Resampler):
     def work(self) -> float:
         candidates, kept = len(self.search.keys), len(self.search.found.choices)
         per_row = 2e-7 * (candidates + 10 * kept + kept**2)
-        return 0.03 + 0.02 * kept + self.search.rows * per_row
+        return 0.03 + 0.02 * kept + len(self._offer.table) * per_row
 
     def approximations(self) -> list[Message]:
         if self.search.rows == len(self.study.rows):
@@ -86,7 +93,6 @@ class ShapeResampler(Resampler):
         return Offer.of(self.study)
 
     def _search(self, target: Target, candidates: Sequence[Candidate]) -> Reselection:
-
         return self._summary(ShapeFinder(target, candidates, self._offer.bars).finished())
 
     def _summary(self, found: Found) -> Reselection:

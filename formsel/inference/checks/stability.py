@@ -1,4 +1,4 @@
-"""Whether bootstrap resamples choose each leading variable again."""
+"""Whether resamples choose each leading variable again."""
 
 from formsel.inference.evidence import Evidence
 from formsel.results.messages import Columns

@@ -1,6 +1,7 @@
 """`auto()`, the method when there is no directive."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from formsel.methods.arguments import argument, count
 from formsel.methods.base import Method
@@ -12,9 +13,14 @@ class Auto(Method):
     """Unlike a `SubsetMethod`, it makes the model's terms, and so works from the rows."""
 
     pairs: int | None = argument(count)
+    is_rerun: bool = False
+    """A rerun need not search on every row of a class that far outnumbers the other."""
 
     name = "auto"
     arguments = ("pairs", "keep", "max_terms")
+
+    def for_reruns(self) -> Self:
+        return replace(self, is_rerun=True)
 
     @property
     def score_name(self) -> str:

@@ -1,5 +1,6 @@
 """The rows on which `auto()` searches. The chosen model is then fitted to all of them."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,12 +10,14 @@ from formsel.chunks.draws import uniform
 from formsel.data.table import Table
 from formsel.design.evaluation import Evaluator
 from formsel.families.base import Family
+from formsel.methods.auto.method import Auto
 from formsel.methods.auto.responses import Target
 from formsel.pipeline.study import UNIT, Study
 from formsel.solvers.batch import Batch
 from formsel.support.arrays import Floats
 
 _CELLS, _FEWEST_ROWS, _MOST_ROWS = 2_000_000, 20_000, 40_000
+_CONTROLS, _FEWEST_CONTROLS = 100, 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,13 +40,15 @@ class SearchSample:
         """Thins a long table, and keeps as many rows of a rare class as it can."""
         (table,), (chances,) = study.rows.drawing.get()
         most = np.clip(_CELLS // max(len(study.variables), 1), _FEWEST_ROWS, _MOST_ROWS)
-        if len(study.rows) <= most:
+        enough = _enough_of_a_class(study)
+        if len(study.rows) <= min(most, enough):
             return cls(table, chances)
         wanted = np.full(len(table), most / len(study.rows))
         if study.outcome.class_sizes is not None:
             is_event = study.outcome.values(table, Evaluator(study.options.functions))[0] != 0
             sizes = np.bincount(is_event, 1 / chances)
-            wanted = np.maximum(wanted, most / 4 / sizes[1 * is_event])
+            own = sizes[1 * is_event]
+            wanted = np.minimum(np.maximum(wanted, most / 4 / own), enough / own)
         wanted = np.minimum(wanted, chances)
         is_kept = uniform(table.positions, study.options.seed, 8) < wanted / chances
         return cls(table.take(is_kept), wanted[is_kept])
@@ -61,6 +66,15 @@ class SearchSample:
             has_intercept,
             batch.sampling is not None,
         )
+
+
+def _enough_of_a_class(study: Study) -> float:
+    """Further controls add under 1% to the information of each case (Ury 1975)."""
+    sizes, method = study.outcome.class_sizes, study.method
+    is_plain = study.group is None and study.serial is None
+    if sizes is None or not is_plain or not (isinstance(method, Auto) and method.is_rerun):
+        return math.inf
+    return max(_CONTROLS * min(sizes), _FEWEST_CONTROLS)
 
 
 def worth(batch: Batch, chances: Floats) -> Floats:
