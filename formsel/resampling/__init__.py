@@ -3,6 +3,7 @@
 from formsel.pipeline.blocks import FEWEST_ROWS, WIDEST
 from formsel.pipeline.run import Run
 from formsel.pipeline.shaping.search import ShapeSearch
+from formsel.resampling.absorbed import AbsorbedResampler
 from formsel.resampling.base import Resampler
 from formsel.resampling.blocks import BlockResampler
 from formsel.resampling.rows import RowResampler
@@ -16,6 +17,8 @@ def resampler_for(run: Run) -> Resampler:
     if isinstance(run.search, ShapeSearch):
         return ShapeResampler(run, run.search)
     study, training = run.study, run.training
+    if training.spec.absorbed:
+        return AbsorbedResampler(run)
     by_blocks = study.rows.is_long or (
         len(study.rows) >= FEWEST_ROWS
         and min(study.outcome.class_sizes or [len(study.rows)]) >= _FEWEST_EVENTS

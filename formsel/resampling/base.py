@@ -2,18 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from formsel import progress
 from formsel.chunks.passes import Held
+from formsel.data.column import Column, Kind
 from formsel.data.dependence import unit_codes
 from formsel.data.splitter import Folds
 from formsel.data.table import Table
 from formsel.errors import FormselError
 from formsel.pipeline.run import Run, run
+from formsel.pipeline.shaping.sample import worth
 from formsel.pipeline.study import Study
 from formsel.results.messages import Message
 from formsel.support.arrays import Floats, Ints, Mask
@@ -22,6 +24,7 @@ from formsel.support.cores import in_parallel
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
+_WORTH = "(worth of the row)"
 _SHARE = 0.75  # in simulations, a kept variable's frequency is then that of fresh samples
 
 
@@ -85,9 +88,11 @@ class Resampler(ABC):
             folds = splitter.of_rows(self.run.drawn.batch.y, study.groups)
         else:
             folds, _ = splitter.of_periods(study.rows.drawn)
+        return folds, self._predictor(lambda train: self.fit_fold(folds.rows(train)))
 
+    def _predictor(self, fitted: Callable[[Mask], Run]) -> FoldPredictor:
         def predict(train: Mask, test: Mask) -> Predicted:
-            fold = self.fit_fold(folds.rows(train))
+            fold = fitted(train)
             model, plain = fold.model, run(fold.study.with_only(())).model
             table = model.cleaning.apply(self.study.rows.drawn.take(test))
             linear, plain_linear = (
@@ -96,10 +101,20 @@ class Resampler(ABC):
             y, _ = fold.study.outcome.values(table, model.spec.evaluator)
             return Predicted(y, linear, model.mean(linear), plain_linear, plain.mean(plain_linear))
 
-        return folds, predict
+        return predict
 
     def fit_fold(self, train: Mask) -> Run:
         return run(self.study.on(Held([self.study.rows.drawn.take(train)]), int(train.sum())))
+
+    def _on_rows(self, table: Table, chances: Floats) -> Study:
+        """A long table's draw favours a rare class, which the fold's weights must undo."""
+        study = self.study
+        if np.ptp(chances):
+            batch = self.run.encoded.preprocessor(table)
+            weights = Column(Kind.NUMERIC, batch.independent * worth(batch, chances))
+            table = table.with_columns({_WORTH: weights})
+            study = replace(study, roles=study.roles | {"frequencies": _WORTH})
+        return study.on(Held([table]), len(table))
 
     @property
     @abstractmethod

@@ -5,23 +5,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from formsel.chunks.passes import Held
-from formsel.data.column import Column, Kind
 from formsel.methods.auto.candidates import Candidate
 from formsel.methods.auto.method import Auto
 from formsel.methods.auto.responses import Target
 from formsel.methods.auto.search import Found, ShapeFinder
 from formsel.pipeline.run import Run, run
 from formsel.pipeline.shaping.offer import Offer
-from formsel.pipeline.shaping.sample import worth
 from formsel.pipeline.shaping.search import ShapeSearch
 from formsel.pipeline.study import Study
 from formsel.resampling.base import Rerun, Resampler, Reselection, shuffled_order, subsample_shares
 from formsel.results.messages import Message, Number
 from formsel.support.arrays import Mask
 from formsel.support.caching import cached_property
-
-_WORTH = "(worth of the row)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,15 +62,7 @@ class ShapeResampler(Resampler):
         return rerun
 
     def fit_fold(self, train: Mask) -> Run:
-        """A long table's draw favours a rare class, which the fold's weights must undo."""
-        study, chances = self.study, self.run.drawn.chances[train]
-        if np.ptp(chances) == 0:
-            return super().fit_fold(train)
-        table = study.rows.drawn.take(train)
-        batch = self.run.encoded.preprocessor(table)
-        weights = Column(Kind.NUMERIC, batch.independent * worth(batch, chances))
-        study = replace(study, roles=study.roles | {"frequencies": _WORTH})
-        return run(study.on(Held([table.with_columns({_WORTH: weights})]), len(table)))
+        return run(self._on_rows(self.study.rows.drawn.take(train), self.run.drawn.chances[train]))
 
     @cached_property
     def work(self) -> float:

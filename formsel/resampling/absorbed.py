@@ -1,0 +1,114 @@
+"""Reruns of a search that absorbs factors. A factor's test needs all the rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from formsel.data.splitter import Folds
+from formsel.data.table import Table, joined
+from formsel.methods.base import Search
+from formsel.pipeline.encoded import working_batch
+from formsel.pipeline.run import Run, run
+from formsel.pipeline.shaping.sample import worth
+from formsel.resampling.base import (
+    FoldPredictor,
+    Rerun,
+    Reselection,
+    shuffled_order,
+    subsample_shares,
+)
+from formsel.resampling.subsets import SubsetResampler
+from formsel.results.messages import Message, Number
+from formsel.solvers.absorbed.linear import least_squares_fit
+from formsel.solvers.batch import Batch
+from formsel.solvers.training import TrainingSample
+from formsel.support.arrays import Floats, Mask
+from formsel.support.caching import cached_property
+
+
+class AbsorbedResampler(SubsetResampler):
+    """For other families than the linear, each search takes one scoring step."""
+
+    def resample(self) -> Rerun:
+        """Draws without replacement, since copies of rows would pass for a factor's evidence."""
+        batch, groups = self._working, self.study.groups_in(self._table)
+
+        def rerun(rng: np.random.Generator) -> Reselection:
+            shares = subsample_shares(rng, batch.independent, groups)
+            drawn = replace(batch, frequencies=batch.repeats * shares).take(shares > 0)
+            return self._summary(self._search(drawn))
+
+        return rerun
+
+    def permutation(self) -> Rerun:
+        plain = run(self.study.with_only(())).model
+        batch = self._batch.working(plain.family, plain.linear(self._table))
+
+        def rerun(rng: np.random.Generator) -> Reselection:
+            order = shuffled_order(rng, self.study, self._table)
+            return self._summary(self._search(batch.take_outcomes(order)))
+
+        return rerun
+
+    def validation(self) -> tuple[Folds, FoldPredictor]:
+        """A scoring step knows the rows that are held out, so it only chooses a fold's terms."""
+        study, table, splitter = self.study, self._table, self.study.splitter
+        if splitter.time is None:
+            folds = every = splitter.of_rows(self._batch.y, study.groups_in(table))
+        else:
+            folds = every = splitter.of_periods(table)[0]
+
+        def fitted(train: Mask) -> Run:
+            rows = every.rows(train)
+            fold = self._on_rows(table.take(rows), self._chances[rows])
+            if study.outcome.family.is_least_squares:
+                return run(fold)
+            chosen = self._search(self._working.take(rows)).end.terms
+            return run(fold.with_only([study.terms[at] for at in np.flatnonzero(chosen)]))
+
+        if len(table) > len(study.rows.drawn):
+            drawn = np.searchsorted(table.positions, study.rows.drawn.positions)
+            folds = replace(every, numbers=every.numbers[drawn])
+        return folds, self._predictor(fitted)
+
+    @cached_property
+    def work(self) -> float:
+        spec = self.run.training.spec
+        one_pass = 4e-8 * len(self._table) * (len(spec.regressors) + 10)
+        return one_pass + 4 * len(spec.absorbed) * self.run.local.effort
+
+    def approximations(self) -> list[Message]:
+        found = []
+        if len(self._table) < len(self.study.rows):
+            found.append(Message("appendix.sampled.reruns", count=Number(len(self._table))))
+        if not self.run.model.family.is_least_squares:
+            found.append(Message("appendix.sampled.scoring"))
+        return found
+
+    @cached_property
+    def _table(self) -> Table:
+        """All the rows, unless they are both long and streamed."""
+        rows = self.study.rows
+        return joined(rows.chunks.gather(lambda x: [x])) if rows.chunks.is_held else rows.drawn
+
+    @cached_property
+    def _chances(self) -> Floats:
+        is_whole = len(self._table) == len(self.study.rows)
+        return np.ones(len(self._table)) if is_whole else self.run.drawn.chances
+
+    @cached_property
+    def _batch(self) -> Batch:
+        batch = self.run.encoded.preprocessor(self._table)
+        if not np.ptp(self._chances):
+            return batch
+        return replace(batch, frequencies=batch.repeats * worth(batch, self._chances))
+
+    @cached_property
+    def _working(self) -> Batch:
+        return working_batch(self.run.fitted, self.run.columns, self._batch)
+
+    def _search(self, batch: Batch) -> Search:
+        is_clear_cut = self.run.training.least_squares.summary.is_clear_cut
+        training, family = TrainingSample.of_batch(batch, is_clear_cut), self.run.model.family
+        empty = least_squares_fit(training, family.estimates_dispersion)
+        return self.method.run(empty, self.study.space)
