@@ -13,6 +13,7 @@ from formsel.support.caching import cached_property
 MOST_DENSE_LEVELS = 60
 """A shrunk factor with more levels is never built as dummies."""
 _FEWEST_ITERATIONS = 1_000
+_BLOCK = 8  # columns
 _LOST = 1e-11  # of a level's weight; if elimination leaves less, that is rounding
 
 
@@ -26,7 +27,17 @@ class Indicators:
             column[:] = own + start
         pointers = np.arange(rows + 1, dtype=np.int32) * len(codes)
         parts = np.ones(columns.size), columns.ravel(), pointers
-        self.matrix = sparse.csr_array(parts, shape=(rows, int(starts[-1])))
+        self.matrix: Any = sparse.csr_array(parts, shape=(rows, int(starts[-1])))
+
+    def sums(self, matrix: Floats, weights: Floats) -> Floats:
+        """Gives each level's weighted sums of the columns.
+
+        A sparse product copies them row by row, which is quick only for a few at a time.
+        """
+        parts = weights.repeat(self._columns.shape[1]), self.matrix.indices, self.matrix.indptr
+        weighted = sparse.csc_array(parts, shape=self.matrix.shape[::-1])
+        blocks = (matrix[:, at : at + _BLOCK] for at in range(0, matrix.shape[1], _BLOCK))
+        return np.hstack([weighted @ np.ascontiguousarray(each) for each in blocks])
 
     def cross(self, weights: Floats) -> Any:
         """Gives their weighted cross-products, which are sparse too."""
@@ -54,15 +65,6 @@ class Indicators:
         return cells.reshape(pairs.shape), upper + upper.T + own
 
 
-def indicators(codes: Sequence[Ints], counts: Sequence[int], rows: int) -> Any:
-    return Indicators(codes, counts, rows).matrix
-
-
-def weighted_cross(levels: Any, weights: Floats) -> Any:
-    parts = weights.repeat(levels.nnz // len(weights)), levels.indices, levels.indptr
-    return levels.T.tocsr() @ sparse.csr_array(parts, shape=levels.shape)
-
-
 class LevelSums(NamedTuple):
     """The normal equations of some dense columns and, after them, some `Indicators`."""
 
@@ -75,11 +77,12 @@ class LevelSums(NamedTuple):
 
     @classmethod
     def of(cls, x: Floats, indicators: Indicators, weights: Floats, scores: Floats) -> Self:
-        weighted = np.multiply(x, weights[:, None], order="C")  # as a sparse product wants it
+        weighted = x * np.sqrt(weights)[:, None]
+        gram = weighted.T @ weighted
         if not (levels := indicators.matrix).shape[1]:
-            return cls(scores @ x, weighted.T @ x, x[:0], None)
+            return cls(scores @ x, gram, x[:0], None)
         right = np.append(scores @ x, scores @ levels)
-        return cls(right, weighted.T @ x, levels.T @ weighted, indicators.cross(weights))
+        return cls(right, gram, indicators.sums(x, weights), indicators.cross(weights))
 
     def times(self, beta: Floats) -> Floats:
         dense, effects = np.split(beta, [len(self.gram)])

@@ -6,7 +6,7 @@ import numpy as np
 
 from formsel.methods.auto.candidates import Basis, Factor
 from formsel.support.arrays import Floats, Ints
-from formsel.support.levels import LevelSystem, indicators, weighted_cross
+from formsel.support.levels import Indicators, LevelSystem
 
 _ROOM = 64  # spare columns in the store
 _PANEL, _FEW_COLUMNS = 64, 8
@@ -22,11 +22,12 @@ class WorkingProblem:
     def __init__(self, weights: Floats, response: Floats, absorbed: Mapping[Factor, float]) -> None:
         """`absorbed` gives each sparse factor's prior variance, over the dispersion."""
         self.weights, self.response, self.absorbed = weights, response, dict(absorbed)
+        self._roots = None if (weights == 1).all() else np.sqrt(weights)[:, None]
         self._counts = [len(each.sizes) for each in absorbed]
         if absorbed:
-            self._levels = indicators([each.codes for each in absorbed], self._counts, len(weights))
+            self._levels = Indicators([each.codes for each in absorbed], self._counts, len(weights))
             penalties = 1 / np.repeat(list(absorbed.values()), self._counts)
-            cross = weighted_cross(self._levels, weights)
+            cross = self._levels.cross(weights)
             self._system = LevelSystem(cross, self._counts, penalties, 1e-7)
         self._store = np.empty((len(weights), _ROOM), order="F")
         self._store[:, :1] = self._weighted(response[:, None])
@@ -77,10 +78,10 @@ class WorkingProblem:
 
     def gram(self, basis: Basis) -> Floats:
         if basis not in self._grams:
-            weighted = basis.matrix * self.weights[:, None]
-            gram = basis.matrix.T @ weighted
+            rooted = basis.matrix if self._roots is None else basis.matrix * self._roots
+            gram = rooted.T @ rooted
             if self.absorbed:
-                sums = self._levels.T @ weighted
+                sums = self._levels.sums(basis.matrix, self.weights)
                 gram -= sums.T @ self._system.solve(sums)
             self._grams[basis] = gram
         return self._grams[basis]
@@ -98,16 +99,15 @@ class WorkingProblem:
         """Gives each sparse factor's share of the dense blocks' residuals, row by row."""
         if not self.absorbed:
             return {}
-        effects = self._system.solve(self._levels.T @ (self.weights * residuals))
+        effects = self._system.solve((self.weights * residuals) @ self._levels.matrix)
         each = np.split(effects, np.cumsum(self._counts)[:-1])
         return {factor: own[factor.codes] for factor, own in zip(self.absorbed, each, strict=True)}
 
     def _weighted(self, matrix: Floats) -> Floats:
-        weighted = matrix * self.weights[:, None]
         if self.absorbed:
-            effects = self._system.solve(self._levels.T @ weighted)
-            weighted -= self.weights[:, None] * (self._levels @ effects)
-        return weighted
+            effects = self._system.solve(self._levels.sums(matrix, self.weights))
+            matrix = np.subtract(matrix, self._levels.matrix @ effects, order="F")
+        return matrix * self.weights[:, None]
 
 
 def _panels(bases: Iterable[Basis]) -> Iterator[tuple[list[Basis], Floats]]:

@@ -55,7 +55,7 @@ class LevelPart(Part):
     ) -> None:
         super().__init__(means, scales, whitening.basis, batch)
         own = self.copy_of(np.append(whitening.basis, len(means)))
-        self._dense = own @ block_diag(whitening.inverse, np.eye(1))
+        self._dense = (block_diag(whitening.inverse.T, np.eye(1)) @ own.T).T
         self._x = self._x[:, :0].copy()  # only the whitened columns are needed from here on
         codes = [batch.design.codes(key) for key in counts]
         self._levels = Indicators(codes, list(counts.values()), len(batch))
