@@ -29,6 +29,7 @@ from formsel.inference.what_if import what_if
 from formsel.options.analysis import Options, PredictOptions
 from formsel.pipeline import handoff, tidy
 from formsel.pipeline.audit import audit
+from formsel.pipeline.level_coefficients import with_levels
 from formsel.pipeline.model import Model
 from formsel.pipeline.prediction import predict
 from formsel.pipeline.preparation import prepare, require_candidates
@@ -309,7 +310,8 @@ class Selection(Predictor, Questions, Penalties):
         >>> bool(fit.coefficients.loc["Year_Built", "low"] > 0)
         True
         """
-        return tidy.coefficients(self.model, self._evidence.coefficient_intervals)
+        table = tidy.coefficients(self.model, self._evidence.coefficient_intervals)
+        return with_levels(self._run, table)
 
     @cached_property
     @one_blas_thread()

@@ -66,6 +66,7 @@ def learn_spec(
     _check_sparse(terms, {key for key in shrunk if is_sparse(evaluator.memory[key])})
     if intercept and not shrunk:
         factor_levels |= _absorbed(terms, factor_levels, set(absorbable))
+    _check_dummies(factors, factor_levels)
     choices = [
         [
             _choices(factor_levels[f.key], term.key - {f.key} in present and f.key not in shrunk)

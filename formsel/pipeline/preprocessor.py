@@ -65,7 +65,9 @@ class Preprocessor:
             drawn = cleaning.apply(rows.drawn.only([*factor.variables, *cleaning.needs]))
             evaluator.factor(factor.node, drawn)
         flagged = {name for name in cleaning.fills if kinds[name] is not Kind.CATEGORICAL}
-        spec = learn_spec(terms, expansion.intercept, chunks, pilot, flagged, evaluator, ())
+        spec = learn_spec(
+            terms, expansion.intercept, chunks, pilot, flagged, evaluator, study.absorbable
+        )
         role = study.roles.get
         weights = role("weights"), role("frequencies"), role("sampling_weights")
         if outcome.family.is_joint:

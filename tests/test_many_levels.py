@@ -1,0 +1,149 @@
+"""A classic search that absorbs factors must give what it gives with their dummies."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+import formsel
+from formsel.data import streamed
+from formsel.design import learning
+from formsel.support.level_ranks import LevelRanks
+from formsel.support.levels import Indicators, LevelSystem
+from tests.chunked import assert_same_selection, saved
+from tests.many_levels import order_sheet, with_levels
+
+
+@pytest.fixture
+def both(monkeypatch):
+    """Selects with dummies, and then with every factor of over eight levels absorbed."""
+    monkeypatch.setattr(learning, "MOST_DENSE_LEVELS", 8)
+
+    def select(formula, frame, **options):
+        fits = []
+        for most in (1_000, 0):
+            monkeypatch.setattr(learning, "MOST_DUMMIES", most)
+            fits.append(formsel.select(formula, frame, resamples=2, folds=2, **options))
+        assert fits[1]._run.training.spec.absorbed and not fits[0]._run.training.spec.absorbed
+        return fits
+
+    return select
+
+
+def crossed(family="gaussian", rows=500):
+    """Shops and staff fall in two groups that never meet. A region is fixed by the shop."""
+    rng = np.random.default_rng(3)
+    shop, staff, idle = rng.integers(12, size=(3, rows))
+    staff = np.where(shop < 3, staff % 3, 3 + staff % 9)
+    x, noise = rng.standard_normal((2, rows))
+    linear = 0.5 * x + 0.8 * (np.cos(2 * shop) + np.sin(5 * staff))
+    outcomes = {
+        "gaussian": 1e6 + linear + rng.standard_normal(rows),
+        "binomial": 1 * (rng.logistic(size=rows) < linear),
+        "gamma": rng.gamma(3, np.exp(linear)),
+        "negative_binomial": rng.poisson(rng.gamma(3, np.exp(linear))),
+    }
+    codes = {"shop": shop, "staff": staff, "idle": idle, "region": shop % 4}
+    labels = {name: [f"{name} {code}" for code in each] for name, each in codes.items()}
+    weights = rng.uniform(0.5, 2, rows)
+    return pd.DataFrame({"x": x, **labels, "far": 1e7 + noise, "w": weights, "y": outcomes[family]})
+
+
+@pytest.mark.parametrize(
+    ("family", "formula", "options"),
+    [
+        ("gaussian", "y ~ . | backward()", {"weights": "w"}),
+        ("gaussian", "y ~ x * far + shop + staff + idle + offset(w) | all_possible()", {}),
+        ("binomial", "y ~ . | bidirectional(score='aic')", {}),
+        ("gamma", "y ~ x + shop + staff + idle | forward(test='score')", {}),
+        ("negative_binomial", "y ~ x + shop + staff | all_in()", {}),
+    ],
+)
+def test_absorbing_changes_no_step_estimate_or_prediction(both, family, formula, options):
+    frame = crossed(family)
+    dense, absorbed = both(formula, frame, family=family, dependence=False, **options)
+    assert absorbed.kept == dense.kept and {"shop", "staff"} <= set(dense.kept)
+    assert_frame_equal(absorbed.steps, dense.steps, rtol=1e-6)
+    assert_frame_equal(*(pd.DataFrame([fit.metrics]) for fit in (absorbed, dense)), rtol=1e-6)
+    tables = (fit.coefficients[["estimate", "std_error"]] for fit in (absorbed, dense))
+    assert_frame_equal(*tables, rtol=1e-5)
+    mixed = frame.assign(shop=frame.shop.to_numpy()[::-1])
+    with pytest.warns(UserWarning, match="no such combination"):
+        found, expected = absorbed.predict(mixed), dense.predict(mixed)
+    np.testing.assert_allclose(found, expected, rtol=1e-7)
+
+
+def test_a_separated_level_keeps_the_limit_of_the_deviance_and_finite_estimates(both):
+    frame = crossed("binomial")
+    frame.loc[frame.shop == "shop 5", "y"] = 0
+    dense, absorbed = both("y ~ x + shop + idle + far | backward()", frame)
+    assert_frame_equal(absorbed.steps, dense.steps, rtol=1e-6)
+    assert absorbed.metrics["separation"] == ["shop"]
+    assert 0.001 < absorbed.predict(frame[frame.shop == "shop 5"]).mean() < 0.05
+
+
+def test_the_assessment_agrees_and_the_model_can_be_saved(both, tmp_path):
+    frame = crossed()
+    dense, absorbed = both("y ~ . | backward()", frame, dependence=False)
+    assert absorbed.validation["r2"] == pytest.approx(dense.validation["r2"], abs=1e-6)
+    assert_frame_equal(*(fit.dropped[["term", "reason"]] for fit in (absorbed, dense)))
+    np.testing.assert_allclose(absorbed.effects.share, dense.effects.share)
+    gaps = ([x.difference for x in fit._evidence.effects[0].levels] for fit in (absorbed, dense))
+    ranges = (np.array([[x.estimate, x.low, x.high] for x in each]) for each in gaps)
+    np.testing.assert_allclose(*ranges, atol=0.06)
+    assert "shop" in absorbed.report(tmp_path / "report.html").read_text()
+    loaded, mixed = (
+        formsel.load(absorbed.save(tmp_path / "model.json")),
+        frame.assign(shop="shop 1"),
+    )
+    with pytest.warns(UserWarning, match="no such combination"):
+        np.testing.assert_allclose(loaded.predict(mixed), dense.predict(mixed), rtol=1e-12)
+
+
+def test_folds_and_a_focus_choose_as_they_do_with_dummies(both):
+    frame = crossed().assign(paid=lambda f: f.far % 1 + f.idle.str[5:].astype(int) / 5)
+    dense, absorbed = both("y ~ x + paid + shop + idle | forward(score='cv')", frame, focus="paid")
+    assert absorbed.kept == dense.kept and "idle" in dense.kept  # only since it predicts the focus
+    assert_frame_equal(absorbed.steps, dense.steps, rtol=1e-6)
+    assert_frame_equal(absorbed.focus[["step", "estimate"]], dense.focus[["step", "estimate"]])
+
+
+def test_a_streamed_table_gives_the_same(monkeypatch, tmp_path):
+    frame, formula = with_levels(1_500, 150, 0, False), "y ~ . | backward()"
+    held = formsel.select(formula, frame)
+    monkeypatch.setattr(streamed, "MOST_HELD_CELLS", 0)
+    assert held.model.spec.absorbed
+    assert_same_selection(formsel.select(formula, saved(frame, tmp_path / "parts")), held)
+
+
+def test_an_order_sheet_has_the_rank_and_the_deviance_of_its_dummies():
+    names = ["Order ID", "Customer ID", "City", "Product ID", "Product Name", "Category"]
+    frame = order_sheet(400, 1)[[*names, "Sales", "Postal Code", "y"]]
+    fit = formsel.select("y ~ . | all_in()", frame, screen=False)
+    x = pd.get_dummies(frame.drop(columns="y"), dtype=float).to_numpy()
+    slopes, _, rank, _ = np.linalg.lstsq(x / np.linalg.norm(x, axis=0), frame.y, rcond=1e-10)
+    residuals = frame.y - x / np.linalg.norm(x, axis=0) @ slopes
+    assert fit.model.spec.absorbed and fit.metrics["parameters"] == rank
+    assert fit.metrics["deviance"] == pytest.approx(residuals @ residuals, rel=1e-9)
+
+
+@pytest.mark.parametrize("rows", [25, 45, 200])
+def test_ranks_and_solutions_match_dense_algebra(rows):
+    rng = np.random.default_rng(rows)
+    a, b, c = rng.integers(4, size=(3, rows))
+    # The first three are tied by relations that no two of them show.
+    counts, weights = [16, 16, 16, 9], rng.uniform(0.1, 9, rows)
+    levels = Indicators([4 * a + b, 4 * b + c, 4 * c + a, rng.integers(9, size=rows)], counts, rows)
+    cross, dummies = levels.cross(weights), levels.matrix.toarray()
+    np.testing.assert_allclose(cross.toarray(), dummies.T * weights @ dummies)
+    ranks = LevelRanks(cross, counts)
+    for factors in ((0,), (0, 3), (0, 1, 2), (0, 1, 2, 3)):
+        assert ranks.rank(factors) == np.linalg.matrix_rank(dummies[:, ranks.positions(factors)])
+    sums = dummies.T @ rng.standard_normal((rows, 2))
+    np.testing.assert_allclose(cross @ LevelSystem(cross, counts).solve(sums), sums, atol=1e-8)
+
+
+def test_too_many_dummies_are_refused_with_the_methods_that_need_none():
+    frame = with_levels(12_000, 9_000, 0, False)
+    with pytest.raises(formsel.DataError, match=r"the limit is 5,000.*backward\(\)"):
+        formsel.select("y ~ city + product | lasso()", frame)
