@@ -50,6 +50,27 @@ def key(label):
     return ":".join(sorted(label.replace(" ", "").split(":")))
 
 
+def rating(rng, eta):
+    """Draws from a proportional odds model."""
+    return 1 + np.searchsorted([-1.8, -0.6, 0.4, 1.6], eta + rng.logistic(size=len(eta)))
+
+
+def choice(rng, utilities):
+    """Draws from a multinomial logit model. Its classes have no order."""
+    picked = (utilities + rng.gumbel(size=utilities.shape)).argmax(axis=1)
+    return np.array(["bus", "car", "tram", "walk"])[picked]
+
+
+def spell(rng, eta):
+    """Draws whole days from a proportional hazards model, and censors about half of them."""
+    ends, leaves = rng.exponential(400 * np.exp(-eta)), rng.exponential(400, len(eta))
+    return {"days": np.ceil(np.minimum(ends, leaves)), "y": 1 * (ends <= leaves)}
+
+
+def response_of(family):
+    return "Surv(days, y)" if family == "cox" else "y"
+
+
 def with_outcome(frame, family, seed=0, strength=1.0):
     """Replaces a continuous y by a draw from the family, with y as its linear predictor."""
     rng, eta = np.random.default_rng(seed), strength * (frame.y - frame.y.mean()) / frame.y.std()
@@ -59,6 +80,10 @@ def with_outcome(frame, family, seed=0, strength=1.0):
         "quasibinomial": lambda: rng.beta(8 * special.expit(eta), 8 * special.expit(-eta)),
         "poisson": lambda: rng.poisson(np.exp(0.5 + eta / 2)),
         "gamma": lambda: rng.gamma(4, np.exp(eta / 2)),
+        "ordinal": lambda: rating(rng, 2 * eta),
+        "multinomial": lambda: choice(rng, np.outer(eta, [0, 2, -1])),
     }
+    if family == "cox":
+        return frame.assign(**spell(rng, eta))
     overdispersed = lambda: rng.poisson(rng.gamma(1.5, np.exp(0.5 + eta / 2)))  # noqa: E731
     return frame.assign(y=draws.get(family, overdispersed)())

@@ -152,6 +152,10 @@ def diff(old: PathLike | SavedModel | Selection, new: PathLike | SavedModel | Se
     >>> formsel.diff(smaller, fit).entered
     ['Year_Built']
     """
+    if isinstance(new, Selection):
+        new = new._about(old.model if isinstance(old, Selection) else as_saved(old).model)
+    elif isinstance(old, Selection):
+        old = old._about(as_saved(new).model)
     before, after = (as_saved(each) for each in (old, new))
     models = before.model, after.model
     # Where auto() chose a family, another table may well have led it to another one.

@@ -1,6 +1,7 @@
 """`select` and its result."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from formsel.api.snapshot import snapshot
 from formsel.data.dataset import Dataset
 from formsel.data.dependence import Dependence
 from formsel.data.reading import read
-from formsel.errors import DataError
+from formsel.errors import DataError, OptionError
 from formsel.formula.plan import Plan, parse
 from formsel.inference.analysis import Analysis
 from formsel.inference.checks import verdicts
@@ -28,6 +29,7 @@ from formsel.inference.tables import candidates_table, stability_table, ties_tab
 from formsel.inference.what_if import what_if
 from formsel.options.analysis import Options, PredictOptions
 from formsel.pipeline import handoff, tidy
+from formsel.pipeline.aspects import side_options
 from formsel.pipeline.audit import audit
 from formsel.pipeline.level_coefficients import with_levels
 from formsel.pipeline.model import Model
@@ -160,6 +162,19 @@ class Selection(Predictor, Questions, Penalties):
         if again.model.formula != self.formula or not np.allclose(found, sent, rtol=1e-6):
             raise DataError("The table has changed since this model was selected. Select again.")
         return again
+
+    def _about(self, other: Model) -> "Selection":
+        """Gives the same selection, with figures about the other model's class or horizon.
+
+        It stays as it is if the author chose its own, or if these rows cannot show the other.
+        """
+        (plan, source, options), wanted = self._inputs, side_options(other)
+        wanted = {name: value for name, value in wanted.items() if getattr(options, name) is None}
+        is_alike = type(other.family) is type(self.model.family)
+        if is_alike and not wanted.items() <= side_options(self.model).items():
+            with suppress(OptionError):
+                return select_from(plan, source, replace(options, **wanted))
+        return self
 
     @cached_property
     def _evidence(self) -> Evidence:

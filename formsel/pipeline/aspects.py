@@ -1,5 +1,7 @@
 """Describes the side of a joint model's response that its figures are about."""
 
+from typing import Any
+
 from formsel.families.cox import Cox
 from formsel.families.joint import Classes
 from formsel.families.ordinal import Ordinal
@@ -23,3 +25,10 @@ def aspect_of(model: Model) -> Aspect | None:
 
 def _column(node: Node) -> str:
     return names[0] if len(names := names_in(node)) == 1 else label_in(node)
+
+
+def side_options(model: Model) -> dict[str, Any]:
+    """Gives the options under which another table's figures are about the same side."""
+    if not model.family.is_joint:
+        return {}
+    return {"event": model.event, **model.family.parameters}

@@ -6,6 +6,7 @@ from formsel.pipeline.shaping.search import ShapeSearch
 from formsel.resampling.absorbed import AbsorbedResampler
 from formsel.resampling.base import Resampler
 from formsel.resampling.blocks import BlockResampler
+from formsel.resampling.quadratic import ScoreResampler
 from formsel.resampling.rows import RowResampler
 from formsel.resampling.shapes import ShapeResampler
 
@@ -27,4 +28,6 @@ def resampler_for(run: Run) -> Resampler:
         and training.least_squares.summary.is_clear_cut
         and len(training.spec.regressors) <= WIDEST
     )
-    return BlockResampler(run) if by_blocks else RowResampler(run)
+    if not by_blocks:
+        return RowResampler(run)
+    return ScoreResampler(run) if run.model.family.is_joint else BlockResampler(run)

@@ -1,7 +1,6 @@
 """Reruns on weighted sums of random blocks of rows, whose cost does not grow with the rows."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -13,16 +12,15 @@ from formsel.pipeline.penalties import shrunken_fit
 from formsel.pipeline.run import columns_of, run
 from formsel.pipeline.samples import BlockSample
 from formsel.resampling.base import FoldPredictor, Predicted, Rerun, Reselection
-from formsel.resampling.subsets import SubsetResampler
+from formsel.resampling.quadratic import QuadraticResampler
 from formsel.results.messages import Message
 from formsel.solvers.estimates import least_squares_estimates
 from formsel.solvers.linear import LinearFit
 from formsel.support.arrays import Floats, Mask
 from formsel.support.caching import cached_property
-from formsel.support.linalg import independent
 
 
-class BlockResampler(SubsetResampler):
+class BlockResampler(QuadraticResampler):
     def resample(self) -> Rerun:
         blocks, search = self._blocks, self._searcher(self._blocks)
 
@@ -30,28 +28,6 @@ class BlockResampler(SubsetResampler):
             drawn = rng.choice(blocks.used, len(blocks.used))
             counts = 1.0 * np.bincount(drawn, None, blocks.numbering.blocks)
             return self._summary(search(counts))
-
-        return rerun
-
-    def permutation(self) -> Rerun:
-        """Among many rows, a shuffled response points in a random direction, so one is drawn."""
-        problem, real = self.run.quadratic, self.search.end.likelihood
-        summary = problem.summary
-        # The axes follow the columns' order, so a seed means the same however rows are cut.
-        basis, x = independent(problem.x, summary.tolerance[:-1])
-        x, directions = x * np.sign(x[:, basis].diagonal())[:, None], len(basis)
-
-        def rerun(rng: np.random.Generator) -> Reselection:
-            rest = np.sqrt(rng.chisquare(max(problem.rows - problem.null_rank - directions, 1)))
-            noise = np.append(rng.standard_normal(directions), rest)
-            factor = np.asfortranarray(np.pad(x, ((0, 1), (0, 1))))
-            factor[:, -1] = noise / np.linalg.norm(noise)
-            squares = real.null_deviance if problem.estimates_dispersion else noise @ noise
-            shuffled = replace(
-                summary, factor=factor, scales=np.append(summary.scales[:-1], squares**0.5)
-            )
-            found = self.search_summary(replace(problem, summary=shuffled))
-            return self._summary(found, real.null_deviance)
 
         return rerun
 
@@ -92,10 +68,6 @@ class BlockResampler(SubsetResampler):
             return Predicted(batch.y, linear, mean, plain_linear, plain_mean)
 
         return folds, predict
-
-    @cached_property
-    def work(self) -> float:
-        return self._linear_work()
 
     def approximations(self) -> list[Message]:
         is_exact = self.run.model.family.is_least_squares

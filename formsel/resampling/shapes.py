@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from formsel.methods.auto.candidates import Candidate
+from formsel.methods.auto.classes import searched
 from formsel.methods.auto.method import Auto
 from formsel.methods.auto.responses import Target
-from formsel.methods.auto.search import Found, ShapeFinder
+from formsel.methods.auto.search import Found
 from formsel.pipeline.run import Run, run
 from formsel.pipeline.shaping.offer import Offer
 from formsel.pipeline.shaping.search import ShapeSearch
@@ -80,7 +81,7 @@ class ShapeResampler(Resampler):
         return Offer.of(self.study)
 
     def _search(self, target: Target, candidates: Sequence[Candidate]) -> Reselection:
-        return self._summary(ShapeFinder(target, candidates, self._offer.bars).finished())
+        return self._summary(searched(target, candidates, self._offer.bars))
 
     def _summary(self, found: Found) -> Reselection:
         terms = np.array([key in found.choices for key in self.search.keys], dtype=bool)

@@ -32,11 +32,13 @@ DEFAULT_GROUPS = (
     "growth",
 )
 GROUPS_ON_REQUEST = (
+    "joint",
     "scale",
     "many_levels",
     "hard_subsets",
     "coverage",
     "lasso_coverage",
+    "joint_coverage",
     "shapes",
     "questions",
     "real_tables",

@@ -20,6 +20,9 @@ TARGETS = (
     Target(("step-300",), "leaps", 10, "10 times faster"),
     Target(("step-300-memory",), "the table", 2, "extra memory under half its size"),
     Target(("logistic-50",), "step", 50, "50 times faster"),
+    Target(("cox-large",), "step", 50, "50 times faster"),
+    Target(("ordinal-large", "ordinal-real"), "stepAIC", 20, "20 times faster"),
+    Target(("multinomial-large", "multinomial-real"), "stepAIC", 20, "20 times faster"),
     Target(("lasso-step-100",), "cv.glmnet", 2, "2 times faster"),
     Target(("lasso-logistic-50",), "cv.glmnet", 2, "2 times faster"),
     Target(

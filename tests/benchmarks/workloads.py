@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import signal, special
 
 from tests.many_levels import order_sheet, with_levels
-from tests.samples import public
+from tests.samples import public, spell
 
 
 class Workload(NamedTuple):
@@ -45,7 +45,17 @@ WORKLOADS = {
     "subsets-80": Workload(1_000, 80, 20, 0.5, 1.0),
     "subsets-100": Workload(1_000, 100, 25, 0.5, 1.0),
 }
-MANY_LEVELS = {
+
+
+def survival(seed):
+    """Eight of its 40 columns matter."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.standard_normal((10_000, 40))).add_prefix("x")
+    return frame.assign(**spell(rng, 0.25 * frame.iloc[:, :8].sum(axis=1)))
+
+
+BY_SEED = {
+    "survival": survival,
     "cities-amount": partial(with_levels, 200_000, 1_000, is_yes_no=False),
     "cities-yes-no": partial(with_levels, 200_000, 1_000, is_yes_no=True),
     "orders": partial(order_sheet, 10_000),
@@ -57,19 +67,20 @@ REAL = {
     "cars": ("datasets/mtcars", "mpg"),
     "doctors": ("AER/DoctorVisits", "visits"),
     "hitters": ("ISLR/Hitters", "Salary"),
+    "leaders": ("carData/BEPS", "economic.cond.national"),
     "pima": ("MASS/Pima.te", "type"),
     "swiss": ("datasets/swiss", "Fertility"),
+    "tumours": ("survival/gbsg", "status"),
+    "votes": ("carData/BEPS", "vote"),
     "wages": ("AER/CPS1988", "wage"),
 }
 
 
 def tables(name, seeds):
     """Each seed's version of a made-up table, or a real table once, with a label."""
-    if name in WORKLOADS | MANY_LEVELS:
+    if name in WORKLOADS | BY_SEED:
         for seed in seeds:
-            frame = (
-                generate(WORKLOADS[name], seed) if name in WORKLOADS else MANY_LEVELS[name](seed)
-            )
+            frame = generate(WORKLOADS[name], seed) if name in WORKLOADS else BY_SEED[name](seed)
             yield f"{_size(frame)}, seed {seed}", frame
     else:
         frame = public("openintro/ames") if name == "ames" else _complete(*REAL[name])

@@ -15,6 +15,7 @@ from formsel.inference.contrasts.standardisation import unit_of
 from formsel.inference.evidence import Evidence
 from formsel.inference.populations.level import outcome_mean
 from formsel.options.style import ColumnStyle
+from formsel.pipeline.aspects import side_options
 from formsel.results.effects import Difference, Unit
 from formsel.results.labels import POOLED_LEVEL, label_of
 from formsel.results.variables import FEWEST_QUOTED, Shape, Variable
@@ -39,9 +40,10 @@ class Crosstab:
 
 
 def crosstab(whole: Selection, fits: Sequence[Selection | None]) -> Crosstab:
-    """A segment that could not be fitted is None."""
+    """A segment that could not be fitted is None. One about another class or horizon is blank."""
     overall = whole._evidence
-    parts = [None if fit is None else fit._evidence for fit in fits]
+    side = side_options(whole.model)
+    parts = [fit._evidence if fit and side_options(fit.model) == side else None for fit in fits]
     shares: dict[str, float] = {}
     for effect in (effect for part in parts if part for effect in part.effects):
         shares[effect.variable.name] = shares.get(effect.variable.name, 0) + effect.share

@@ -11,7 +11,7 @@ from formsel.api.builds.history import History
 from formsel.api.builds.index import Entry, index_csv, index_page
 from formsel.api.builds.segments import INDEX, Segment, path_for, segments
 from formsel.api.changes import Changes, diff
-from formsel.api.saved import load, of_period
+from formsel.api.saved import SavedModel, load, of_period
 from formsel.api.selection import Selection, select_from
 from formsel.api.wording import words_of
 from formsel.data.dataset import Dataset
@@ -134,8 +134,7 @@ def _written(job: Job, segment: Segment | None, fit: Selection) -> Built:
     models = [path for path in outputs if path.suffix.lower() == ".json"]
     if not job.changes and (job.period is None or not models):
         return Built(label, fit, tuple(fit.write(outputs)), period=job.period)
-    current, history = fit.without_rows(), History.of(job, segment)
-    current = current if job.period is None else of_period(current, job.period)
+    current, history = _dated(job, fit), History.of(job, segment)
     history.set_aside(current, job.period)
     paths = [*map(current.save, models), *fit.write([x for x in outputs if x not in models])]
     paths.sort(key=outputs.index)
@@ -150,13 +149,19 @@ def _written(job: Job, segment: Segment | None, fit: Selection) -> Built:
                 else "no earlier build saved a model"
             )
             return replace(built, note=f"There is nothing to compare with yet: {why}.")
-        changes = diff(previous, current)
+        comparable = fit._about(previous.model)
+        changes = diff(previous, current if comparable is fit else _dated(job, comparable))
     except DataError as error:  # the config has changed since, which must not stop every build
         return replace(built, note=f"The previous build cannot be compared with this one. {error}")
     # The saved model leaves out the folder of templates, and any large file.
     files = {name: getattr(job.options, name) for name in current.record["files"]}
     paths += [changes.report(path_for(path, segment), **files) for path in job.changes]
     return replace(built, paths=tuple(paths), changes=changes)
+
+
+def _dated(job: Job, fit: Selection) -> SavedModel:
+    saved = fit.without_rows()
+    return saved if job.period is None else of_period(saved, job.period)
 
 
 def _by_segment(job: Job, source: Dataset, split: list[Segment]) -> Iterator[Built]:
@@ -169,7 +174,7 @@ def _by_segment(job: Job, source: Dataset, split: list[Segment]) -> Iterator[Bui
     for segment in split:
         label = words.level(by, segment.label)
         title = f"{job.options.title or capitalised(words.label(by))}: {label}"
-        done.append(built := _segment(job, segment, title))
+        done.append(built := _segment(job, segment, title, whole))
         verdict = (built.fit.verdict, built.fit.headline) if built.fit else ("stop", built.error)
         changes = [path_for(path, segment) for path in job.changes]
         entries.append(Entry(label, len(segment.source), *verdict, built.paths, changes))
@@ -193,10 +198,10 @@ def _words(job: Job, source: Dataset, whole: Selection | None) -> Vocabulary:
     return words_of(naming, source.names, job.options)
 
 
-def _segment(job: Job, segment: Segment, title: str) -> Built:
+def _segment(job: Job, segment: Segment, title: str, whole: Selection | None) -> Built:
     try:
         fit = select_from(job.plan, segment.source, replace(job.options, title=title))
-        return _written(job, segment, fit)
+        return _written(job, segment, fit._about(whole.model) if whole else fit)
     except _UNFIT as error:  # one thin segment must not cost the rest
         History.of(job, segment).set_aside(None, job.period)
         for path in _targets(job, segment):  # or an earlier build's would pass for this one's

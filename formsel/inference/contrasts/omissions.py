@@ -164,6 +164,8 @@ class _Judge:
         run, fit = self.standardiser.run, self._final
         if variable is None or variable.name in run.model.kinds:
             return None, None
+        if run.model.estimates.equations > 1:  # it would have a comparison for each class
+            return None, None
         if index in run.training.spec.penalised_terms:  # its levels were never estimated
             return None, None
         if variable.shape is Shape.LEVELS:

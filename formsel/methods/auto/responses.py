@@ -85,7 +85,8 @@ class Target:
 
     def towards(self, linear: Floats, proposed: Floats) -> Floats:
         """Takes a step, shortened until the fit is not much worse. A removal may cost a little."""
-        step, most = proposed - linear, 1.05 * self.deviance(linear)
+        step, now = proposed - linear, self.deviance(linear)
+        most = now + 0.05 * abs(now)
         if not self.family.link_function.has_response_units:
             step = step.clip(-_LONGEST_STEP, _LONGEST_STEP)
         for _ in range(_MOST_HALVINGS):

@@ -17,13 +17,20 @@ table <- list2DF(sapply(as.character(job$names), simplify = FALSE, function(name
 close(columns)
 
 penalty <- function(score) if (score == "bic") log(nrow(table)) else 2
-described <- function(model) list(deviance = deviance(model), kept = I(labels(terms(model))))
+described <- function(model) {
+  deviance <- if (inherits(model, "coxph")) -2 * c(logLik(model)) else deviance(model)
+  list(deviance = deviance, kept = I(labels(terms(model))))
+}
+Surv <- function(...) survival::Surv(...)
 
 # Written out as a call, which step() and update() can evaluate again.
 fit <- function(formula, family = "gaussian") {
   eval(switch(family,
     gaussian = bquote(lm(.(formula), table)),
     negative_binomial = bquote(MASS::glm.nb(.(formula), table)),
+    cox = bquote(survival::coxph(.(formula), table)),
+    ordinal = bquote(MASS::polr(.(formula), transform(table, y = ordered(y)))),
+    multinomial = bquote(nnet::multinom(.(formula), table, trace = FALSE, maxit = 500)),
     gamma = bquote(glm(.(formula), Gamma("log"), table)),
     bquote(glm(.(formula), .(family), table))
   ), globalenv())
@@ -32,7 +39,7 @@ fit <- function(formula, family = "gaussian") {
 stepper <- function(search) function(method, score, family = "gaussian", scope = "y ~ .") function() {
   full <- formula(terms(as.formula(scope, globalenv()), data = table))
   direction <- if (method == "bidirectional") "both" else method
-  start <- fit(if (method == "backward") full else as.formula("y ~ 1", globalenv()), family)
+  start <- fit(if (method == "backward") full else update(full, . ~ 1), family)
   model <- search(start, full, direction = direction, k = penalty(score), trace = 0)
   c(described(model), list(steps = I(as.character(model$anova$Step[-1]))))
 }
