@@ -5,23 +5,32 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
+from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import formsel
 from formsel.families import NAMES, family_named
 from formsel.methods import METHODS
-from tests.samples import mixed, with_outcome
+from tests.samples import mixed, response_of, with_outcome
 
 pytestmark = pytest.mark.usefixtures("few_reruns")
 
-MODELS = [(family, link) for family in NAMES for link in family_named(family).links]
+GENERALISED = [name for name in NAMES if not family_named(name).is_joint]
+MODELS = [(family, link) for family in GENERALISED for link in family_named(family).links]
 every_family = pytest.mark.parametrize("family", NAMES)
 every_method = pytest.mark.parametrize("method", [each.name for each in METHODS])
 TERMS = "y ~ a + b + c + g"
 
 
+def terms_of(family):
+    return response_of(family) + TERMS[1:]
+
+
 def table(family, strength=1.0):
     frame = mixed(3, 240)
-    return with_outcome(frame.assign(y=frame.a + 2.5 * (frame.g == "q")), family, 1, strength)
+    errors = 0.3 * np.random.default_rng(0).standard_normal(240) * (family == "gaussian")
+    return with_outcome(
+        frame.assign(y=frame.a + 2.5 * (frame.g == "q") + errors), family, 1, strength
+    )
 
 
 def refitted(fit, frame):
@@ -30,6 +39,18 @@ def refitted(fit, frame):
     link = getattr(sm.families.links, family.link_function.statsmodels_name)()
     x = sm.add_constant(pd.get_dummies(frame[fit.kept], drop_first=True, dtype=float))
     return sm.GLM(frame.y, x, family.to_statsmodels(sm.families, link)).fit(tol=1e-13)
+
+
+def refitted_deviance(fit, frame):
+    name = fit.metrics["family"]
+    if name in GENERALISED:
+        return refitted(fit, frame).deviance
+    x = pd.get_dummies(frame[fit.kept], drop_first=True, dtype=float)
+    if name == "cox":
+        return -2 * sm.PHReg(frame.days, x, frame.y, ties="efron").fit().llf
+    if name == "ordinal":
+        return -2 * OrderedModel(frame.y, x, distr="logit").fit(method="newton", disp=0).llf
+    return -2 * sm.MNLogit(frame.y, sm.add_constant(x)).fit(disp=0).llf
 
 
 @pytest.mark.filterwarnings("ignore:The InversePower link")
@@ -64,17 +85,17 @@ def test_a_loss_has_the_slope_and_the_information_that_it_states(family, link):
 @every_method
 def test_every_method_finds_the_signal_in_every_family(family, method):
     frame = table(family)
-    fit = formsel.select(f"{TERMS} | {method}()", frame, family=family)
+    fit = formsel.select(f"{terms_of(family)} | {method}()", frame, family=family)
     assert {"a", "g"} <= set(fit.kept)
     is_shrunk = fit.metrics["parameters"] % 1 > 0
-    theirs = refitted(fit, frame).deviance
+    theirs = refitted_deviance(fit, frame)
     assert fit.metrics["deviance"] == pytest.approx(theirs, rel=0.03 if is_shrunk else 1e-8)
 
 
 @every_family
 def test_a_family_is_validated_reported_and_saved(family, tmp_path):
     frame = table(family)
-    fit = formsel.select(TERMS, frame, family=family, resamples=3, folds=3)
+    fit = formsel.select(terms_of(family), frame, family=family, resamples=3, folds=3)
     assert fit.validation["model_scale_r2"] > 0.03
     assert fit.model.family.title in fit.report(tmp_path / "r.html").read_text(encoding="utf-8")
     saved = formsel.load(fit.save(tmp_path / "m.json"))

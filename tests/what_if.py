@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import formsel
-from tests.samples import mixed, noise, with_outcome
+from tests.samples import mixed, noise, response_of, with_outcome
 
 _MOVE = """draws => draws.map(draw => {
     const section = document.querySelector('#what-if'), row = {};
@@ -107,7 +107,8 @@ def nested():
 
 def _of(family, link=None):
     options = {"family": family} | ({"link": link} if link else {})
-    return lambda: ("y ~ a * g + b | all_in()", with_outcome(mixed(4, 300), family), options)
+    formula = f"{response_of(family)} ~ a * g + b | all_in()"
+    return lambda: (formula, with_outcome(mixed(4, 300), family), options)
 
 
 _CALLS = "poly(a, 3) * g + ns(b, 3) + cut(d, 4) + log(a - b) + I(a / c) + h"
@@ -140,6 +141,7 @@ CASES = {
     **{link: _of("binomial", link) for link in ("logit", "probit", "cloglog")},
     "inverse": _of("gamma", "inverse"),
     **{family: _of(family) for family in ("quasibinomial", "negative_binomial", "tweedie")},
+    **{family: _of(family) for family in ("cox", "ordinal", "multinomial")},
 }
 
 

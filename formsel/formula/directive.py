@@ -20,7 +20,7 @@ def read_directive(node: Node) -> Method:
         hint = suggestion(node.function, known, "methods")
         raise node.place.error(f"'{node.function}' is not a method. {hint}")
     method, given = known[node.function], {}
-    readers = {each.name: each.metadata["read"] for each in fields(method)}
+    readers = {each.name: each.metadata["read"] for each in fields(method) if each.metadata}
     for name, value in _arguments(node, method).items():
         try:
             given[name] = readers[name](name, _literal(name, value))

@@ -57,6 +57,7 @@ def _finding(effect: Effect, words: Vocabulary, among: str) -> Finding:
         if (groups := main.quotable) and groups[0].differs_from(groups[1]):
             plain = words.say("findings.unclear.title", **slots)
             title = words.sentence("findings.adjusted_title", among=among, title=plain)
+            detail = words.sentence("findings.unclear.range", **slots)
         if comparison.has_actual:
             detail += " " + words.sentence(
                 "findings.unclear.actual", **comparison.slots(True, (1, 0))
