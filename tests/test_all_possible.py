@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import formsel
 from formsel import progress
-from formsel.methods.all_possible import branching, compiled
+from formsel.methods.all_possible import branching, compiled, enumeration
 from formsel.support import cores
 from tests import brute_force
 from tests.benchmarks.workloads import Workload, generate
@@ -68,6 +68,29 @@ def test_the_optimum_is_that_of_brute_force(seed, monkeypatch):
             sizes = sorted({len(model) for model in scores})
             expected = [min(v for m, v in scores.items() if len(m) == size) for size in sizes]
             assert scores_of(fit.by_size, scores) == pytest.approx(expected, rel=1e-7)
+
+
+@pytest.fixture
+def enumerated(monkeypatch):
+    """Leaves even the smallest search to enumeration."""
+    for name in ("MOST_INTERPRETED", "_TRIAL", "_SHORTEST_TRIAL"):
+        monkeypatch.setattr(branching, name, 0)
+
+
+@pytest.mark.parametrize("seed", range(60, 81))
+def test_enumeration_finds_the_best_models_of_brute_force(seed, enumerated, monkeypatch):
+    if seed % 2:  # so that it stops and resumes all the time, and keeps no complements
+        monkeypatch.setattr(compiled, "_LAST_QUANTUM", 300)
+        monkeypatch.setattr(enumeration, "_MOST_SWEPT", 0)
+    scores, fit = ranked(seed), run(seed, ", top=30")
+    assert scores_of(fit.top, scores) == pytest.approx(list(scores.values())[:30], rel=1e-7)
+    assert fit.metrics["proven"]
+
+
+def test_a_few_of_many_aliased_factors_are_proven():
+    """Several of Ames's factors share a level, such as having no basement."""
+    formula = "price ~ . | all_possible(score='bic', max_terms=5, budget=2)"
+    assert formsel.select(formula, public("openintro/ames")).metrics["proven"]
 
 
 def every_rss(frame, sizes):

@@ -1,7 +1,8 @@
 """The best models found so far, and the work that is left to find better ones."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from formsel.search.fit import Fit
@@ -48,10 +49,20 @@ class Budget:
     total: float
     report: Callable[[float], None]
     spent: float = 0.0
+    _limit: float = math.inf
 
     @property
     def left(self) -> float:
-        return self.total - self.spent
+        return min(self.total, self._limit) - self.spent
+
+    @contextmanager
+    def limited_to(self, work: float) -> Iterator[None]:
+        """Inside the block, no more than this is left."""
+        self._limit = self.spent + work
+        try:
+            yield
+        finally:
+            self._limit = math.inf
 
     def spend(self, work: float) -> None:
         self.spent += work

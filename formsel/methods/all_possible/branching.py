@@ -16,6 +16,8 @@ from formsel.support.arrays import Ints, Mask
 
 MOST_INTERPRETED = 10
 """Undecided terms. Up to here, the search ends sooner than numba loads."""
+_TRIAL = 0.2  # of the work of an enumeration
+_SHORTEST_TRIAL = 0.03
 
 
 class _Node(NamedTuple):
@@ -36,8 +38,31 @@ def best_subsets(start: Fit, space: Space, score: Score, top: int, budget: Budge
         start = _swapped(start, space, score)
     board.offer(start)
     _offer_neighbours(start, board)
-    stack = [_Node(space.forced, np.ones(len(space), dtype=bool), start, -math.inf)]
-    unfinished = math.inf
+    root = _Node(space.forced, np.ones(len(space), dtype=bool), start, -math.inf)
+    if is_large and isinstance(start, LinearAlgebra):
+        from formsel.methods.all_possible import compiled
+
+        # Bounds may take far less work than visiting every subset, or far more, so try them first.
+        cost = compiled.enumeration_cost(start, space)
+        if cost * (1 + _TRIAL) < budget.left:
+            with budget.limited_to(max(cost * _TRIAL, _SHORTEST_TRIAL)):
+                floor = _search(root, board, budget, compiles=True)
+            if floor < board.bar:
+                root = root._replace(floor=floor)
+                floor = _search(root, board, budget, compiles=True, enumerates=True)
+            return _ranking(board, floor, budget)
+    return _ranking(board, _search(root, board, budget, compiles=is_large), budget)
+
+
+def _ranking(board: Board, floor: float, budget: Budget) -> Ranking:
+    return Ranking(board.entries, floor if floor < board.bar else math.inf, budget.spent)
+
+
+def _search(
+    root: _Node, board: Board, budget: Budget, *, compiles: bool, enumerates: bool = False
+) -> float:
+    """Gives the lowest score among the models that the budget left unexamined."""
+    space, stack, unfinished = board.space, [root], math.inf
     while stack and budget.left > 0:
         node = stack.pop()
         if node.floor >= board.bar:
@@ -48,18 +73,17 @@ def best_subsets(start: Fit, space: Space, score: Score, top: int, budget: Budge
         floor, term = _bound(fit, node, board)
         if floor >= board.bar:
             continue
-        if is_large and isinstance(fit, LinearAlgebra):
+        if compiles and isinstance(fit, LinearAlgebra):
             from formsel.methods.all_possible import compiled
 
             fixed = fit.with_terms(node.fixed)
-            outcome = compiled.search(fixed, node.allowed & ~node.fixed, board, budget)
+            outcome = compiled.search(fixed, node.allowed & ~node.fixed, board, budget, enumerates)
             unfinished = min(unfinished, max(outcome.floor, floor))
             stack.extend(_Node(*part, fixed, floor) for part in outcome.handed_back)
             continue
         stack.append(_Node(node.fixed, space.without(node.allowed, term), fit, floor))
         stack.append(_Node(space.including(node.fixed, term), node.allowed, fit, floor))
-    floor = min([unfinished, *(node.floor for node in stack)])
-    return Ranking(board.entries, floor if floor < board.bar else math.inf, budget.spent)
+    return min([unfinished, *(node.floor for node in stack)])
 
 
 def _bound(fit: Fit, node: _Node, board: Board) -> tuple[float, int]:

@@ -7,18 +7,20 @@ and Ctrl-C is seen between rounds.
 
 import heapq
 import math
-from functools import partial
+from functools import partial, reduce
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
 from formsel.methods.all_possible.board import Board, Budget
+from formsel.methods.all_possible.circuits import KnownCircuits
 from formsel.methods.all_possible.descent import Tree, descend
-from formsel.methods.all_possible.enumeration import enumerate_subsets
+from formsel.methods.all_possible.enumeration import enumerate_subsets, work_of
 from formsel.methods.all_possible.jit import FIXED
 from formsel.methods.all_possible.subproblem import Subproblem
 from formsel.search.fit import LinearAlgebra
+from formsel.search.space import Space
 from formsel.support.arrays import Floats, Ints, Mask
 from formsel.support.cores import in_parallel
 
@@ -36,7 +38,17 @@ class Unfinished(NamedTuple):
     """Parts that need the accurate search, each as its fixed and its allowed terms."""
 
 
-def search(fixed: LinearAlgebra, undecided: Mask, board: Board, budget: Budget) -> Unfinished:
+def enumeration_cost(fit: LinearAlgebra, space: Space) -> float:
+    """Estimates the budget that it takes to visit every subset."""
+    free = ~space.forced
+    room = min(space.max_terms - int(space.forced.sum()), int(free.sum()))
+    widths = np.bincount(fit.remainders(free)[1], minlength=len(space))[free]
+    return work_of(widths, room) / _WORK_PER_UNIT
+
+
+def search(
+    fixed: LinearAlgebra, undecided: Mask, board: Board, budget: Budget, enumerates: bool
+) -> Unfinished:
     """Searches the models that add some of the undecided terms to the fixed ones."""
     board.offer(fixed)
     problem = Subproblem.of(fixed, undecided, board)
@@ -44,11 +56,10 @@ def search(fixed: LinearAlgebra, undecided: Mask, board: Board, budget: Budget) 
     if problem.room <= 0:
         return Unfinished()
     is_wide = fixed.rank + len(problem.owners) >= fixed.likelihood.rows
-    prepared = None if is_wide else problem.tree()
+    prepared = None if is_wide or enumerates else problem.tree()
     if isinstance(prepared, tuple):
         return Unfinished(_branch_and_bound(problem, *prepared, budget))
-    subsets = math.comb(len(problem.terms), min(problem.room, len(problem.terms) // 2))
-    if prepared is None or (problem.room <= 4 and subsets < 1e7):
+    if prepared is None:
         return _enumerate(problem, budget)
     space, allowed = board.space, fixed.terms | undecided
     without = (fixed.terms, space.without(allowed, prepared))
@@ -103,36 +114,34 @@ def _branch_and_bound(problem: Subproblem, tree: Tree, rounding: float, budget: 
 
 
 def _enumerate(problem: Subproblem, budget: Budget) -> Unfinished:
-    products, terms = problem.products(), len(problem.terms)
+    problem = problem.widest_first()
+    products, terms, circuits = problem.products(), len(problem.terms), KnownCircuits(problem)
     paths = np.full((_LANES, problem.room), -1)
     paths[:, 0] = np.arange(_LANES)
     # Sums of squares here are differences from the largest, so their rounding is absolute.
     noise = 1e-8 * problem.fixed.deviance
     products = products._replace(rss=products.rss - noise)
-    handed_back = []
     while (lanes := [path for path in paths if path[0] < terms]) and budget.left > 0:
-        bar = _bar(problem.board, 0)
         work = partial(
             enumerate_subsets,
             products,
+            circuits.packed(),
             problem.scale,
             stride=_LANES,
-            bar=bar,
+            bar=_bar(problem.board, 0),
             quantum=_LAST_QUANTUM,
         )
-        for spent, finds, values, doubts in list(in_parallel(work, lanes)):
+        results = list(in_parallel(work, lanes))
+        for path, (spent, finds, values, doubtful) in zip(lanes, results, strict=True):
             _offer(problem, finds, values, 0, budget)
             budget.spend(spent / _WORK_PER_UNIT)
-            for status in doubts:
-                fixed, last = problem.model(status), np.flatnonzero(status == FIXED)[-1]
-                handed_back.append((fixed, _with_later_terms(problem, fixed, int(last))))
-    return Unfinished(-math.inf if lanes else math.inf, tuple(handed_back))
-
-
-def _with_later_terms(problem: Subproblem, fixed: Mask, last: int) -> Mask:
-    allowed, space = fixed.copy(), problem.board.space
-    if fixed.sum() < space.max_terms:
-        allowed[problem.terms[last + 1 :]] = True
-    wholes, parts = space.edges
-    allowed[wholes[~allowed[parts]]] = False
-    return allowed
+            if doubtful >= 0:
+                circuits.learn(doubtful, path[path >= 0])
+                budget.spend(problem.fixed.effort)
+    allowed = problem.model(np.full(terms, FIXED))
+    including = problem.board.space.including
+    handed_back = tuple(
+        (reduce(including, problem.terms[list(each)].tolist(), problem.fixed.terms), allowed)
+        for each in circuits.inexact()
+    )
+    return Unfinished(-math.inf if lanes else math.inf, handed_back)

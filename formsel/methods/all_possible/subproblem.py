@@ -1,13 +1,14 @@
 """Prepares a linear subproblem for compiled code: its columns, and the score as a product."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import eigh, lapack
 
 from formsel.methods.all_possible.board import Board
 from formsel.methods.all_possible.descent import Tree
-from formsel.methods.all_possible.enumeration import Products
+from formsel.methods.all_possible.enumeration import Products, swept_depths
 from formsel.methods.all_possible.jit import DROPPED, ScoreProduct
 from formsel.search.fit import LinearAlgebra
 from formsel.support.arrays import Floats, Ints, Mask
@@ -105,16 +106,41 @@ class Subproblem:
         tree = Tree(v, b, self.owners, contains, rss, is_plain)
         return tree, 1e-15 * count * float(spectrum[-1] / spectrum[0])
 
+    def widest_first(self) -> "Subproblem":
+        """Gives the problem in the order that is quickest to enumerate, margins still first."""
+        margins = np.array([len(self.board.space.margins[term]) for term in self.terms])
+        order = np.lexsort((-self.widths, margins))
+        owners = np.argsort(order)[self.owners]
+        columns = np.argsort(owners, kind="stable")
+        return replace(
+            self,
+            terms=self.terms[order],
+            x=self.x[:, columns],
+            owners=owners[columns],
+            tolerance=self.tolerance[columns],
+        )
+
     def products(self) -> Products:
         position = {term: at for at, term in enumerate(self.terms.tolist())}
         lists = [
             [position[margin] for margin in self.board.space.margins[term] if margin in position]
             for term in position
         ]
-        margins = np.full((len(lists), max(map(len, lists))), -1)
-        for row, listed in zip(margins, lists, strict=True):
-            row[: len(listed)] = listed
         gram, starts = np.ascontiguousarray(self.x.T @ self.x), np.append(0, np.cumsum(self.widths))
         return Products(
-            gram, self.fixed.residual @ self.x, self.fixed.deviance, starts, margins, self.room
+            gram,
+            self.fixed.residual @ self.x,
+            self.fixed.deviance,
+            starts,
+            padded_rows(lists),
+            self.room,
+            swept_depths(len(gram), self.room),
         )
+
+
+def padded_rows(lists: Sequence[Sequence[int]]) -> Ints:
+    """Gives a row for each list, padded with -1."""
+    rows = np.full((len(lists), max(map(len, lists), default=0)), -1)
+    for row, listed in zip(rows, lists, strict=True):
+        row[: len(listed)] = listed
+    return rows
