@@ -15,6 +15,7 @@ MOST_DENSE_LEVELS = 60
 _FEWEST_ITERATIONS = 1_000
 _BLOCK = 8  # columns
 _LOST = 1e-11  # of a level's weight; if elimination leaves less, that is rounding
+_FLAT = 1e-13  # the same for a direction among dense columns
 
 
 class Indicators:
@@ -36,8 +37,10 @@ class Indicators:
         """
         parts = weights.repeat(self._columns.shape[1]), self.matrix.indices, self.matrix.indptr
         weighted = sparse.csc_array(parts, shape=self.matrix.shape[::-1])
-        blocks = (matrix[:, at : at + _BLOCK] for at in range(0, matrix.shape[1], _BLOCK))
-        return np.hstack([weighted @ np.ascontiguousarray(each) for each in blocks])
+        sums = np.empty((weighted.shape[0], matrix.shape[1]))
+        for block in (slice(at, at + _BLOCK) for at in range(0, matrix.shape[1], _BLOCK)):
+            sums[:, block] = weighted @ np.ascontiguousarray(matrix[:, block])
+        return sums
 
     def cross(self, weights: Floats) -> Any:
         """Gives their weighted cross-products, which are sparse too."""
@@ -91,6 +94,10 @@ class LevelSums(NamedTuple):
         )
 
 
+class UnsettledError(ArithmeticError):
+    """A solution would take more iterations than its caller can spare."""
+
+
 class LevelSystem:
     """The cross-products of the levels, with any penalties. Solving costs time in the non-zeros.
 
@@ -105,8 +112,10 @@ class LevelSystem:
         counts: Sequence[int],
         penalties: Floats | None = None,
         tolerance: float = 1e-11,
+        patience: int | None = None,
     ) -> None:
-        """`counts` are the factors' numbers of levels."""
+        """`counts` are the factors' numbers of levels. Past `patience` iterations, it gives up."""
+        self._patience = patience
         self._tolerance, self._is_free = tolerance, penalties is None
         self.cross = cross if penalties is None else cross + sparse.diags_array(penalties)
         self.diagonal: Floats = self.cross.diagonal()
@@ -156,9 +165,10 @@ class LevelSystem:
         scales, live = self._scales[:, None], np.arange(len(enough))
         direction, found = residual * scales, np.empty_like(solution)
         size = _dots(residual, direction)
-        for _ in range(
-            _FEWEST_ITERATIONS + 4 * len(residual)
-        ):  # a chain takes a step for each link
+        most = _FEWEST_ITERATIONS + 4 * len(residual)  # a chain takes a step for each link
+        for done in range(most):
+            if done == self._patience:
+                raise UnsettledError
             if not (goes_on := size > enough).all():
                 found[:, live] = solution
                 if not goes_on.any():
@@ -178,6 +188,45 @@ class LevelSystem:
             direction += scaled
         found[:, live] = solution
         return found
+
+
+class BorderedSystem(LevelSystem):
+    """The same beside some dense columns, which are eliminated along with the largest factor.
+
+    One run of conjugate gradients then gives all the coefficients, however many columns there are.
+    """
+
+    def __init__(
+        self, sums: LevelSums, counts: Sequence[int], penalties: Floats | None, tolerance: float
+    ) -> None:
+        super().__init__(sums.among, counts, penalties, tolerance)
+        own = sums.between[self._largest]
+        self._means = own * self._inverses[self._largest, None]
+        squares, axes = np.linalg.eigh(sums.gram - own.T @ self._means)
+        is_left = squares > _FLAT * sums.gram.diagonal().max(initial=0)
+        self._root = axes[:, is_left] / np.sqrt(squares[is_left])
+        self._border = sums.between[self._rest] @ self._root
+        if len(self._rest):
+            self._border -= self._links @ (self._means @ self._root)
+
+    def coefficients(self, right: Floats) -> Floats:
+        """Those of the dense columns come first, as they do in `right`."""
+        dense, levels = np.split(right[:, None], [len(self._root)])
+        dense = self._root.T @ (dense - self._means.T @ levels[self._largest])
+        effects = levels * self._inverses[:, None]
+        if len(self._rest):
+            enough = self._tolerance**2 * (_dots(levels, effects) + _dots(dense, dense))
+            reduced = levels[self._rest] - self._links @ effects[self._largest]
+            reduced -= self._border @ dense
+            effects[self._rest] = rest = self._iterated(np.zeros_like(reduced), reduced, enough)
+            effects[self._largest] -= self._loadings @ rest
+            dense -= self._border.T @ rest
+        dense = self._root @ dense
+        effects[self._largest] -= self._means @ dense
+        return np.append(dense, effects)
+
+    def _image(self, effects: Floats) -> Floats:
+        return super()._image(effects) - self._border @ (self._border.T @ effects)
 
 
 def _dots(first: Floats, second: Floats) -> Floats:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from operator import methodcaller
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,6 +43,24 @@ class Whitening(NamedTuple):
     """Of the basis's coordinates."""
 
 
+class Scope(NamedTuple):
+    """The part of a design that one model uses. Its Newton steps need sums of nothing else."""
+
+    axes: Floats
+    """Orthonormal combinations of the whitened columns."""
+    factors: Factors
+    counts: list[int]
+    """Of their levels. Without a factor, the intercept is the one level."""
+    positions: Ints
+    """Of the levels among the coefficients."""
+
+    def spread(self, own: Floats, size: int) -> Floats:
+        """Turns a vector over the axes and the levels into one over all the coefficients."""
+        every, (width, count) = np.zeros(size), self.axes.shape
+        every[:width], every[self.positions] = self.axes @ own[:count], own[count:]
+        return every
+
+
 class LevelPart(Part):
     """Every model has all the coefficients: the whitened columns', the intercept, the levels'."""
 
@@ -57,14 +76,17 @@ class LevelPart(Part):
         own = self.copy_of(np.append(whitening.basis, len(means)))
         self._dense = (block_diag(whitening.inverse.T, np.eye(1)) @ own.T).T
         self._x = self._x[:, :0].copy()  # only the whitened columns are needed from here on
-        codes = [batch.design.codes(key) for key in counts]
-        self._levels = Indicators(codes, list(counts.values()), len(batch))
+        self._codes = [batch.design.codes(key) for key in counts]
+        self._levels = Indicators(self._codes, list(counts.values()), len(batch))
+        self._scoped: tuple[Scope, Floats, Indicators] | None = None
 
     def x(self, columns: Ints) -> Any:
         dense, levels, width = self._dense, self._levels.matrix, self._dense.shape[1]
 
         def times(beta: Floats) -> Floats:
-            return np.asarray(dense @ beta[:width] + levels @ beta[width:])
+            return np.asarray(
+                np.add((beta[:width].T @ dense.T).T, levels @ beta[width:], order="F")
+            )
 
         shape = len(self), width + levels.shape[1]
         return LinearOperator(shape, times, matmat=times, dtype=float)
@@ -79,15 +101,32 @@ class LevelPart(Part):
         curvature = self.under(objective).curvature
         return int(np.count_nonzero(curvature < _FLATTEST * curvature.mean()))
 
-    def sums(self, objective: Objective) -> tuple[float, Floats | None, Any]:
-        """Gives `Sums` in the place of the curvature matrix."""
+    def whole_sums(self, objective: Objective) -> Sums:
+        _, _, _, score, curvature = self.under(objective)
+        curvature = _floored(curvature)
+        products = LevelSums.of(self._dense, self._levels, curvature, score)
+        return Sums(products, float(score @ (score / curvature)))
+
+    def step_sums(self, objective: Objective, scope: Scope) -> tuple[float, LevelSums | None]:
+        """Gives the deviance and, if that is finite, the equations of a Newton step."""
         _, _, deviance, score, curvature = self.under(objective)
         with np.errstate(all="ignore"):  # a step too long is about to be halved
-            curvature = np.maximum(curvature, _FLATTEST * curvature.mean())
-            products = LevelSums.of(self._dense, self._levels, curvature, score)
-            if not np.isfinite(deviance + products.right.sum() + products.gram.trace()):
-                return np.inf, None, None
-            return deviance, products.right, Sums(products, float(score @ (score / curvature)))
+            found = LevelSums.of(*self._within(scope), _floored(curvature), score)
+            is_finite = np.isfinite(deviance + found.right.sum() + found.gram.trace())
+        return (deviance, found) if is_finite else (np.inf, None)
+
+    def _within(self, scope: Scope) -> tuple[Floats, Indicators]:
+        if self._scoped is None or self._scoped[0] is not scope:
+            levels = self._levels
+            if len(scope.factors) < len(self._codes):
+                codes = [self._codes[at] for at in scope.factors] or [np.zeros(len(self), int)]
+                levels = Indicators(codes, scope.counts, len(self))
+            self._scoped = scope, (scope.axes.T @ self._dense.T[:-1]).T, levels
+        return self._scoped[1:]
+
+
+def _floored(curvature: Floats) -> Floats:
+    return np.maximum(curvature, _FLATTEST * curvature.mean())
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,8 +179,10 @@ class AbsorbedDesign:
     def sums(self) -> Sums:
         """Those of least squares, about the response's mean."""
         objective = partial(_about, float(self.training.least_squares.summary.means[-1]))
-        found: Any = self.parts.gather(lambda part: part.sums(objective)[2])
-        return Sums(*found)
+        return self.sums_under(objective)
+
+    def sums_under(self, objective: Objective) -> Sums:
+        return Sums(*self.parts.gather(methodcaller("whole_sums", objective)))
 
     @cached_property
     def ranks(self) -> LevelRanks:
@@ -150,6 +191,15 @@ class AbsorbedDesign:
     def factors_of(self, terms: Mask) -> Factors:
         """Gives those among these terms that no other one makes redundant."""
         return self.ranks.spanning(tuple(np.flatnonzero(terms[self.terms]).tolist()))
+
+    def scope(self, columns: Ints) -> Scope:
+        """The regressors must be independent."""
+        factors = tuple(np.flatnonzero(np.isin(self.columns, columns)).tolist())
+        axes = np.linalg.qr(self.whitening.coordinates[:, np.setdiff1d(columns, self.columns)])[0]
+        if not factors:
+            return Scope(axes, (), [1], np.array([self.intercept]))
+        counts, positions = list(self.counts.values()), self.ranks.positions(factors)
+        return Scope(axes, factors, [counts[at] for at in factors], self.intercept + 1 + positions)
 
     def flat(self, level: float) -> Floats:
         """Gives the coefficients of the model that has only this intercept."""

@@ -41,7 +41,7 @@ def absorbed_fit(chosen: AbsorbedFit | AbsorbedGlmFit, columns: Ints, family: Fa
         if family.estimates_dispersion:
             pearson = problem.pearson(optimum.family, optimum.columns, optimum.solution.point)
             dispersion = max(pearson / test_df, 1e-300)
-        local = problem.local(optimum, chosen.terms, is_expected=True)
+        local = problem.local(optimum, chosen.terms)
         estimates, levels = _estimates(local, columns, dispersion, test_df)
     deviances = max(optimum.solution.point.deviance, 0.0), problem.null_deviance_at(optimum.family)
     return Fitted(

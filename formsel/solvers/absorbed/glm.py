@@ -1,7 +1,9 @@
 """Generalised linear models with absorbed factors, which each Newton step eliminates afresh."""
 
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
 from operator import methodcaller
 from typing import Any
 
@@ -10,17 +12,22 @@ import numpy as np
 from formsel.chunks.passes import Chunks, Task
 from formsel.families.base import Family
 from formsel.search.fit import Fit
-from formsel.solvers.absorbed.design import AbsorbedDesign, Sums
+from formsel.solvers.absorbed.design import AbsorbedDesign, Scope
 from formsel.solvers.absorbed.linear import AbsorbedFit, Equations, least_squares_fit
 from formsel.solvers.generalised import Generalised, Optimum
 from formsel.solvers.glm import GlmFit
-from formsel.solvers.irls import EarlyStopping, Point, least_loss, most_gain, point_of
+from formsel.solvers.irls import EarlyStopping, Point, least_loss, most_gain
 from formsel.solvers.one_step import LONGEST_START, OneStepEstimate
-from formsel.solvers.parts import Moves, Part, expected
+from formsel.solvers.parts import Moves, Objective, Part, expected
 from formsel.support.arrays import Floats, Ints, Mask
 from formsel.support.caching import cached_property
+from formsel.support.levels import BorderedSystem, LevelSums, UnsettledError
 
 _NEAR_BOUND = 1e-12
+_STEP_TOLERANCE = 1e-4
+_LONGEST_STEP = 4.0  # of one level, on a log or logit scale
+_SCOPES = 64
+_PATIENCE = 60  # iterations
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +54,16 @@ class AbsorbedGeneralised(Generalised):
         return self.design.parts
 
     def point_at(self, family: Family, columns: Ints, beta: Floats) -> Task[Point]:
-        point = yield from super().point_at(family, columns, beta)
-        return point._replace(own_step=partial(self._step, point.gram, columns))
+        scope, objective = (
+            self._scope(tuple(columns)),
+            methodcaller("likelihood", family, columns, beta),
+        )
+        deviance, sums = yield methodcaller("step_sums", objective, scope)
+        if not np.isfinite(deviance):
+            return Point(objective, np.inf, beta, beta)
+        longest = np.inf if family.link_function.has_response_units else _LONGEST_STEP
+        step = partial(_step, sums, scope, len(beta), longest)
+        return Point(objective, deviance, scope.spread(sums.right, len(beta)), sums.gram, step)
 
     def cold_start(self, columns: Ints) -> Task[Floats]:
         """A level whose rows are all at one bound starts near it, which spares many steps."""
@@ -84,17 +99,27 @@ class AbsorbedGeneralised(Generalised):
         problem = self.least_squares
         return np.isin(np.arange(problem.term_count), problem.owners[columns])
 
-    def local(self, optimum: Optimum, terms: Mask, is_expected: bool) -> AbsorbedFit:
-        """Gives the least-squares model of one step, by expected or observed information."""
-        beta, point = optimum.solution.beta, optimum.solution.point
-        if is_expected:
-            point = self.run(point_of(expected(optimum.family, optimum.columns, beta)))
-        return Equations.at(self.design, Sums(*point.gram), beta, self.estimates_dispersion).fit(
-            terms
-        )
+    def local(self, optimum: Optimum, terms: Mask) -> AbsorbedFit:
+        """Gives the least-squares model of one scoring step."""
+        beta = optimum.solution.beta
+        return self.equations(expected(optimum.family, optimum.columns, beta), beta).fit(terms)
 
-    def _step(self, sums: Any, columns: Ints) -> Floats:
-        return Equations(self.design, sums).fit(self.terms_of(columns)).beta
+    def equations(self, objective: Objective, beta: Floats) -> Equations:
+        sums = self.design.sums_under(objective)
+        return Equations.at(self.design, sums, beta, self.estimates_dispersion)
+
+    @cached_property
+    def _scope(self) -> Callable[[tuple[int, ...]], Scope]:
+        design = self.design
+        return lru_cache(_SCOPES)(lambda columns: design.scope(np.array(columns, dtype=np.intp)))
+
+
+def _step(sums: LevelSums, scope: Scope, size: int, longest: float) -> Floats:
+    """A level that would overshoot is damped on its own, or it would hold back all the others."""
+    needed = np.abs(sums.right[len(sums.gram) :]) / longest - sums.among.diagonal()
+    damping = needed.clip(0) if needed.max() > 0 else None
+    system = BorderedSystem(sums, scope.counts, damping, _STEP_TOLERANCE)
+    return scope.spread(system.coefficients(sums.right), size)
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,35 +127,53 @@ class _OneStep:
     problem: AbsorbedGeneralised
     optimum: Optimum
     terms: Mask
+    _known: dict[int, OneStepEstimate] = field(default_factory=dict)
 
     @cached_property
-    def local(self) -> AbsorbedFit:
-        return self.problem.local(self.optimum, self.terms, is_expected=False)
+    def local(self) -> AbsorbedFit | None:
+        """Separation can leave two factors' equations so ill-conditioned that refits cost less."""
+        solution = self.optimum.solution
+        equations = self.problem.equations(solution.point.objective, solution.beta)
+        with suppress(UnsettledError):
+            return replace(equations, patience=_PATIENCE).fit(self.terms)
+        return None
 
     def estimates(self, terms: Ints, leaving: Mask, df: Ints) -> list[OneStepEstimate]:
         """The bounds are those of `OneStep`. A move that goes far gives no start."""
+        deviance, fits = self.optimum.deviance, {}
+        for term, own_df in zip(terms.tolist(), df.tolist(), strict=True):
+            if term not in self._known:
+                self._known[term] = OneStepEstimate(deviance, 1e-300 if own_df > 0 else deviance)
+                if own_df and self.local is not None:
+                    with suppress(UnsettledError):
+                        fits[term, own_df] = self.local.toggle(term)
+        if fits:
+            self._known.update(self._bounded(fits))
+        return [self._known[term] for term in terms.tolist()]
+
+    def _bounded(
+        self, fits: dict[tuple[int, int], AbsorbedFit]
+    ) -> Iterator[tuple[int, OneStepEstimate]]:
+        """Takes the fits by the term that moves, and the degrees of freedom that it brings."""
         deviance, solution, local = self.optimum.deviance, self.optimum.solution, self.local
-        found = [OneStepEstimate(deviance, deviance) for _ in terms]
-        if not len(moving := np.flatnonzero(df)):
-            return found
-        fits = [local.toggle(int(term)) for term in terms[moving]]
-        steps = np.column_stack([fit.beta - solution.beta for fit in fits])
+        assert local is not None
+        steps = np.column_stack([fit.beta - solution.beta for fit in fits.values()])
         measure = methodcaller("reach", solution.point.objective, Moves(steps))
         every, live, _ = (each.value for each in self.problem.parts().gather(measure))
-        for at, fit, step, far, reach in zip(moving, fits, steps.T, every, live, strict=True):
-            change, start = abs(fit.deviance - local.deviance), None
-            if leaving[at]:
-                likely, floor = (
-                    deviance + change,
-                    deviance + float(least_loss(np.array(change), reach)),
-                )
+        for at, ((term, df), fit) in enumerate(fits.items()):
+            change = abs(fit.deviance - local.deviance)
+            if df < 0:
+                likely, floor = change, float(least_loss(np.array(change), live[at]))
             else:
-                reach = reach if fit.rank - local.rank == df[at] else np.inf
-                likely, floor = deviance - change, deviance - float(most_gain(change, reach))
-            if far < LONGEST_START:
-                start = solution.beta + step
-            found[at] = OneStepEstimate(max(likely, 1e-300), max(floor, 1e-300), start)
-        return found
+                reach = live[at] if fit.rank - local.rank == df else np.inf
+                likely, floor = -change, -float(most_gain(change, reach))
+            start = solution.beta + steps[:, at] if every[at] < LONGEST_START else None
+            yield (
+                term,
+                OneStepEstimate(
+                    max(deviance + likely, 1e-300), max(deviance + floor, 1e-300), start
+                ),
+            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,7 +198,7 @@ class AbsorbedGlmFit(GlmFit):
     def quadratic(self, terms: Mask) -> Any:
         if self.optimum.solution.diverging:
             return None
-        return self.likelihood.local(self.optimum, self.terms, is_expected=True)
+        return self.likelihood.local(self.optimum, self.terms)
 
     @cached_property
     def _one_step(self) -> Any:

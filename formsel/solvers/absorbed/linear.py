@@ -53,6 +53,8 @@ class Equations:
     level: float = 0.0
     """The intercept about which the sums were taken."""
     estimates_dispersion: bool = True
+    patience: int | None = None
+    """That of each `LevelSystem`."""
     _withins: dict[Factors, Within] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -94,7 +96,7 @@ class Equations:
         if factors:
             at, counts = design.ranks.positions(factors), list(design.counts.values())
             cross = among if len(at) == among.shape[0] else among[at][:, at]
-            system = LevelSystem(cross, [counts[each] for each in factors])
+            system = LevelSystem(cross, [counts[each] for each in factors], patience=self.patience)
             positions, between = at + width + 1, between[at]
         else:
             system = LevelSystem(sparse.csr_array(gram[-1:, -1:]), [1])
