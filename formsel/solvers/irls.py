@@ -101,7 +101,9 @@ def irls(
             trial = yield from point_at(beta + length * step)
             if trial.deviance < point.deviance:
                 break
-            if is_lost_in_rounding and np.isfinite(trial.deviance):
+            # A long step among separated rows promises nothing, and may yet ruin the fit.
+            most = point.deviance + 1e-9 * size if diverging else np.inf
+            if is_lost_in_rounding and trial.deviance < most:
                 blind_steps += 1  # from here on, only a falling gain shows progress
                 break
             length /= 2

@@ -21,7 +21,8 @@ from formsel.support.levels import Indicators, LevelSums
 from formsel.support.linalg import independent
 
 _PART_CELLS = 2**21
-_FLATTEST = 1e-16  # of the mean curvature, so that no level ever loses all its weight
+_FLAT = 1e-8  # of the mean curvature; a row with less may be separated
+_FLATTEST = 1e-16  # the same, so that no level ever loses all its weight
 
 
 class Sums(NamedTuple):
@@ -99,7 +100,7 @@ class LevelPart(Part):
 
     def flat_rows(self, objective: Objective) -> int:
         curvature = self.under(objective).curvature
-        return int(np.count_nonzero(curvature < _FLATTEST * curvature.mean()))
+        return int(np.count_nonzero(curvature < _FLAT * curvature.mean()))
 
     def whole_sums(self, objective: Objective) -> Sums:
         _, _, _, score, curvature = self.under(objective)
