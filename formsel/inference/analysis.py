@@ -141,7 +141,9 @@ class Analysis:
             out_of_fold = evidence.fifths, bins
         details = Details(
             timeline=timeline(self.run, held),
-            resamples=len(evidence.stability.chosen) if evidence.stability else 0,
+            resamples=len(evidence.stability.chosen)
+            if evidence.effects and evidence.stability
+            else 0,
             omissions=self.omissions,
             out_of_fold=out_of_fold,
             data_notes=provenance.data_notes(self.run),

@@ -37,7 +37,7 @@ from formsel.results.accuracy import Fifths
 from formsel.results.actuals import Misfit
 from formsel.results.effects import Effect
 from formsel.results.variables import Shape
-from formsel.support.arrays import Floats
+from formsel.support.arrays import Floats, Mask
 from formsel.support.caching import cached_property
 
 _CLEAR_Z, _BEYOND_DOUBT_Z = 1.645, 10.0
@@ -101,7 +101,8 @@ class Evidence:
 
     @cached_property
     def stability(self) -> Stability | None:
-        return stability(self.resampler)
+        leading = self.leading if self.run.kept.any() else []
+        return stability(self.resampler, [self._terms_of(name) for name in leading])
 
     @cached_property
     def chance(self) -> PermutationTest | None:
@@ -262,6 +263,8 @@ class Evidence:
         """The share of resamples whose model used this column, or a near-copy, in any term."""
         if self.stability is None:
             return None
+        return float(self.stability.chosen[:, self._terms_of(variable)].any(axis=1).mean())
+
+    def _terms_of(self, variable: str) -> Mask:
         group = set(self.run.near_copies.group(variable))
-        uses = [not group.isdisjoint(term.subjects) for term in self.run.study.terms]
-        return float(self.stability.chosen[:, uses].any(axis=1).mean())
+        return np.array([not group.isdisjoint(term.subjects) for term in self.run.study.terms])

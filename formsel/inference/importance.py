@@ -17,9 +17,10 @@ from formsel.solvers.training import TrainingSample
 from formsel.support.arrays import Floats, Mask
 
 _WORK = 2.0
-_ALWAYS_EXACT, _EXACT_OTHERWISE, _EXACT_IF_LINEAR = 6, 11, 14  # variables
-_EXACT_ROW_FITS = 2**23
+_ALWAYS_EXACT, _EXACT_OTHERWISE, _EXACT_IF_LINEAR = 6, 8, 14  # variables
+_EXACT_ROW_FITS = 2**21
 _FEWEST_ORDERS, _MOST_ORDERS = 10, 200
+_SETTLED = 0.003  # the standard error of a share
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,9 @@ def shares(run: Run) -> ShapleyImportance:
         gains, orders = _exact(empty, uses), None
     else:
         fits = _WORK / empty.with_terms(~empty.terms).effort * (4 if is_linear else 1)
-        orders = 2 * int(np.clip(fits / len(names), _FEWEST_ORDERS, _MOST_ORDERS) // 2)
-        gains = _sampled(empty, uses, orders, run.study.options.seed)
+        affordable = 2 * int(np.clip(fits / len(names), _FEWEST_ORDERS, _MOST_ORDERS) // 2)
+        drawn = _sampled(empty, uses, affordable, run.study.options.seed)
+        gains, orders = drawn.sum(axis=0), len(drawn)
     gains = np.maximum(gains, 1e-300)
     return ShapleyImportance(dict(zip(names, (gains / gains.sum()).tolist(), strict=True)), orders)
 
@@ -109,17 +111,28 @@ def _exact(fit: Fit, uses: Mask) -> Floats:
     return gains
 
 
-def _sampled(empty: Fit, uses: Mask, orders: int, seed: int) -> Floats:
-    """Each order is followed by its reverse, which cancels much of the sampling error."""
+def _sampled(empty: Fit, uses: Mask, most: int, seed: int) -> Floats:
+    """Gives a row of gains for each order, until the shares have settled.
+
+    Each order is followed by its reverse, which cancels much of the sampling error.
+    """
     rng, count = np.random.default_rng([seed, 4]), uses.shape[1]
-    gains, order = np.zeros(count), np.arange(count)
+    gains, order = np.zeros((most, count)), np.arange(count)
     with progress.task("Sharing credit") as report:
-        for draw in range(orders):
+        for draw in range(most):
+            if draw >= _FEWEST_ORDERS and not draw % 2 and _has_settled(gains[:draw]):
+                return gains[:draw]
             order = order[::-1] if draw % 2 else rng.permutation(count)
             fit, known = empty, np.zeros(count, dtype=bool)
             for variable in order:
                 known[variable] = True
                 before, fit = fit.deviance, _with(fit, uses, known)
-                gains[variable] += before - fit.deviance
-            report(draw / orders)
+                gains[draw, variable] = before - fit.deviance
+            report(draw / most)
     return gains
+
+
+def _has_settled(gains: Floats) -> bool:
+    pairs = gains[::2] + gains[1::2]
+    errors = pairs.std(axis=0, ddof=1) / math.sqrt(len(pairs))
+    return bool(errors.max() <= _SETTLED * pairs.mean(axis=0).sum())

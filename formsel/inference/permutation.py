@@ -8,7 +8,7 @@ from formsel.resampling.base import Resampler
 
 _SHUFFLES = 39
 _FEWEST = 19  # the fewest shuffles that can give p = 0.05
-_WORK = 5.0
+_WORK, _SLOW = 1.0, 3.0
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,10 @@ class PermutationTest:
     highest_r2: float
     p_value: float
     """The share of shuffles, counting the real order, whose model is as convincing as ours."""
+
+
+def is_slow(resampler: Resampler) -> bool:
+    return _FEWEST * resampler.shuffle_work > _SLOW
 
 
 def permutation_test(resampler: Resampler) -> PermutationTest | None:

@@ -1,15 +1,22 @@
 """Inclusion frequencies: what the search chooses on resampled rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from formsel.resampling.base import Resampler
 from formsel.support.arrays import Floats, Mask
 from formsel.support.caching import cached_property
 
-RESAMPLES, _FEWEST = 100, 20
-_WORK = 15.0
+RESAMPLES = 100
+STABLE = 0.6
+"""The least share of the resamples that should choose a leading variable."""
+
+_ROUND_COUNTS = 10, 20, 50
+_USUAL_WORK, _MOST_WORK = 2.0, 15.0
+_SURE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,20 +43,41 @@ class Stability:
         ]
 
 
-def stability(resampler: Resampler) -> Stability | None:
-    """Resamples rows, or whole groups, or the blocks of a long table."""
+def stability(resampler: Resampler, leading: Sequence[Mask]) -> Stability | None:
+    """Resamples rows, or whole groups, or the blocks of a long table.
+
+    `leading` marks the terms of each variable whose share decides the verdict. A slow search gets
+    few resamples, and more only while one of those shares could be on either side of `STABLE`.
+    """
     run, options = resampler.run, resampler.run.study.options
-    count = options.resamples or resampler.affordable(RESAMPLES, _FEWEST, _WORK)
+    counts = [options.resamples] if options.resamples else _counts(resampler)
     if not run.study.method.selects:
-        return Stability(run.kept[None].repeat(count, axis=0))
-    resample = resampler.resample()
+        return Stability(run.kept[None].repeat(counts[0], axis=0))
+    resample, chosen, done = resampler.resample(), list[Mask](), 0
 
     def choose(draw: int) -> Mask:
         return resample(np.random.default_rng([options.seed, 2, draw])).terms
 
-    chosen = [
-        each for each in resampler.each("Resampling", choose, range(count)) if each is not None
-    ]
-    if 2 * len(chosen) <= count:
-        return None
+    for count in counts:
+        found = resampler.each("Resampling", choose, range(done, count))
+        chosen, done = [*chosen, *(each for each in found if each is not None)], count
+        if 2 * len(chosen) <= count:
+            return None
+        if not any(_is_doubtful(np.array(chosen)[:, terms].any(axis=1)) for terms in leading):
+            break
     return Stability(np.array(chosen))
+
+
+def _counts(resampler: Resampler) -> list[int]:
+    usual, most = (
+        resampler.affordable(RESAMPLES, fewest, budget)
+        for fewest, budget in zip(_ROUND_COUNTS, (_USUAL_WORK, _MOST_WORK), strict=False)
+    )
+    able = [each for each in (*_ROUND_COUNTS, RESAMPLES) if each <= most]
+    return able[sum(each <= usual for each in able) - 1 :]
+
+
+def _is_doubtful(is_chosen: Mask) -> bool:
+    times, count = int(is_chosen.sum()), len(is_chosen)
+    tails = special.bdtr(times, count, STABLE), special.bdtr(count - times, count, 1 - STABLE)
+    return bool(min(tails) > _SURE)

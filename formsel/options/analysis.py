@@ -152,7 +152,7 @@ class SelectOptions(ReadOptions):
     folds: int = option(10, "The number of folds in cross-validation.", int, lowest=2)
     resamples: int | None = option(
         None,
-        "Resamples for stability. By default 100, or down to 20 if each is slow.",
+        "Resamples for stability. By default 100, or down to 10 if each is slow.",
         int,
         lowest=1,
     )

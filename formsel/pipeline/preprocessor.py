@@ -50,7 +50,7 @@ class Preprocessor:
             gap.column for gap in study.gaps if gap.action == "filled" and gap.column in kinds
         ]
         cleaning = Cleaning.learn(rows.chunks, kinds, filled, options.min_level)
-        if amounts := [name for name in cleaning.fills if _is_amount(name, study)]:
+        if amounts := _amounts(cleaning.fills, study):
             others = study.variables if donors is None else donors
             found = imputations(rows.drawn, amounts, others, _logged(study.terms))
             cleaning = replace(cleaning, imputations=found)
@@ -123,14 +123,14 @@ def _refuse_sparse(spec: ModelSpec, outcome: Outcome) -> None:
         )
 
 
-def _is_amount(name: str, study: Study) -> bool:
+def _amounts(names: Collection[str], study: Study) -> list[str]:
     """A number that a call turns into levels cannot take a value between its own."""
     calls = (each for term in study.terms for factor in term.factors for each in walk(factor.node))
     makers = (*FACTOR_MAKERS, "relevel", "shrunk", "as.character")
     coded = names_in(
         *(each for each in calls if isinstance(each, Call) and each.function in makers)
     )
-    return study.rows.pilot[name].kind is Kind.NUMERIC and name not in coded
+    return [x for x in names if study.rows.pilot[x].kind is Kind.NUMERIC and x not in coded]
 
 
 def _logged(terms: Sequence[Term]) -> set[str]:

@@ -1,7 +1,7 @@
 """What every way of rerunning a selection provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
@@ -20,11 +20,13 @@ from formsel.pipeline.study import Study
 from formsel.results.messages import Message
 from formsel.support.arrays import Floats, Ints, Mask
 from formsel.support.cores import in_parallel
+from formsel.support.forks import can_fork, in_forks
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 _WORTH = "(worth of the row)"
+_LEAST_FORKED_WORK = 0.5
 _SHARE = 0.75  # in simulations, a kept variable's frequency is then that of fresh samples
 
 
@@ -121,6 +123,11 @@ class Resampler(ABC):
     def work(self) -> float:
         """Roughly the seconds that a rerun takes, from sizes alone. It sets only their number."""
 
+    @property
+    def shuffle_work(self) -> float:
+        """The same, for a shuffled response."""
+        return self.work
+
     def approximations(self) -> list[Message]:
         return []
 
@@ -138,7 +145,13 @@ class Resampler(ABC):
             except FormselError:
                 return None
 
-        spread = in_parallel if len(self.study.rows) >= self.fewest_rows_for_threads else map
+        rows = self.study.rows
+        spread: Callable[..., Iterator[Result | None]] = map
+        is_worth_a_fork = len(jobs) > 1 and len(jobs) * self.work > _LEAST_FORKED_WORK
+        if is_worth_a_fork and rows.chunks.is_held and not rows.is_long and can_fork():
+            spread = in_forks
+        elif len(rows) >= self.fewest_rows_for_threads:
+            spread = in_parallel
         results: list[Result | None] = []
         with progress.task(name) as report:
             for result in spread(attempt, jobs):

@@ -67,7 +67,14 @@ class ShapeResampler(Resampler):
 
     @cached_property
     def work(self) -> float:
-        candidates, kept = len(self.search.keys), len(self.search.found.choices)
+        return self._work_to_keep(len(self.search.found.choices))
+
+    @property
+    def shuffle_work(self) -> float:
+        return self._work_to_keep(0)
+
+    def _work_to_keep(self, kept: int) -> float:
+        candidates = len(self.search.keys)
         per_row = 2e-7 * (candidates + 10 * kept + kept**2)
         return 0.03 + 0.02 * kept + len(self._offer.table) * per_row
 

@@ -88,10 +88,14 @@ def core_count() -> int:
     return os.cpu_count() or 1
 
 
+def is_worker() -> bool:
+    return getattr(_worker, "busy", False)
+
+
 @contextmanager
 def as_worker() -> Iterator[None]:
     """Marks this thread as one of a pool that already fills the cores."""
-    before, _worker.busy = getattr(_worker, "busy", False), True
+    before, _worker.busy = is_worker(), True
     try:
         yield
     finally:
@@ -104,7 +108,7 @@ def in_parallel(
     """Results in the jobs' order, with few held at once. Inside a worker it is a plain map."""
     jobs = list(jobs)
     workers = min(core_count(), len(jobs), most or len(jobs))
-    if workers < 2 or getattr(_worker, "busy", False):
+    if workers < 2 or is_worker():
         yield from map(work, jobs)
         return
     with ThreadPoolExecutor(workers, initializer=setattr, initargs=(_worker, "busy", True)) as pool:

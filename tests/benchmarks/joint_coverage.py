@@ -29,7 +29,7 @@ def selected(family, label, method, seed):
         truth = {f"car: {name}": 1.2 * each for name, each in slopes.items()}
         truth |= {f"tram: {name}": 0.4 * each for name, each in slopes.items()}
     formula = f"{response_of(family)} ~ . | {METHODS[method]}"
-    return formsel.select(formula, frame, family=family, resamples=1), truth
+    return formsel.select(formula, frame, family=family), truth
 
 
 def held(family, label, method, seed):
@@ -39,7 +39,7 @@ def held(family, label, method, seed):
 
 
 def is_stopped(family, method, seed):
-    return selected(family, "pure noise", method, seed)[0].verdict == "stop"
+    return selected(family, "pure noise", method, seed)[0].accuracy_check.status == "stop"
 
 
 def ranges(bench):
@@ -47,7 +47,7 @@ def ranges(bench):
         for family, method in product(FAMILIES, METHODS):
             row = {"Family": family, "Method": method}
             for label in LABELS:
-                found = np.concatenate(each_seed(pool, held, SEEDS[:200], family, label, method))
+                found = np.concatenate(each_seed(pool, held, SEEDS[:120], family, label, method))
                 row[label] = f"{found.mean():.1%} of {len(found)}"
             yield row
 

@@ -1,13 +1,20 @@
 """Whether the same search does as well when the response is shuffled."""
 
 from formsel.inference.evidence import Evidence
+from formsel.inference.permutation import is_slow
 from formsel.results.messages import Number
-from formsel.results.verdicts import NOT_RUN, Verdict, caution_if
+from formsel.results.verdicts import NOT_RUN, Status, Verdict, caution_if
 
 RANK = 50
+_PAST_LUCK = 6.0  # standard errors of the gain on unseen rows
 
 
 def check(evidence: Evidence) -> Verdict:
+    if not evidence.run.kept.any():
+        return NOT_RUN
+    is_past_luck = evidence.accuracy.get("gain_z", 0) > _PAST_LUCK
+    if is_past_luck and is_slow(evidence.resampler):
+        return Verdict(Status.PASS, "unseen")
     if (found := evidence.chance) is None:
         return NOT_RUN
     is_luck, terms = found.p_value > 0.05, round(found.mean_terms, 1)

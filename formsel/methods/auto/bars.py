@@ -48,17 +48,16 @@ class Bars:
     """Whether that factor is no term of the model."""
 
     def margins(self, key: Key) -> tuple[Key, ...]:
-        return tuple((at,) for at in key) if len(key) > 1 else self.typed_margins.get(key, ())
+        return ((key[0],), (key[1],)) if len(key) > 1 else self.typed_margins.get(key, ())
 
     def missing_margins(self, key: Key, inside: Collection[Key]) -> list[Key]:
         return [margin for margin in self.margins(key) if margin not in inside]
 
     def holds(self, key: Key, inside: Collection[Key]) -> bool:
         """Tells whether a block must be in the model, whatever its evidence."""
+        wholes = (each for each in inside if len(each) > 1 or self.typed_margins.get(each))
         return (
-            key in self.forced
-            or key == self.units
-            or any(key in self.margins(other) for other in inside)
+            key in self.forced or key == self.units or any(key in self.margins(x) for x in wholes)
         )
 
     def has_room(self, key: Key, inside: Collection[Key]) -> bool:
@@ -86,25 +85,29 @@ class Bars:
         size = len({*inside, key, *self.margins(key)})
         of_rest = _BESIDE_TWIN if has_twin else _PAIR_OF_REST if key[1:] else _OF_REST
         of_whole = _LEAST + _OF_WHOLE * max(size - _DOZEN, 0) + _PAIR_OF_WHOLE * len(key[1:])
-        return Bar(self._against_chance(key, inside), max(of_rest * rest, of_whole * whole) / 2)
+        kept = _mains(inside) - (len(key) == 1 and key in inside)
+        chance = self._against_chance(key, kept, len(self.missing_margins(key, inside)))
+        return Bar(chance, max(of_rest * rest, of_whole * whole) / 2)
 
     def likeliest_pairs(
         self, strengths: Mapping[Key, float], inside: set[Key], count: int
     ) -> list[Key]:
         """Takes rough log Bayes factors. They understate a pair of related variables."""
-        hopes = {}
+        hopes, kept = {}, _mains(inside)
         for key, strength in strengths.items():
-            hope = strength - self._against_chance(key, inside)
-            is_expected = key in self.offered or not self.missing_margins(key, inside)
+            missing = len(self.missing_margins(key, inside))
+            hope = strength - self._against_chance(key, kept, missing)
+            is_expected = key in self.offered or not missing
             if key not in inside and (is_expected or hope > -2):
                 hopes[key] = hope
         owed = [key for key in sorted(self.forced) if len(key) > 1 and key not in inside]
         return list(dict.fromkeys([*owed, *sorted(hopes, key=lambda key: -hopes[key])[:count]]))
 
-    def _against_chance(self, key: Key, inside: Collection[Key]) -> float:
-        """Rises with the number of rivals, and falls as more prove real (Scott and Berger 2010)."""
-        kept = sum(len(each) == 1 and each != key for each in inside)
-        missing = len(self.missing_margins(key, inside))
+    def _against_chance(self, key: Key, kept: int, missing: int) -> float:
+        """Rises with the number of rivals, and falls as more prove real (Scott and Berger 2010).
+
+        `kept` counts the other main effects inside, and `missing` its margins that are not.
+        """
         if len(key) == 1:
             # Among many rivals it falls slowly, or each false entry would let in the next.
             fall = 1 + (_FALL - 1) * min(_NARROW / self.candidates, 1)
@@ -114,3 +117,7 @@ class Bars:
         if key in self.offered:
             rivals = min(rivals, len(self.offered))
         return _PAIR_BASE + 1 + math.log(max(rivals, 1)) + missing
+
+
+def _mains(keys: Collection[Key]) -> int:
+    return list(map(len, keys)).count(1)

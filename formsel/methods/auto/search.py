@@ -87,6 +87,7 @@ class ShapeFinder:
         self.changes: list[Change] = []
         self._sound: set[Block] = set()
         """The blocks inside that this round has found not to rest on a few rows."""
+        self._agreements: dict[tuple[int, int], float] = {}
         self._judged_at: Posterior | None = None
         self._judged: dict[tuple[Key, tuple[Basis, ...]], _Move | None] = {}
         self.sparse: dict[Key, Factor] = {
@@ -321,16 +322,16 @@ class ShapeFinder:
                 elif queue and rank > queue[0] and move.gain < math.inf:
                     heapq.heappush(queue, rank)
                 else:
-                    self._make(*self._of_first_copy(keys[at], move))
+                    self._make(*self._of_first_copy(keys[at], move, keys))
             if self._outline() == before:
                 break
             keys = [key for key in keys if key not in distant]
 
-    def _of_first_copy(self, key: Key, move: _Move) -> tuple[Key, _Move]:
+    def _of_first_copy(self, key: Key, move: _Move, keys: Sequence[Key]) -> tuple[Key, _Move]:
         """Of columns that differ only by rounding, the first enters, whichever luck favours."""
         inside = self.inside
         if not key[1:] and key not in inside and not self.bars.holds(key, inside):
-            for at in range(key[0]):
+            for at in (at for at, *rest in keys if at < key[0] and not rest):
                 if (at,) not in inside and self._are_twins(at, key[0], _COPIES):
                     own = self._best_move((at,))
                     if own is not None and own.gain >= max(_NEARLY * move.gain - 1, 0):
@@ -348,8 +349,11 @@ class ShapeFinder:
         return self.bars.of(key, inside, size, whole, has_twin)
 
     def _are_twins(self, first: int, second: int, least: float = _TWINS) -> bool:
-        a, b = self.candidates[first].ranks, self.candidates[second].ranks
-        return a is not None and b is not None and abs(float(a @ b)) > least
+        if (agreement := self._agreements.get((first, second))) is None:
+            a, b = self.candidates[first].ranks, self.candidates[second].ranks
+            agreement = 0.0 if a is None or b is None else abs(float(a @ b))
+            self._agreements[first, second] = agreement
+        return agreement > least
 
     def _bases(self, key: Key) -> list[Basis]:
         now = self.posterior.blocks.get(key)
