@@ -1,6 +1,8 @@
 """Reruns of a search that absorbs factors. A factor's test needs all the rows."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -19,7 +21,8 @@ from formsel.resampling.base import (
 )
 from formsel.resampling.subsets import SubsetResampler
 from formsel.results.messages import Message, Number
-from formsel.solvers.absorbed.linear import least_squares_fit
+from formsel.solvers.absorbed.design import AbsorbedDesign
+from formsel.solvers.absorbed.linear import Equations
 from formsel.solvers.batch import Batch
 from formsel.solvers.training import TrainingSample
 from formsel.support.arrays import Floats, Mask
@@ -32,21 +35,22 @@ class AbsorbedResampler(SubsetResampler):
     def resample(self) -> Rerun:
         """Draws without replacement, since copies of rows would pass for a factor's evidence."""
         batch, groups = self._working, self.study.groups_in(self._table)
+        search = self._searcher(batch)
 
         def rerun(rng: np.random.Generator) -> Reselection:
             shares = subsample_shares(rng, batch.independent, groups)
-            drawn = replace(batch, frequencies=batch.repeats * shares).take(shares > 0)
-            return self._summary(self._search(drawn))
+            return self._summary(search(replace(batch, frequencies=batch.repeats * shares)))
 
         return rerun
 
     def permutation(self) -> Rerun:
         plain = run(self.study.with_only(())).model
         batch = self._batch.working(plain.family, plain.linear(self._table))
+        search = self._searcher(batch)
 
         def rerun(rng: np.random.Generator) -> Reselection:
             order = shuffled_order(rng, self.study, self._table)
-            return self._summary(self._search(batch.take_outcomes(order)))
+            return self._summary(search(batch.take_outcomes(order)))
 
         return rerun
 
@@ -58,13 +62,15 @@ class AbsorbedResampler(SubsetResampler):
         else:
             folds = every = splitter.of_periods(table)[0]
 
+        search = None if study.outcome.family.is_least_squares else self._searcher(self._working)
+
         def fitted(train: Mask) -> Run:
             rows = every.rows(train)
             fold = self._on_rows(table.take(rows), self._chances[rows])
-            if study.outcome.family.is_least_squares:
+            if search is None:
                 return run(fold)
-            chosen = self._search(self._working.take(rows)).end.terms
-            return run(fold.with_only([study.terms[at] for at in np.flatnonzero(chosen)]))
+            found = search(replace(self._working, frequencies=self._working.repeats * rows))
+            return run(fold.with_only(list(compress(study.terms, found.end.terms))))
 
         if len(table) > len(study.rows.drawn):
             drawn = np.searchsorted(table.positions, study.rows.drawn.positions)
@@ -107,8 +113,15 @@ class AbsorbedResampler(SubsetResampler):
     def _working(self) -> Batch:
         return working_batch(self.run.fitted, self.run.columns, self._batch)
 
-    def _search(self, batch: Batch) -> Search:
+    def _searcher(self, batch: Batch) -> Callable[[Batch], Search]:
+        """Gives the search on this batch's design, with any outcomes and weights."""
         is_clear_cut = self.run.training.least_squares.summary.is_clear_cut
-        training, family = TrainingSample.of_batch(batch, is_clear_cut), self.run.model.family
-        empty = least_squares_fit(training, family.estimates_dispersion)
-        return self.method.run(empty, self.study.space)
+        design = AbsorbedDesign(TrainingSample.of_batch(batch, is_clear_cut))
+        part = design.coder(batch)
+        is_scaled = self.run.model.family.estimates_dispersion
+
+        def search(outcomes: Batch) -> Search:
+            empty = Equations.of(design.redrawn(part, outcomes), is_scaled).fit()
+            return self.method.run(empty, self.study.space)
+
+        return search

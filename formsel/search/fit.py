@@ -86,6 +86,14 @@ class Fit(Protocol):
 
 
 @runtime_checkable
+class CostlyNeighbours(Protocol):
+    """A fit whose neighbours are best found one at a time, and only when they are needed."""
+
+    def is_idle(self, term: int) -> bool:
+        """Tells whether the model spans as much without this term."""
+
+
+@runtime_checkable
 class LinearAlgebra(Fit, Protocol):
     """A fit whose deviance is a sum of squares, which quicker code can take over."""
 

@@ -5,7 +5,7 @@ from typing import cast
 
 import numpy as np
 
-from formsel.search.fit import Fit, LinearAlgebra
+from formsel.search.fit import CostlyNeighbours, Fit, LinearAlgebra
 from formsel.search.rules import Rule, Standing
 from formsel.search.space import Space
 from formsel.support.arrays import Ints
@@ -75,6 +75,12 @@ def idle_terms(fit: Fit, space: Space) -> Ints:
 
 
 def without_redundant(fit: Fit, space: Space) -> Fit:
-    while len(idle := idle_terms(fit, space)):
-        fit = fit.toggle(int(idle[-1]))
+    while (term := _last_idle(fit, space)) is not None:
+        fit = fit.toggle(term)
     return fit
+
+
+def _last_idle(fit: Fit, space: Space) -> int | None:
+    if isinstance(fit, CostlyNeighbours):
+        return next(filter(fit.is_idle, space.leavers(fit.terms)[::-1].tolist()), None)
+    return next(reversed(idle_terms(fit, space).tolist()), None)

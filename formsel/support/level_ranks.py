@@ -76,6 +76,7 @@ class LevelRanks:
         if (first, second) not in self._pairs:
             links = self._cross[slice(*self._starts[second : second + 2])]
             links = links[:, slice(*self._starts[first : first + 2])]
+            links.eliminate_zeros()  # rows of no weight connect nothing
             (count, others), total = links.shape, sum(links.shape)
             pointers = np.pad(links.indptr, (0, others), mode="edge")
             graph = sparse.csr_array((links.data, links.indices + count, pointers), (total, total))

@@ -1,7 +1,7 @@
 """The rows of a design that has absorbed factors, as dense columns beside sparse ones."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import methodcaller
 from typing import Any, NamedTuple
@@ -105,8 +105,12 @@ class LevelPart(Part):
     def whole_sums(self, objective: Objective) -> Sums:
         _, _, _, score, curvature = self.under(objective)
         curvature = _floored(curvature)
-        products = LevelSums.of(self._dense, self._levels, curvature, score)
-        return Sums(products, float(score @ (score / curvature)))
+        return self.sums_of(curvature, score / curvature)
+
+    def sums_of(self, weights: Floats, residuals: Floats) -> Sums:
+        scores = weights * residuals
+        products = LevelSums.of(self._dense, self._levels, weights, scores)
+        return Sums(products, float(scores @ residuals))
 
     def step_sums(self, objective: Objective, scope: Scope) -> tuple[float, LevelSums | None]:
         """Gives the deviance and, if that is finite, the equations of a Newton step."""
@@ -188,6 +192,21 @@ class AbsorbedDesign:
     @cached_property
     def ranks(self) -> LevelRanks:
         return LevelRanks(self.sums.products.among, list(self.counts.values()))
+
+    def redrawn(self, part: LevelPart, outcomes: Batch) -> "AbsorbedDesign":
+        """Gives the design of the part's rows with other outcomes and weights, which may be zero.
+
+        It spares a rerun the building of its own columns, and serves only for least squares.
+        """
+        weights, problem = outcomes.prior * outcomes.repeats, self.training.least_squares
+        y = outcomes.y if outcomes.offset is None else outcomes.y - outcomes.offset
+        problem = replace(problem, rows=float(outcomes.repeats.sum()))
+        other = AbsorbedDesign(replace(self.training, least_squares=problem))
+        sums = part.sums_of(weights, y - problem.summary.means[-1])
+        vars(other).update(whitening=self.whitening, sums=sums)
+        if weights.all():
+            vars(other).update(ranks=self.ranks)
+        return other
 
     def factors_of(self, terms: Mask) -> Factors:
         """Gives those among these terms that no other one makes redundant."""

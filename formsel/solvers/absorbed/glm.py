@@ -195,6 +195,9 @@ class AbsorbedGlmFit(GlmFit):
     def beta(self) -> Floats:
         return self.optimum.solution.beta
 
+    def is_idle(self, term: int) -> bool:
+        return bool(self.span.is_idle(term))
+
     def quadratic(self, terms: Mask) -> Any:
         if self.optimum.solution.diverging:
             return None

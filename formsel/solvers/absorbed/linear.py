@@ -58,6 +58,11 @@ class Equations:
     _withins: dict[Factors, Within] = field(default_factory=dict, init=False)
 
     @classmethod
+    def of(cls, design: AbsorbedDesign, estimates_dispersion: bool) -> Self:
+        level = float(design.training.least_squares.summary.means[-1])
+        return cls(design, design.sums, level, estimates_dispersion)
+
+    @classmethod
     def at(cls, design: AbsorbedDesign, sums: Sums, beta: Floats, is_scaled: bool) -> Self:
         """Turns the sums of a Newton step from `beta` into those of the working response."""
         level = float(beta[design.intercept])
@@ -203,6 +208,9 @@ class AbsorbedFit:
     def rank_with(self, terms: Mask) -> int:
         return self.with_terms(terms).rank
 
+    def is_idle(self, term: int) -> bool:
+        return self.toggle(term).rank == self.rank
+
     def quadratic(self, terms: Mask) -> Self:
         return self
 
@@ -220,5 +228,4 @@ def least_squares_fit(
     training: TrainingSample, estimates_dispersion: bool = True, terms: Mask | None = None
 ) -> AbsorbedFit:
     """Without `terms`, it gives the model with none."""
-    design, level = AbsorbedDesign(training), float(training.least_squares.summary.means[-1])
-    return Equations(design, design.sums, level, estimates_dispersion).fit(terms)
+    return Equations.of(AbsorbedDesign(training), estimates_dispersion).fit(terms)
