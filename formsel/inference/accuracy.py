@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from formsel.families.cox import PER_EVENT
 from formsel.inference.concordance import concordance
 from formsel.inference.out_of_fold import OutOfFold
 from formsel.results.accuracy import Binned, Fifths
@@ -41,7 +42,10 @@ def measures(
     weights = out_of_fold.weights
     gain = out_of_fold.baseline_loss - out_of_fold.loss
     own: dict[str, Any]
+    explained = float(weights @ gain) / max(float(weights @ out_of_fold.baseline_loss), 1e-300)
     if out_of_fold.censored:
+        if explained > 0:  # it becomes the same kind of R² as the fitted one
+            explained = out_of_fold.censored[0].explained(0, PER_EVENT * explained, 1)
         own = _of_times(out_of_fold, _units(out_of_fold, groups, seed)[0] % _JACKKNIFE)
     else:
         own = _ranges(out_of_fold, is_binomial, groups, seed)
@@ -55,8 +59,7 @@ def measures(
         "rows": len(out_of_fold.rows),
         "baseline": out_of_fold.baseline_name,
         **own,
-        "model_scale_r2": float(weights @ gain)
-        / max(float(weights @ out_of_fold.baseline_loss), 1e-300),
+        "model_scale_r2": explained,
         "gain_z": _z(gain * weights, None if groups is None else groups[out_of_fold.rows]),
     }
 

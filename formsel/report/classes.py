@@ -6,7 +6,7 @@ import numpy as np
 
 from formsel.report.charts.kinds import ACTUAL, BarChart, Bars
 from formsel.report.charts.scales import rate_scale
-from formsel.report.comparisons import Comparison, signed_gap
+from formsel.report.comparisons import Comparison, place_of
 from formsel.report.document import Grid, Section
 from formsel.report.english import capitalised
 from formsel.report.vocabulary import Vocabulary
@@ -83,8 +83,9 @@ def _grid(effects: Sequence[Effect], words: Vocabulary) -> Grid | None:
             rows.append(
                 ["" if at else capitalised(label), capitalised(comparison.rows(at)), *shares]
             )
+        place = max(place_of(each.difference, words) for each in own)
         gaps = (
-            signed_gap(x.difference, words)[0]
+            words.signed(x.difference.estimate, place)
             if x.difference.is_clear
             else words.say("summary.unclear")
             for x in own

@@ -28,6 +28,8 @@ PICTURES = {
     "card": Picture("quick-start.md", "homes.html", "#factor-1"),
     "churn": Picture("who-leaves.md", "churn.html", "#summary"),
     "segments": Picture("who-leaves.md", "churn.html", "#segments"),
+    "curves": Picture("survival.md", "staying.html", "#outcome"),
+    "classes": Picture("ratings-and-choices.md", "types.html", "#outcome"),
     "bridge": Picture("explain-a-gap.md", "air.html", "#focus"),
     "changes": Picture("what-changed.md", "changes.html", "#summary"),
     "what-if": Picture("predict.md", "prices.html", "#what-if"),
