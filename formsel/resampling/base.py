@@ -27,6 +27,7 @@ Result = TypeVar("Result")
 
 _WORTH = "(worth of the row)"
 _LEAST_FORKED_WORK = 0.5
+_MANY_SIZES = 50_000
 _SHARE = 0.75  # in simulations, a kept variable's frequency is then that of fresh samples
 
 
@@ -176,7 +177,13 @@ def subsample_shares(rng: np.random.Generator, repeats: Floats, groups: Ints | N
     else:
         codes = np.unique(groups, return_inverse=True)[1]
         sizes = np.ones(codes.max() + 1)
-    drawn = rng.multivariate_hypergeometric(sizes.astype(np.int64), int(_SHARE * sizes.sum()))
+    # Counting takes memory for each case, and is several times as fast where sizes are small.
+    is_counted = len(sizes) > max(_MANY_SIZES, sizes.sum() / 4)
+    drawn = rng.multivariate_hypergeometric(
+        sizes.astype(np.int64),
+        int(_SHARE * sizes.sum()),
+        method="count" if is_counted else "marginals",
+    )
     return np.asarray((drawn / np.maximum(sizes, 1))[codes])
 
 
