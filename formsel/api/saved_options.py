@@ -15,8 +15,8 @@ from typing import Any
 from formsel.errors import DataError
 from formsel.options.analysis import Options, ReadOptions
 from formsel.options.style import ColumnStyle, ReportOptions
+from formsel.pipeline.family_options import given_parameters
 from formsel.pipeline.model import Model
-from formsel.pipeline.responses import given_parameters
 from formsel.pipeline.study import Study
 from formsel.results.labels import label_of
 from formsel.support.outputs import write_atomically

@@ -2,46 +2,43 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from formsel.api.assessments import Assessments
 from formsel.api.penalties import Penalties
 from formsel.api.predictor import Predictor
 from formsel.api.printout import row_lines, selection_text
 from formsel.api.questions import Questions, focus_table, segments_table
+from formsel.api.records import Records
 from formsel.api.saved import SavedModel, record_of
 from formsel.api.saved_options import saved_options
 from formsel.api.snapshot import snapshot
 from formsel.data.dataset import Dataset
-from formsel.data.dependence import Dependence
 from formsel.data.reading import read
 from formsel.errors import DataError, OptionError
 from formsel.formula.plan import Plan, parse
 from formsel.inference.analysis import Analysis
-from formsel.inference.checks import verdicts
 from formsel.inference.evidence import Evidence
 from formsel.inference.noise import spread_of
-from formsel.inference.tables import candidates_table, stability_table, ties_table
+from formsel.inference.tables import candidates_table
 from formsel.inference.what_if import what_if
 from formsel.options.analysis import Options, PredictOptions
 from formsel.pipeline import handoff, tidy
 from formsel.pipeline.aspects import side_options
-from formsel.pipeline.audit import audit
 from formsel.pipeline.level_coefficients import with_levels
 from formsel.pipeline.model import Model
 from formsel.pipeline.prediction import predict
 from formsel.pipeline.preparation import prepare, require_candidates
 from formsel.pipeline.run import Run, allowing_for_dependence, run
-from formsel.pipeline.shapes import shapes
 from formsel.pipeline.spread import Spread
 from formsel.report import grids
 from formsel.report.checks import checks
 from formsel.report.composing import compose
-from formsel.report.document import Check
 from formsel.report.findings import findings
 from formsel.report.headline import headline
 from formsel.report.tidy_tables import dropped_table, effects_table
@@ -125,7 +122,7 @@ def _run_from(plan: Plan, source: Dataset, options: Options) -> Run:
     return run(require_candidates(prepare(plan, source, options)))
 
 
-class Selection(Predictor, Questions, Penalties):
+class Selection(Predictor, Records, Assessments, Questions, Penalties):
     """The result of `select`: the chosen model, and how far it can be trusted.
 
     Each table is computed on first use. docs/api.md lists their columns.
@@ -189,102 +186,6 @@ class Selection(Predictor, Questions, Penalties):
         options = self._run.study.options
         return Vocabulary.of(self._analysis.overview, self._evidence.styles, options)
 
-    @cached_property
-    @one_blas_thread()
-    def steps(self) -> pd.DataFrame:
-        """The moves of a stepwise search or of the lasso's path, in order.
-
-        Examples
-        --------
-        >>> import formsel
-        >>> formula = "Sale_Price ~ Gr_Liv_Area + Year_Built | forward()"
-        >>> fit = formsel.select(formula, "examples/homes.csv")
-        >>> list(fit.steps["action"])
-        ['enter', 'enter']
-        """
-        return tidy.steps(self._selected)
-
-    @cached_property
-    def shapes(self) -> pd.DataFrame:
-        """The shape of each entry of `kept`, its degrees of freedom, and where it jumps or turns.
-
-        Examples
-        --------
-        >>> import formsel
-        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
-        >>> list(fit.shapes["shape"])
-        ['line', 'curve', 'pair']
-        """
-        return shapes(self.model, self._run.term_df)
-
-    @cached_property
-    @one_blas_thread()
-    def metrics(self) -> dict[str, Any]:
-        """The measures of fit on the fitted rows, by name.
-
-        Examples
-        --------
-        >>> import formsel
-        >>> formula = "Sale_Price ~ Gr_Liv_Area + Year_Built | forward()"
-        >>> fit = formsel.select(formula, "examples/homes.csv")
-        >>> fit.metrics["terms"]
-        2
-        """
-        return tidy.metrics(self._selected)
-
-    @cached_property
-    def top(self) -> pd.DataFrame:
-        """The k best models of `all_possible(top=k)`. It is empty after other methods.
-
-        Examples
-        --------
-        >>> import formsel
-        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
-        >>> fit.top.empty
-        True
-        """
-        return tidy.top_models(self._run)
-
-    @cached_property
-    @one_blas_thread()
-    def by_size(self) -> pd.DataFrame:
-        """The best model of each size under `all_possible`. It is empty after other methods.
-
-        Examples
-        --------
-        >>> import formsel
-        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
-        >>> fit.by_size.empty
-        True
-        """
-        return tidy.ranked_models(self._run, self._run.best_by_size)
-
-    @cached_property
-    def gaps(self) -> pd.DataFrame:
-        """For each column with missing values, how many rows had one and what was done.
-
-        Examples
-        --------
-        >>> import formsel
-        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
-        >>> list(fit.gaps.columns)
-        ['column', 'rows', 'action']
-        """
-        return pd.DataFrame(map(vars, self._run.study.gaps), columns=["column", "rows", "action"])
-
-    @cached_property
-    def dependence(self) -> dict[str, Any]:
-        """The repeated units, the time order and the copied rows that were found.
-
-        Examples
-        --------
-        >>> import formsel
-        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
-        >>> fit.dependence["units"] is None
-        True
-        """
-        return asdict(self._run.study.dependence or Dependence())
-
     @one_blas_thread()
     def predict_from(
         self, source: Dataset, options: PredictOptions
@@ -298,19 +199,6 @@ class Selection(Predictor, Questions, Penalties):
     @cached_property
     def _spread(self) -> Spread | None:
         return spread_of(self._run, self._evidence.influence.residuals)
-
-    @cached_property
-    def audit(self) -> pd.DataFrame:
-        """Each column's kind and missing values, and whether it was a candidate.
-
-        Examples
-        --------
-        >>> import formsel
-        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
-        >>> fit.audit.set_index("column").loc["Sale_Price", "status"]
-        'response'
-        """
-        return audit(self._run.study)
 
     @cached_property
     @one_blas_thread()
@@ -355,98 +243,6 @@ class Selection(Predictor, Questions, Penalties):
         {'excluded'}
         """
         return dropped_table(self._analysis.omissions, self._words)
-
-    @cached_property
-    @one_blas_thread()
-    def validation(self) -> dict[str, Any]:
-        """The cross-validated accuracy of the whole procedure. It is empty if rows are too few.
-
-        Examples
-        --------
-        >>> import formsel
-        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
-        >>> fit.validation["rmse"] < fit.validation["baseline_rmse"]
-        True
-        """
-        return self._evidence.accuracy
-
-    @cached_property
-    @one_blas_thread()
-    def stability(self) -> pd.DataFrame:
-        """How often each term is chosen again on resampled rows, and what replaces it.
-
-        Examples
-        --------
-        >>> import formsel
-        >>> formula = "Sale_Price ~ Gr_Liv_Area + Year_Built | forward()"
-        >>> fit = formsel.select(formula, "examples/homes.csv")
-        >>> fit.stability["stability"].tolist()
-        [1.0, 1.0]
-        """
-        return stability_table(self._evidence)
-
-    @cached_property
-    @one_blas_thread()
-    def near_ties(self) -> pd.DataFrame:
-        """The models one move or swap away that score about as well.
-
-        Examples
-        --------
-        >>> import formsel
-        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
-        >>> len(fit.near_ties)
-        0
-        """
-        return ties_table(self._evidence)
-
-    @cached_property
-    @one_blas_thread()
-    def chance(self) -> dict[str, float]:
-        """The permutation test: what the same search finds when the response is shuffled.
-
-        Examples
-        --------
-        >>> import formsel
-        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
-        >>> fit.chance["p_value"] <= 0.05
-        True
-        """
-        found = self._evidence.chance
-        return {} if found is None else asdict(found)
-
-    @cached_property
-    @one_blas_thread()
-    def checks(self) -> pd.DataFrame:
-        """The status, message and advice of every check, the worst first.
-
-        Examples
-        --------
-        >>> import formsel
-        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
-        >>> list(fit.checks.columns)
-        ['check', 'status', 'message', 'action']
-        """
-        return pd.DataFrame(checks(self._analysis.verdicts, self._words))
-
-    @property
-    def verdict(self) -> str:
-        """The worst status among the checks: 'pass', 'caution' or 'stop'.
-
-        Examples
-        --------
-        >>> import formsel
-        >>> fit = formsel.select("Sale_Price ~ Gr_Liv_Area + Year_Built", "examples/homes.csv")
-        >>> fit.verdict == "stop"
-        False
-        """
-        return str(self.checks["status"].iloc[0])
-
-    @property
-    @one_blas_thread()
-    def accuracy_check(self) -> Check:
-        """The check of accuracy, or the other that can say stop, without the cost of the rest."""
-        found = checks(verdicts(self._evidence, ["enough_rows", "unseen_accuracy"]), self._words)
-        return next(x for x in found if x.status == "stop" or x.check == "unseen accuracy")
 
     @property
     @one_blas_thread()

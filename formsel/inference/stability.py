@@ -63,7 +63,7 @@ def stability(resampler: Resampler, leading: Sequence[Mask]) -> Stability | None
         chosen, done = [*chosen, *(each for each in found if each is not None)], count
         if 2 * len(chosen) <= count:
             return None
-        if not any(_is_doubtful(np.array(chosen)[:, terms].any(axis=1)) for terms in leading):
+        if not any(_is_doubtful(np.array(chosen)[:, terms]) for terms in leading):
             break
     return Stability(np.array(chosen))
 
@@ -77,7 +77,7 @@ def _counts(resampler: Resampler) -> list[int]:
     return able[sum(each <= usual for each in able) - 1 :]
 
 
-def _is_doubtful(is_chosen: Mask) -> bool:
-    times, count = int(is_chosen.sum()), len(is_chosen)
+def _is_doubtful(chosen: Mask) -> bool:
+    times, count = int(chosen.any(axis=1).sum()), len(chosen)
     tails = special.bdtr(times, count, STABLE), special.bdtr(count - times, count, 1 - STABLE)
     return bool(min(tails) > _SURE)

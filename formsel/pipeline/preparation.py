@@ -36,9 +36,10 @@ from formsel.methods.base import Method
 from formsel.options.analysis import Options
 from formsel.pipeline.classes import Marks
 from formsel.pipeline.column_types import ColumnTypes
+from formsel.pipeline.family_options import without_family
 from formsel.pipeline.focus import own_terms, with_focus
 from formsel.pipeline.outcome import Outcome
-from formsel.pipeline.responses import read_outcome, without_blank_answers, without_family
+from formsel.pipeline.responses import read_outcome, without_blank_answers
 from formsel.pipeline.row_filter import filtered
 from formsel.pipeline.spells import Spell, is_survival, require_room
 from formsel.pipeline.study import Study

@@ -12,7 +12,8 @@ from formsel.report.document import Card, Check, FactorRow, Figure, Finding, Sum
 from formsel.report.english import TIME_ITSELF, capitalised
 from formsel.report.focus import focus_of
 from formsel.report.headline import headline, ranked
-from formsel.report.vocabulary import Vocabulary, date
+from formsel.report.values import date
+from formsel.report.vocabulary import Vocabulary
 from formsel.results.accuracy import accuracy_message
 from formsel.results.effects import Effect, Unit
 from formsel.results.messages import Columns, Number

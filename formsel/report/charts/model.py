@@ -8,7 +8,8 @@ import numpy as np
 from formsel.report.charts.kinds import ACTUAL, Chart, LineChart, Scale, Series
 from formsel.report.charts.scales import outcome_scale
 from formsel.report.english import capitalised
-from formsel.report.vocabulary import Vocabulary, date
+from formsel.report.values import date
+from formsel.report.vocabulary import Vocabulary
 from formsel.results.accuracy import Binned
 from formsel.results.actuals import Timeline
 from formsel.results.effects import Unit
