@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import pickle
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,7 +14,8 @@ from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limi
 import formsel
 from formsel import cli
 from formsel.support.caching import cached_property
-from formsel.support.cores import _in_control, one_blas_thread
+from formsel.support.cores import _in_control, core_count, one_blas_thread
+from tests.benchmarks.timing import run_python
 from tests.chunked import saved
 from tests.commands import python
 from tests.samples import mixed, noise
@@ -133,3 +135,35 @@ def test_redirected_predictions_are_utf_8_whatever_the_code_page(tmp_path):
     model = formsel.select("y ~ x1 | all_in()", noise(30, 1)).save(tmp_path / "m.json")
     arguments = "-m", "formsel", "predict", model, tmp_path / "t.csv", "--include", "town"
     assert "Łódź" in python(*arguments, PYTHONIOENCODING="cp1252").stdout
+
+
+def test_a_search_and_a_report_show_progress_that_rises_and_ends(tmp_path):
+    heard = {}
+    with formsel.progress.listening(lambda name, share: heard.setdefault(name, []).append(share)):
+        formsel.select("y ~ .", mixed(1, 200), folds=2).report(tmp_path / "r.html")
+    for name in ("Selecting", "Validating", "Writing the report"):
+        assert (
+            len(heard[name]) > 2
+            and heard[name] == sorted(set(heard[name]))
+            and heard[name][-1] == 1
+        )
+
+
+FORKING = """
+import formsel, os
+from formsel.resampling import base
+from tests.samples import mixed
+
+forks, found = [], []
+os.register_at_fork(before=lambda: forks.append(1))
+for base._LEAST_FORKED_WORK in (1e9, 0):
+    fit = formsel.select("y ~ .", mixed(1, 200), folds=3, resamples=4)
+    found.append((fit.validation["r2"], fit.stability.stability.tolist(), fit.chance))
+    print(bool(forks))
+print(found[0] == found[1])
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux" or core_count() < 2, reason="needs Linux and two cores")
+def test_reruns_in_forked_processes_give_the_same_results():
+    assert run_python("-c", FORKING).split() == ["False", "True", "True"]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from formsel import progress
 from formsel.api.assessments import Assessments
 from formsel.api.penalties import Penalties
 from formsel.api.predictor import Predictor
@@ -118,6 +119,7 @@ def select_from(plan: Plan, source: Dataset, options: Options) -> "Selection":
     return Selection(_run_from(plan, source, options))
 
 
+@progress.open_ended("Selecting", 8)
 def _run_from(plan: Plan, source: Dataset, options: Options) -> Run:
     return run(require_candidates(prepare(plan, source, options)))
 
@@ -279,6 +281,7 @@ class Selection(Predictor, Records, Assessments, Questions, Penalties):
         return handoff.to_statsmodels(self._run)
 
     @one_blas_thread()
+    @progress.open_ended("Writing the report", 20)
     def report(self, path: PathLike, **options: Any) -> Path:
         """Writes the report, its summary or its tables.
 

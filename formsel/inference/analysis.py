@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from formsel import progress
 from formsel.errors import DataError
 from formsel.formula.syntax import names_in
 from formsel.inference import provenance
@@ -112,6 +113,7 @@ class Analysis:
         )
         profiles, surfaces = {}, {}
         for effect in self.brief.effects[:MOST_CARDS]:
+            progress.tick()
             name = effect.variable.name
             standardiser = self.evidence.about(name).standardiser
             with suppress(DataError):  # some value on the curve is outside a transform's range

@@ -5,6 +5,7 @@ from typing import cast
 
 import numpy as np
 
+from formsel import progress
 from formsel.search.fit import CostlyNeighbours, Fit, LinearAlgebra
 from formsel.search.rules import Rule, Standing
 from formsel.search.space import Space
@@ -33,6 +34,7 @@ def stepwise(
     # With no entries and no hierarchy, a removal changes nothing about which others are allowed.
     has_runs = isinstance(fit, LinearAlgebra) and not enters and not len(space.edges[0])
     while True:
+        progress.tick()
         if has_runs:
             fit = _after_run(cast(LinearAlgebra, fit), space, rule, moves)
         choice = rule.choose(

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from importlib import import_module
 from pkgutil import iter_modules
 
+from formsel import progress
 from formsel.inference.evidence import Evidence
 from formsel.results.verdicts import Status, Verdict
 
@@ -18,5 +19,8 @@ def verdicts(evidence: Evidence, names: Iterable[str] = NAMES) -> dict[str, Verd
     """Runs the checks, and gives the worst first."""
     modules = {name: import_module(f"{__name__}.{name}") for name in names}
     ranked = sorted(modules, key=lambda name: modules[name].RANK)
-    found = {name: modules[name].check(evidence) for name in ranked}
+    found = {}
+    for name in ranked:
+        progress.tick()
+        found[name] = modules[name].check(evidence)
     return dict(sorted(found.items(), key=lambda item: list(Status).index(item[1].status)))

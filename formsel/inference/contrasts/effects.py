@@ -7,6 +7,7 @@ from itertools import compress
 
 import numpy as np
 
+from formsel import progress
 from formsel.data.pseudonyms import is_private
 from formsel.errors import DataError, OptionError, suggestion
 from formsel.inference.contrasts.curves import compare, of_curve, of_ramps, of_step
@@ -48,6 +49,7 @@ def _effect(
     variables: dict[str, Observed],
     style: ColumnStyle,
 ) -> Effect:
+    progress.tick()
     terms = [
         standardiser.run.model.spec.terms[index] for index in standardiser.terms_with(variable.name)
     ]

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from formsel import progress
 from formsel.errors import FitError
 from formsel.families.gaussian import Gaussian
 from formsel.methods.auto.bars import NO_BAR, Bar, Bars
@@ -304,6 +305,7 @@ class ShapeFinder:
         A gain is worked out afresh only when it reaches the top (Minoux 1978). A candidate that
         is far from its bar waits for the next round.
         """
+        progress.tick()
         self._sound.clear()
         self.problem.expect(basis for key in keys for basis in self._bases(key))
         for _ in range(sweeps):

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from formsel import progress
 from formsel.errors import FitError
 from formsel.methods.lasso.penalty import GroupPenalty
 from formsel.methods.lasso.quadratic import Prices
@@ -110,6 +111,7 @@ class Solver:
         def objective(each: Evaluation) -> Floats:
             return each.loss + penalty * prices(each.beta)
 
+        progress.tick()
         for _ in range(_MOST_STEPS):
             scale = penalty * prices.alpha or self.standard_error(point)
             slack = max(tolerance * scale, self._noise)

@@ -8,6 +8,7 @@ import warnings
 from logging.handlers import BufferingHandler
 from typing import Any
 
+from formsel import progress
 from formsel.errors import DependencyError
 from formsel.options.style import ReportOptions
 from formsel.report.characters import writable
@@ -62,7 +63,9 @@ def _write(document: Document, options: ReportOptions) -> bytes:
     logger = logging.getLogger("weasyprint")
     logger.addHandler(lacking)
     try:
-        content: bytes = _laid_out(weasyprint, page, fonts).write_pdf(**_VARIANT)
+        pages = _laid_out(weasyprint, page, fonts)
+        progress.tick()
+        content: bytes = pages.write_pdf(**_VARIANT)
     finally:
         logger.removeHandler(lacking)
     if lacking.buffer:
@@ -78,6 +81,7 @@ def _laid_out(weasyprint: Any, page: Any, fonts: Any) -> Any:
     """Sets the summary in smaller type if that keeps it to one page."""
 
     def render(*styles: str) -> Any:
+        progress.tick()
         sheets = [weasyprint.CSS(string=each) for each in styles]
         return page.render(font_config=fonts, stylesheets=sheets, **_VARIANT)
 
