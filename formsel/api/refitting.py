@@ -60,7 +60,6 @@ def refit(model: PathLike | SavedModel | Selection, data: Any, **options: Any) -
         columns={k: v for k, v in settings.columns.items() if present(k) or k in derived},
     )
     fit = select_from(parse(f"{saved.formula} | all_in()"), source, settings)
-    fit = fit._about(saved.model)
     if _has_outgrown_ceiling(fit) and "ceiling" not in reused:
         family: Any = saved.model.family
         formula = replace(saved.model, family=replace(family, ceiling=None)).formula

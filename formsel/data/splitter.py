@@ -11,6 +11,8 @@ from formsel.chunks.draws import uniform
 from formsel.data.table import Table
 from formsel.support.arrays import Floats, Ints, Mask
 
+FOLDS = 10
+
 Split = tuple[Mask, Mask]
 """The blocks to fit on, and the blocks to predict."""
 

@@ -8,7 +8,7 @@ from formsel.resampling.base import Resampler
 
 _SHUFFLES = 39
 _FEWEST = 19  # the fewest shuffles that can give p = 0.05
-_WORK, _SLOW = 1.0, 3.0
+_WORK, _SLOW = 1.0, 2.0
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ STABLE = 0.6
 """The least share of the resamples that should choose a leading variable."""
 
 _ROUND_COUNTS = 10, 20, 50
-_USUAL_WORK, _MOST_WORK = 2.0, 15.0
+_USUAL_WORK, _MOST_WORK = 2.0, 8.0
 _SURE = 0.05
 
 

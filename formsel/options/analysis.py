@@ -149,7 +149,9 @@ class SelectOptions(ReadOptions):
     validate_on: Any = option(
         None, "A later table, on which accuracy is measured in place of folds.", free_form=True
     )
-    folds: int = option(10, "The number of folds in cross-validation.", int, lowest=2)
+    folds: int | None = option(
+        None, "Folds in cross-validation. By default 10, or 5 if auto() is slow.", int, lowest=2
+    )
     resamples: int | None = option(
         None,
         "Resamples for stability. By default 100, or down to 10 if each is slow.",

@@ -28,7 +28,7 @@ _CELLS = 2**23
 
 def usual_numbering(study: Study, width: int) -> Numbering:
     """Each fold gets several blocks. A wide design gets fewer blocks."""
-    folds = study.options.folds
+    folds = study.splitter.count
     per_fold = min(max(_CELLS // (folds * (width + 1) ** 2), 2), _PER_FOLD)
     return study.splitter.at_random(min(folds * per_fold, _MOST_BLOCKS))
 

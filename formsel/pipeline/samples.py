@@ -141,7 +141,7 @@ class SummarySample:
 
     def fold_losses(self, basis: Basis) -> Losses:
         rng = np.random.default_rng([self.study.options.seed, 1])
-        return self.loss(basis).thinned(self.study.options.folds, rng)
+        return self.loss(basis).thinned(self.study.splitter.count, rng)
 
     @property
     def _per_case(self) -> float:

@@ -13,7 +13,7 @@ from formsel.data.doubts import MOST_DOUBTED_ROWS, Doubt, Target, doubts
 from formsel.data.missing import MissingRule, MissingValues
 from formsel.data.no_answers import Codes, stated
 from formsel.data.screen import Unusable
-from formsel.data.splitter import Splitter
+from formsel.data.splitter import FOLDS, Splitter
 from formsel.data.table import Names, Table, spaced
 from formsel.design.evaluation import Evaluator
 from formsel.design.terms import Expansion, Term, margins
@@ -186,7 +186,7 @@ class Study:
     def splitter(self) -> Splitter:
         options, is_stratified = self.options, self.outcome.family.predicts_probability
         time = self.roles.get("time", self.serial if self.group is None else None)
-        return Splitter(options.folds, options.seed, is_stratified, self.group, time)
+        return Splitter(options.folds or FOLDS, options.seed, is_stratified, self.group, time)
 
     @cached_property
     def groups(self) -> Ints | None:

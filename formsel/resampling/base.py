@@ -11,7 +11,7 @@ from formsel import progress
 from formsel.chunks.passes import Held
 from formsel.data.column import Column, Kind
 from formsel.data.dependence import unit_codes
-from formsel.data.splitter import Folds
+from formsel.data.splitter import Folds, Splitter
 from formsel.data.table import Table
 from formsel.errors import FormselError
 from formsel.pipeline.run import Run, run
@@ -72,6 +72,10 @@ class Resampler(ABC):
         """What a rerun starts from."""
 
     @property
+    def splitter(self) -> Splitter:
+        return self.study.splitter
+
+    @property
     @abstractmethod
     def original(self) -> Reselection:
         """The run itself, as a rerun would give it."""
@@ -86,7 +90,7 @@ class Resampler(ABC):
 
     def validation(self) -> tuple[Folds, FoldPredictor]:
         """Gives the folds of the sampled rows, and the whole procedure to run on each."""
-        study, splitter = self.study, self.study.splitter
+        study, splitter = self.study, self.splitter
         if splitter.time is None:
             folds = splitter.of_rows(self.run.drawn.batch.y, study.groups)
         else:

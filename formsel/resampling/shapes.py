@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from formsel.data.splitter import Splitter
 from formsel.methods.auto.candidates import Candidate
 from formsel.methods.auto.classes import searched
 from formsel.methods.auto.method import Auto
@@ -18,6 +19,8 @@ from formsel.resampling.base import Rerun, Resampler, Reselection, shuffled_orde
 from formsel.results.messages import Message, Number
 from formsel.support.arrays import Mask
 from formsel.support.caching import cached_property
+
+_SLOW, _MANY_ROWS = 0.3, 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +36,17 @@ class ShapeResampler(Resampler):
         origin = self.search.origin
         assert isinstance(origin.method, Auto)
         return origin.by(origin.method.for_reruns())
+
+    @property
+    def splitter(self) -> Splitter:
+        """Among many rows, a fold that fits on four fifths does as well as one on nine tenths."""
+        study = self.study
+        is_slow = self.work > _SLOW and len(study.rows) >= _MANY_ROWS
+        return (
+            replace(study.splitter, count=5)
+            if is_slow and not study.options.folds
+            else study.splitter
+        )
 
     @property
     def original(self) -> Reselection:
@@ -71,7 +85,8 @@ class ShapeResampler(Resampler):
 
     @property
     def shuffle_work(self) -> float:
-        return self._work_to_keep(0)
+        """Groups and series move whole, so the search still finds much in them."""
+        return self._work_to_keep(0) if self.study.groups is None else 2 * self.work
 
     def _work_to_keep(self, kept: int) -> float:
         candidates = len(self.search.keys)

@@ -12,9 +12,11 @@ _PAST_LUCK = 6.0  # standard errors of the gain on unseen rows
 def check(evidence: Evidence) -> Verdict:
     if not evidence.run.kept.any():
         return NOT_RUN
-    is_past_luck = evidence.accuracy.get("gain_z", 0) > _PAST_LUCK
-    if is_past_luck and is_slow(evidence.resampler):
-        return Verdict(Status.PASS, "unseen")
+    if is_slow(evidence.resampler):  # then the unseen rows settle what they can
+        if evidence.accuracy.get("gain_z", 0) > _PAST_LUCK:
+            return Verdict(Status.PASS, "unseen")
+        if evidence.accuracy and not evidence.beats_baseline:
+            return NOT_RUN
     if (found := evidence.chance) is None:
         return NOT_RUN
     is_luck, terms = found.p_value > 0.05, round(found.mean_terms, 1)
