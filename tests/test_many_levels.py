@@ -143,7 +143,41 @@ def test_ranks_and_solutions_match_dense_algebra(rows):
     np.testing.assert_allclose(cross @ LevelSystem(cross, counts).solve(sums), sums, atol=1e-8)
 
 
-def test_too_many_dummies_are_refused_with_the_methods_that_need_none():
-    frame = with_levels(12_000, 9_000, 0, False)
-    with pytest.raises(formsel.DataError, match=r"the limit is 5,000.*backward\(\)"):
-        formsel.select("y ~ city + product | lasso()", frame)
+@pytest.mark.parametrize(
+    ("formula", "limit"),
+    [
+        ("y ~ 0 + city + product | backward()", "5,000"),
+        ("y ~ 0 + city", "750"),
+        ("y ~ city | lasso()", "1,290"),
+        ("Surv(days, left) ~ city | backward()", "1,290"),
+        ("choice ~ city | forward()", "645"),
+    ],
+)
+def test_too_many_dummies_are_refused_with_the_methods_that_need_none(formula, limit):
+    frame = with_levels(12_000, 9_000, 0, False).assign(
+        choice=lambda f: pd.cut(f.y, [-np.inf, -1, 1, np.inf], labels=list("abc")).astype(str),
+        days=lambda f: np.exp(f.y),
+        left=lambda f: f.x1 > 0,
+    )
+    with pytest.raises(formsel.DataError, match=rf"the limit here is {limit}\..*backward\(\)"):
+        formsel.select(formula, frame)
+
+
+@pytest.mark.parametrize("left", ["ordered(grade)", "Surv(days, left)"])
+def test_a_joint_family_keeps_its_dummies(monkeypatch, left):
+    monkeypatch.setattr(learning, "MOST_DENSE_LEVELS", 8)
+    monkeypatch.setattr(learning, "MOST_DUMMIES", 0)
+    frame = crossed().assign(y=lambda f: f.y - 1e6)
+    frame = frame.assign(grade=frame.y.round().clip(-1, 1), days=np.exp(frame.y), left=frame.w > 1)
+    fit = formsel.select(f"{left} ~ x + shop | backward()", frame)
+    assert fit.kept == ["x", "shop"] and len(fit.model.spec.regressors) == 12
+
+
+def test_auto_shrinks_a_typed_code_as_it_does_a_bare_one():
+    frame = with_levels(3_000, 900, 0, False).assign(zip=lambda f: f.city.str[1:].astype(int))
+    typed, bare = (
+        formsel.select(f"y ~ x1 + x2 + {each} | auto(pairs=0)", frame)
+        for each in ("factor(zip)", "city")
+    )
+    assert typed.kept == ["x1", "x2", "factor(zip)"]
+    np.testing.assert_allclose(typed.predict(frame), bare.predict(frame), atol=1e-6)

@@ -16,7 +16,7 @@ from formsel.data.value_counts import Levels
 from formsel.design.evaluation import Evaluator
 from formsel.design.shapes import is_sparse
 from formsel.design.spec import FactorLevels, ModelSpec, Regressor, factors_of, name_of_parts
-from formsel.design.terms import MAX_COLUMNS, Factor, Term, is_shape
+from formsel.design.terms import MAX_COLUMNS, Term, is_shape
 from formsel.design.values import Basis, LazyBasis
 from formsel.errors import DataError
 from formsel.formula.syntax import Name, Node
@@ -25,10 +25,12 @@ from formsel.support.levels import MOST_DENSE_LEVELS
 
 MOST_DUMMIES = 250
 """Where the factors with many levels have more in all, a classic search absorbs them."""
-MAX_DUMMIES = 5_000
-"""Where they cannot be absorbed, more are refused."""
 _ONE_NUMBER = FactorLevels()
 _BLOCK_CELLS = 2**21
+
+
+class TooManyLevelsError(DataError):
+    """The limit depends on the method, so another one may take the same terms."""
 
 
 def learn_spec(
@@ -38,11 +40,13 @@ def learn_spec(
     pilot: Table,
     flagged: Collection[str],
     evaluator: Evaluator,
-    absorbable: Collection[str] = (),
+    absorbable: Collection[str],
+    most_dummies: int,
 ) -> ModelSpec:
     """`pilot` is one of the rows, and `flagged` are the variables whose gaps got a number.
 
-    Factors of the `absorbable` variables may do without dummies.
+    Factors of the `absorbable` variables may do without dummies. Other factors with many levels may
+    take `most_dummies` columns in all.
     """
     factors, learner = factors_of(terms), evaluator.learning_from(rows)
     factor_levels, counting = {}, {}
@@ -66,7 +70,6 @@ def learn_spec(
     _check_sparse(terms, {key for key in shrunk if is_sparse(evaluator.memory[key])})
     if intercept and not shrunk:
         factor_levels |= _absorbed(terms, factor_levels, set(absorbable))
-    _check_dummies(factors, factor_levels)
     choices = [
         [
             _choices(factor_levels[f.key], term.key - {f.key} in present and f.key not in shrunk)
@@ -74,7 +77,10 @@ def learn_spec(
         ]
         for term in terms
     ]
-    _check_width(terms, [math.prod(map(len, options)) for options in choices])
+    widths = [math.prod(map(len, options)) for options in choices]
+    _check_width(terms, widths)
+    many = {key for key, each in factor_levels.items() if len(each.levels) > MOST_DENSE_LEVELS}
+    _check_dummies(terms, widths, many - shrunk, most_dummies)
     regressors: list[Regressor] = []
     for index, (term, options) in enumerate(zip(terms, choices, strict=True)):
         regressors.extend(_regressors(index, term, options, factor_levels))
@@ -160,18 +166,17 @@ def _check_sparse(terms: Sequence[Term], sparse: Collection[str]) -> None:
             )
 
 
-def _check_dummies(factors: Mapping[str, Factor], codings: Mapping[str, FactorLevels]) -> None:
-    """Their cost grows as the cube of their number."""
-    counts = {key: len(each.levels) for key, each in codings.items() if not each.effects}
-    counts = {key: count for key, count in counts.items() if count > MOST_DENSE_LEVELS}
-    if sum(counts.values()) > MAX_DUMMIES:
-        widest = max(counts, key=counts.__getitem__)
-        raise DataError(
-            f"This model needs a column for each of {sum(counts.values()):,} levels, and the limit "
-            f"is {MAX_DUMMIES:,}. '{factors[widest].label}' alone has {counts[widest]:,}. Leave it "
-            "out, or pool rare levels with min_level=. auto() has no such limit. Nor do backward() "
-            "and its kind, for an amount, a count or a yes or no, if the model has an intercept "
-            "and the factor is neither the focus nor in an interaction."
+def _check_dummies(terms: Sequence[Term], widths: list[int], many: set[str], most: int) -> None:
+    """`many` are the factors with many levels, whose cost is the cube of their columns."""
+    own = {term.label: width for term, width in zip(terms, widths, strict=True) if term.key & many}
+    if sum(own.values()) > most:
+        widest = max(own, key=own.__getitem__)
+        raise TooManyLevelsError(
+            f"The factors with many levels need {sum(own.values()):,} columns, and the limit here "
+            f"is {most:,}. '{widest}' alone has {own[widest]:,}. Leave it out, or pool rare levels "
+            "with min_level=. auto() takes any number of levels, and so do backward() and its kind "
+            "for an amount, a count or a yes or no. For that, the model needs an intercept, and "
+            "the factor must be neither the focus nor in an interaction."
         )
 
 

@@ -66,7 +66,14 @@ class Preprocessor:
             evaluator.factor(factor.node, drawn)
         flagged = {name for name in cleaning.fills if kinds[name] is not Kind.CATEGORICAL}
         spec = learn_spec(
-            terms, expansion.intercept, chunks, pilot, flagged, evaluator, study.absorbable
+            terms,
+            expansion.intercept,
+            chunks,
+            pilot,
+            flagged,
+            evaluator,
+            study.absorbable,
+            study.most_dummies,
         )
         role = study.roles.get
         weights = role("weights"), role("frequencies"), role("sampling_weights")

@@ -18,10 +18,11 @@ from formsel.data.table import Names, Table, spaced
 from formsel.design.evaluation import Evaluator
 from formsel.design.terms import Expansion, Term, margins
 from formsel.errors import listing
+from formsel.families.joint import JointFamily
 from formsel.formula.plan import Plan
 from formsel.formula.syntax import Name, Node, names_in
 from formsel.methods.all_in import AllIn
-from formsel.methods.base import Method
+from formsel.methods.base import Method, SubsetMethod
 from formsel.options.analysis import Options
 from formsel.pipeline.model import total_offset
 from formsel.pipeline.outcome import Outcome
@@ -32,6 +33,8 @@ from formsel.support.caching import cached_property
 
 UNIT, TIME = "(unit)", "(time)"
 """The columns that hold the dependence which was found."""
+_CLASSIC_DUMMIES, _SHAPED_DUMMIES, _REFITTED_DUMMIES = 5_000, 750, (250, 1_500)
+_MOST_PRODUCTS = 2e10  # rows times columns squared
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,6 +117,20 @@ class Study:
         """The variables that may do without dummies, if they have many levels."""
         may = self.method.absorbs and not self.outcome.family.is_joint
         return [name for name in self.variables if name != self.focus] if may else []
+
+    @property
+    def most_dummies(self) -> int:
+        """The limit on the columns of the factors that have many levels and are not absorbed.
+
+        The lasso and the joint families multiply those columns over all the rows many times.
+        """
+        family = self.outcome.family
+        if not family.is_joint and self.method.absorbs:
+            return _CLASSIC_DUMMIES
+        if not family.is_joint and not isinstance(self.method, SubsetMethod):
+            return _SHAPED_DUMMIES
+        most = int(np.clip(math.sqrt(_MOST_PRODUCTS / max(len(self.rows), 1)), *_REFITTED_DUMMIES))
+        return most // (family.equations if isinstance(family, JointFamily) else 1)
 
     @cached_property
     def names(self) -> Names:

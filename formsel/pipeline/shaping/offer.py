@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from formsel.data.column import Column, Kind
 from formsel.data.dependence import Dependence, unit_codes
 from formsel.data.table import Table
 from formsel.design.calendar import CYCLES
+from formsel.design.categories import FACTOR_MAKERS
 from formsel.design.evaluation import Evaluator
 from formsel.design.terms import SHAPES, Term, bind, is_cycle
 from formsel.design.terms import Factor as TermFactor
@@ -29,6 +31,7 @@ from formsel.pipeline.shaping.sample import SearchSample
 from formsel.pipeline.study import Study
 from formsel.solvers.batch import Batch
 from formsel.support.arrays import Floats, Ints
+from formsel.support.levels import MOST_DENSE_LEVELS
 
 _FEWEST_ROUNDS = 1.5  # of a cycle; in fewer, it cannot be told from the trend
 
@@ -58,7 +61,8 @@ class Offer:
                 "Rename yours, or name a classic method."
             )
         free, paired = _free_terms(study)
-        typed = [at for at in range(len(study.terms)) if at not in free | paired]
+        coded = _codes_with_many_levels(study, sample.table)
+        typed = [at for at in range(len(study.terms)) if at not in free | paired | coded]
         on_sample = study.on(Held([sample.table]), len(sample.table))
         preprocessor = Preprocessor.learn(on_sample, [study.terms[at] for at in typed])
         table, batch = preprocessor.cleaning.apply(sample.table), preprocessor(sample.table)
@@ -73,12 +77,15 @@ class Offer:
             keys[at] = (len(terms),)
             if at in free:
                 found = list(_of_column(study, term, table, counts))
+            elif at in coded:
+                codes = unit_codes(table[term.variables[0]])
+                found = [(term, Factor(counts, codes, may_pair=False))]
             else:
                 within = [typed.index(each) for each in space.margins[at]]
                 found = [(term, _as_typed(batch, typed.index(at), within, counts))]
             terms += [each for each, _ in found]
             candidates += [each for _, each in found]
-            is_typed += [at not in free] * len(found)
+            is_typed += [at not in free and at not in coded] * len(found)
         if study.serial is not None:
             target = replace(target, periods=unit_codes(table[study.serial]))
         units, hides_units = _with_units(study, table, counts, terms, candidates, is_typed)
@@ -154,6 +161,18 @@ def _free_terms(study: Study) -> tuple[set[int], set[int]]:
         paired = {at for at in paired if free.issuperset(margins[at])}
         if len(free) + len(paired) == before:
             return free, paired
+
+
+def _codes_with_many_levels(study: Study, table: Table) -> set[int]:
+    """Gives the terms such as `factor(zip)` that are too wide to be fitted as typed."""
+    margins, found = set(chain.from_iterable(study.space.margins)), set()
+    for at, term in enumerate(study.terms if study.expansion.intercept else ()):
+        match [each.node for each in term.factors]:
+            case [Call(function=function, arguments=(Name(name=name),))] if at not in margins:
+                is_code = function in FACTOR_MAKERS and name != study.focus
+                if is_code and len(np.unique(table[name].values)) > MOST_DENSE_LEVELS:
+                    found.add(at)
+    return found
 
 
 def _of_column(

@@ -1,11 +1,13 @@
 """Runs `auto()` on a study, and gives the study of the terms that it chose."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from formsel.data.naming import names_a_unit
+from formsel.design.learning import TooManyLevelsError
 from formsel.design.terms import Expansion
 from formsel.errors import DataError
 from formsel.methods.all_in import AllIn
@@ -93,7 +95,8 @@ def _offer(study: Study) -> Offer:
     try:
         return Offer.of(study)
     except DataError:  # the draw cannot name its rows, so the chunks are made to tell the fault
-        Preprocessor.learn(study.by(AllIn())).batches(study.rows.chunks).gather(len)
+        with suppress(TooManyLevelsError):
+            Preprocessor.learn(study.by(AllIn())).batches(study.rows.chunks).gather(len)
         raise
 
 
