@@ -128,7 +128,7 @@ def test_an_order_sheet_has_the_rank_and_the_deviance_of_its_dummies():
 
 
 @pytest.mark.parametrize("rows", [25, 45, 200])
-def test_ranks_and_solutions_match_dense_algebra(rows):
+def test_ranks_and_solutions_match_dense_algebra(rows, monkeypatch):
     rng = np.random.default_rng(rows)
     a, b, c = rng.integers(4, size=(3, rows))
     # The first three are tied by relations that no two of them show.
@@ -140,7 +140,12 @@ def test_ranks_and_solutions_match_dense_algebra(rows):
     for factors in ((0,), (0, 3), (0, 1, 2), (0, 1, 2, 3)):
         assert ranks.rank(factors) == np.linalg.matrix_rank(dummies[:, ranks.positions(factors)])
     sums = dummies.T @ rng.standard_normal((rows, 2))
-    np.testing.assert_allclose(cross @ LevelSystem(cross, counts).solve(sums), sums, atol=1e-8)
+    system = LevelSystem(cross, counts)
+    np.testing.assert_allclose(cross @ system.solve(sums), sums, atol=1e-8)
+    leverages = np.diag(dummies @ np.linalg.pinv(cross.toarray(), 1e-10) @ dummies.T)
+    for most in (0, 100):
+        monkeypatch.setattr("formsel.support.levels._MOST_FACTORISED", most)
+        np.testing.assert_allclose(np.hstack(list(system.variances(levels.matrix))), leverages)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,6 @@ from formsel.support.arrays import Floats, Ints
 from formsel.support.level_ranks import null_vectors
 
 _ROUNDING = 1e-6
-_BATCH_CELLS = 2**18
 
 
 def with_levels(run: Run, table: pd.DataFrame) -> pd.DataFrame:
@@ -88,13 +87,9 @@ def _errors(run: Run, contrasts: Any, rows: Floats) -> Floats:
     levels, estimates = list(run.fitted.levels.values()), run.model.estimates
     rows = rows - contrasts @ np.vstack([each.loadings for each in levels])
     rows[:, [1 + at for at in run.model.spec.absorbed.values()]] = 0  # these are not estimates
-    if not levels[1:]:
-        variances = contrasts.power(2) @ levels[0].variances
-    else:  # the levels' effects are correlated, so each contrast takes a solution
-        variances, step = np.empty(len(rows)), _BATCH_CELLS // contrasts.shape[1] + 1
-        with progress.task("Finding the levels' errors") as report:
-            for at in range(0, len(rows), step):
-                right = contrasts[at : at + step].T.toarray(order="C")
-                variances[at : at + step] = (right * levels[0].system.solve(right)).sum(axis=0)
-                report(at / len(rows))
+    variances = np.empty(0)
+    with progress.task("Finding the levels' errors") as report:
+        for some in levels[0].system.variances(contrasts):
+            variances = np.append(variances, some)
+            report(len(variances) / len(rows))
     return np.asarray(np.sqrt(estimates.std_errors(rows) ** 2 + estimates.dispersion * variances))

@@ -1,11 +1,11 @@
 """The sparse normal equations of factors with many levels (Henderson 1975)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from formsel.support.arrays import Floats, Ints
 from formsel.support.caching import cached_property
@@ -13,6 +13,8 @@ from formsel.support.caching import cached_property
 MOST_DENSE_LEVELS = 60
 """A shrunk factor with more levels is never built as dummies."""
 _FEWEST_ITERATIONS = 1_000
+_MOST_FACTORISED, _BATCH_CELLS = 3_000, 2**18
+_VARIANCE_TOLERANCE = 1e-12  # relative; it is the square of the solution's error
 _BLOCK = 8  # columns
 _LOST = 1e-11  # of a level's weight; if elimination leaves less, that is rounding
 _FLAT = 1e-13  # the same for a direction among dense columns
@@ -142,6 +144,38 @@ class LevelSystem:
             solution[self._rest] = rest = self._iterated(*start, enough)
             solution[self._largest] -= self._loadings @ rest
         return solution.reshape(right.shape)
+
+    def variances(self, contrasts: Any) -> Iterator[Floats]:
+        """Gives c' A⁻¹ c for a few rows c at a time. They are sparse, and must be estimable.
+
+        Each takes a solution, unless the rest is small enough for one factorisation to serve all.
+        """
+        size, count = len(self._rest), contrasts.shape[0]
+        root = self._dense_root() if 0 < size <= min(_MOST_FACTORISED, 20 * count) else None
+        step = _BATCH_CELLS // (size or 1) + 1
+        for some in (contrasts[at : at + step] for at in range(0, count, step)):
+            own = some[:, self._largest]
+            found = own.power(2) @ self._inverses[self._largest]
+            if size:
+                left = (some[:, self._rest] - own @ self._loadings).T.toarray(order="C")
+                if root is None:
+                    enough = _VARIANCE_TOLERANCE * (found + self._scales @ left**2)
+                    found += _dots(left, self._iterated(np.zeros_like(left), left.copy(), enough))
+                else:
+                    whitened = linalg.solve_triangular(
+                        root[1], left[root[0]], "T", check_finite=False
+                    )
+                    found += _dots(whitened, whitened)
+            yield found
+
+    def _dense_root(self) -> tuple[Ints, Floats]:
+        """Gives independent levels of the rest, and the Cholesky factor of their equations."""
+        scales = np.sqrt(self._inverses[self._rest])
+        left = (self._among - self._links @ self._loadings).toarray(order="F")
+        left *= scales * scales[:, None]
+        factor, order, rank, _ = linalg.lapack.dpstrf(left, tol=_LOST, overwrite_a=True)
+        kept = order[:rank] - 1
+        return kept, factor[:rank, :rank] / scales[kept]
 
     def _image(self, effects: Floats) -> Floats:
         image: Floats = self._among @ effects
