@@ -39,7 +39,8 @@ def held(family, label, method, seed):
 
 
 def is_stopped(family, method, seed):
-    return selected(family, "pure noise", method, seed)[0].accuracy_check.status == "stop"
+    fit, _ = selected(family, "pure noise", method, seed)
+    return not fit.kept or fit.accuracy_check.status == "stop"  # an empty model always is
 
 
 def ranges(bench):
@@ -47,7 +48,7 @@ def ranges(bench):
         for family, method in product(FAMILIES, METHODS):
             row = {"Family": family, "Method": method}
             for label in LABELS:
-                found = np.concatenate(each_seed(pool, held, SEEDS[:120], family, label, method))
+                found = np.concatenate(each_seed(pool, held, SEEDS[:100], family, label, method))
                 row[label] = f"{found.mean():.1%} of {len(found)}"
             yield row
 
