@@ -43,6 +43,9 @@ def order_sheet(rows, seed):
     sales = (price * quantity * (1 - discounts[state, line])).round(2)
     cost = price * quantity * rng.uniform(0.5, 0.95, products)[product]
     segment = rng.choice(["Consumer", "Corporate", "Home Office"], customers, p=[0.5, 0.3, 0.2])
+    # A few codes share a name, and a few were used again for another article.
+    is_reused = (product % 50 == 2) & (day.year > 2022)
+    article = product - (product % 60 == 1) + products * is_reused
     columns = {
         "Row ID": np.arange(1, rows + 1),
         "Order ID": _labels("US-", 100_000 + order),
@@ -60,7 +63,7 @@ def order_sheet(rows, seed):
         "Product ID": _labels("PR-", 10_000_000 + product),
         "Category": np.array(["Furniture", "Office Supplies", "Technology"])[line % 3],
         "Sub-Category": _labels("Line ", line),
-        "Product Name": _labels("Article ", product - (product % 60 == 1)),  # a few share a name
+        "Product Name": _labels("Article ", article),
         "Sales": sales,
         "Quantity": quantity,
         "Discount": discounts[state, line],

@@ -1,5 +1,7 @@
 """A classic search that absorbs factors must give what it gives with their dummies."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,8 @@ from pandas.testing import assert_frame_equal
 import formsel
 from formsel.data import streamed
 from formsel.design import learning
+from formsel.solvers.absorbed.design import AbsorbedDesign
+from formsel.solvers.absorbed.linear import Equations
 from formsel.support.level_ranks import LevelRanks
 from formsel.support.levels import Indicators, LevelSystem
 from tests.chunked import assert_same_selection, saved
@@ -125,6 +129,37 @@ def test_an_order_sheet_has_the_rank_and_the_deviance_of_its_dummies():
     residuals = frame.y - x / np.linalg.norm(x, axis=0) @ slopes
     assert fit.model.spec.absorbed and fit.metrics["parameters"] == rank
     assert fit.metrics["deviance"] == pytest.approx(residuals @ residuals, rel=1e-9)
+
+
+def test_levels_that_nearly_repeat_each_other_keep_the_coefficients_of_their_dummies(both):
+    frame, formula = order_sheet(400, 1), "y ~ Sales + `Product Name` + `Product ID` + City"
+    frame.loc[::90, "Product ID"] = "unknown"
+    fits = both(f"{formula} | all_in()", frame, dependence=False)
+    assert len(fits[1].model.spec.absorbed) == 3
+    assert_frame_equal(*(fit.coefficients[["estimate", "std_error"]] for fit in fits), rtol=1e-6)
+
+
+@pytest.mark.parametrize(("seed", "terms"), [(0, "Sales"), (1, "Quantity + Discount")])
+def test_a_fit_that_is_separated_in_many_ways_reaches_the_deviance_of_its_dummies(
+    both, seed, terms
+):
+    frame = order_sheet(300, seed).assign(y=lambda f: 1 * (f.y > 5))
+    dense, absorbed = both(f"y ~ `Customer ID` + `Product ID` + City + {terms} | all_in()", frame)
+    assert absorbed.metrics["deviance"] == pytest.approx(dense.metrics["deviance"], abs=1e-6)
+    assert absorbed.metrics["separation"]
+
+
+def test_a_rerun_on_shared_columns_is_the_fit_to_its_own_rows():
+    frame = order_sheet(1_200, 2)
+    formula = "y ~ `Order ID` + `Product ID` + `Customer ID` + State + Sales | all_in()"
+    is_drawn = np.random.default_rng(0).random(len(frame)) < 0.75
+    training = formsel.select(formula, frame)._run.training
+    (batch,), design = training.batches.chunks, AbsorbedDesign(training)
+    redrawn = design.redrawn(design.coder(batch), replace(batch, frequencies=1.0 * is_drawn))
+    found = Equations.of(redrawn, True).fit(np.ones(5, dtype=bool))
+    expected = formsel.select(formula, frame[is_drawn]).metrics
+    assert (found.rank, found.likelihood.rows) == (expected["parameters"], is_drawn.sum())
+    assert found.deviance == pytest.approx(expected["deviance"], rel=1e-9)
 
 
 @pytest.mark.parametrize("rows", [25, 45, 200])

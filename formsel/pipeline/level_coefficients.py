@@ -47,22 +47,39 @@ def _treatment_contrasts(run: Run) -> tuple[Ints, Any]:
     count = len(system.diagonal)
     nullity = count - run.local.within.problem.null_rank
     order = np.append(firsts[1:], np.arange(count)[::-1]).astype(np.intp)
-    # By Gauss-Jordan elimination, each null vector comes to move just one of the levels at zero.
-    null, zeros = null_vectors(system, nullity + 2), list[int]()
-    for done in range(nullity):
-        zeros.append(order[(np.abs(null[:, done:]).max(axis=1) > 100 * _ROUNDING)[order].argmax()])
-        best = done + int(np.abs(null[zeros[-1], done:]).argmax())
-        null[:, [done, best]] = null[:, [best, done]]
-        pivot = null[:, done] / null[zeros[-1], done]
-        null -= np.outer(pivot, null[zeros[-1]])
-        null[:, done] = pivot
-    shifts = np.where(np.abs(null - null.round()) < _ROUNDING, null.round(), null)[:, :nullity]
-    each = sparse.eye_array(count, format="csr")
-    contrasts = each - sparse.csr_array(shifts) @ each[zeros]
+    relations = run.local.equations.design.ranks.plain_relations(run.local.factors)
+    zeros, contrasts = _without_plain_relations(*relations, order)
+    if more := nullity - len(zeros):
+        others, shifts = _pivoted(contrasts @ null_vectors(system, more + 2), more, order)
+        zeros, contrasts = np.append(zeros, others), contrasts - shifts @ contrasts[others]
     is_relative = (np.arange(count) > 0) & (np.arange(count) < [*firsts, count][1])
     contrasts -= sparse.csr_array(1.0 * is_relative[:, None]) @ contrasts[[0]]
     estimated = np.delete(np.arange(count), zeros)
     return estimated, contrasts[estimated]
+
+
+def _without_plain_relations(numbers: Ints, signs: Floats, order: Ints) -> tuple[Ints, Any]:
+    """Gives each relation's first level in this order, and the map that makes those zero."""
+    order, each = order[signs[order] != 0], sparse.eye_array(len(signs), format="csr")
+    distinct, firsts = np.unique(numbers[order], return_index=True)
+    zeros, moved = order[firsts], np.flatnonzero(signs)
+    own = zeros[np.searchsorted(distinct, numbers[moved])]
+    return zeros, each - sparse.csr_array((signs[moved] * signs[own], (moved, own)), each.shape)
+
+
+def _pivoted(null: Floats, nullity: int, order: Ints) -> tuple[Ints, Any]:
+    """By Gauss-Jordan elimination, each null vector comes to move just one level that is zero."""
+    zeros = np.empty(nullity, dtype=np.intp)
+    for done in range(nullity):
+        is_moved = np.abs(null[:, done:]).max(axis=1) > 100 * _ROUNDING
+        zeros[done] = level = order[is_moved[order].argmax()]
+        best = done + int(np.abs(null[level, done:]).argmax())
+        null[:, [done, best]] = null[:, [best, done]]
+        pivot = null[:, done] / null[level, done]
+        null -= np.outer(pivot, null[level])
+        null[:, done] = pivot
+    shifts = np.where(np.abs(null - null.round()) < _ROUNDING, null.round(), null)
+    return zeros, sparse.csr_array(shifts[:, :nullity])
 
 
 def errors_of_gaps(run: Run, key: str, codes: Ints) -> Floats:

@@ -1,6 +1,7 @@
 """The rank of the dummies of factors with many levels, found without building them."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,6 +50,20 @@ class LevelRanks:
             )
         return self._ranks[factors]
 
+    def plain_relations(self, factors: Factors) -> tuple[Ints, Floats]:
+        """Gives relations that share no level, as each level's relation and its sign there.
+
+        They are the connected groups of pairs of factors. A level that is in none has the sign 0.
+        """
+        numbers, signs = np.zeros(self._starts[-1], dtype=np.intp), np.zeros(self._starts[-1])
+        for pair in sorted(combinations(factors, 2), key=lambda each: -self._linked(*each).max()):
+            at = self.positions(pair[::-1])
+            if not signs[at].any():
+                numbers[at] = numbers.max() + 1 + self._linked(*pair)
+                signs[at] = np.where(at < self._starts[pair[1]], 1, -1)
+        at = self.positions(factors)
+        return numbers[at], signs[at]
+
     def _reduced(self, factors: Factors) -> _Reduced:
         """Two factors' dummies have one relation for each connected group of their levels.
 
@@ -71,6 +86,10 @@ class LevelRanks:
 
     def _groups(self, first: int, second: int) -> Ints:
         """Numbers the second factor's levels by the group that shared rows connect them to."""
+        return self._linked(first, second)[: len(self._is_used[second])]
+
+    def _linked(self, first: int, second: int) -> Ints:
+        """Gives the groups of the second factor's levels, and then those of the first's."""
         from scipy.sparse.csgraph import connected_components
 
         if (first, second) not in self._pairs:
@@ -80,7 +99,7 @@ class LevelRanks:
             (count, others), total = links.shape, sum(links.shape)
             pointers = np.pad(links.indptr, (0, others), mode="edge")
             graph = sparse.csr_array((links.data, links.indices + count, pointers), (total, total))
-            self._pairs[first, second] = connected_components(graph, connection="weak")[1][:count]
+            self._pairs[first, second] = connected_components(graph, connection="weak")[1]
         return self._pairs[first, second]
 
     def _nullity(self, levels: Sequence[Ints]) -> int:
