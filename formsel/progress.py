@@ -26,7 +26,7 @@ def listening(listener: Listener | None) -> Iterator[None]:
     >>> import formsel
     >>> seen = set()
     >>> with formsel.progress.listening(lambda name, share: seen.add(name)):
-    ...     _ = formsel.select("Sale_Price ~ Year_Built", "examples/homes.csv").validation
+    ...     _ = formsel.select("Sale_Price ~ Year_Built", "examples/homes.csv", folds=2).validation
     >>> sorted(seen)
     ['Selecting', 'Validating']
     """

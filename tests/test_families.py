@@ -53,7 +53,7 @@ def test_any_two_numbers_are_a_yes_no_outcome(common, rare):
 @pytest.mark.parametrize(
     ("formula", "options", "message"),
     [
-        ("g ~ a", {}, r"3 values .* write \(g == \"[pqr]\"\)"),
+        ("g ~ a", {"family": "binomial"}, r"3 values .* write \(g == \"[pqr]\"\)"),
         ("h ~ a", {"event": "w"}, "not a value of h"),
         ("h ~ a", {"family": "poisson"}, "holds categories"),
         ("y ~ a", {"family": "binomial"}, "outside 0 to 1"),

@@ -200,7 +200,7 @@ def test_messages_hold_no_escapes_and_advise_formulas_that_parse():
         formsel.select("y ~ price", frame)
     assert "\x1b" not in str(caught.value)
     with pytest.raises(formsel.DataError) as caught:
-        formsel.select("`Deal state` ~ x1", frame)
+        formsel.select("`Deal state` ~ x1", frame, family="binomial")
     advised = str(caught.value).partition("write ")[2].partition("...")[0]
     assert formsel.select(f"{advised} x1", frame).event == "True"
 

@@ -12,7 +12,7 @@ from formsel.families import NAMES, family_named
 from formsel.methods.scored import SCORES
 from formsel.search.fit import NeighbourBounds, Neighbours
 from formsel.solvers.fitting import empty_fit
-from tests.samples import mixed, noise, path_of, with_outcome
+from tests.samples import mixed, noise, path_of, response_of, with_outcome
 
 MODELS = [(family, link) for family in NAMES for link in family_named(family).links]
 # Cross-validation prunes nothing: it refits every move in every fold.
@@ -56,6 +56,9 @@ def drawn(family, link, rng):
     eta = strength * (frame.y - frame.y.mean()) / frame.y.std()
     mean, unit = np.exp(eta), 10.0 ** rng.integers(-14, 15)
     shape = rng.choice([1, 3, 300])
+    if family_named(family).is_joint:
+        frame = with_outcome(frame.head(500), family, rows, strength)
+        return frame.assign(w=rng.uniform(0.5, 2, len(frame)))
     draws = {
         "gaussian": lambda: unit * frame.y,
         "binomial": lambda: 1 * (rng.random(rows) < special.expit(1.5 * eta - 0.5)),
@@ -93,7 +96,8 @@ def test_shortcuts_change_no_step(family, link, rule):
     for method in METHODS:
         frame = drawn(family, link, rng)
         options = {"family": family, "link": link, "weights": rng.choice([None, "w"])}
-        assert_as_refitted(formsel.select(f"y ~ . - w | {method}({rule})", frame, **options))
+        formula = f"{response_of(family)} ~ . - w | {method}({rule})"
+        assert_as_refitted(formsel.select(formula, frame, **options))
 
 
 @pytest.mark.parametrize("link", ["log", "inverse"])
@@ -111,7 +115,7 @@ def test_no_row_count_hides_the_strongest_gamma_predictor(link):
 def test_the_likelihood_rises_with_the_deviance_down_to_its_floor(family, link):
     frame = drawn(family, link, np.random.default_rng(0))
     likelihood = formsel.select(
-        "y ~ a | all_in()", frame, family=family, link=link
+        f"{response_of(family)} ~ a | all_in()", frame, family=family, link=link
     )._run.fitted.likelihood
     values = likelihood.minus_two_log(np.geomspace(1e-300, 1e6, 2_000))
     assert np.isfinite(values).all()

@@ -78,7 +78,7 @@ def test_diff_tells_real_changes_from_chance(tmp_path):
     assert json.loads(command("diff", *paths, "--json").stdout)["moved"] == ["x2"]
 
 
-def test_borderline_terms_come_and_go_within_chance():
+def test_borderline_terms_come_and_go_within_chance(fewest_reruns):
     fits = [
         formsel.select(
             "y ~ . | bidirectional(score='bic')",

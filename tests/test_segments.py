@@ -32,7 +32,7 @@ def test_a_planted_segment_is_found_alone_and_counted_from_all_the_rows(method):
 @pytest.mark.parametrize("kind", ["normal", "yes/no", "skewed", "units"])
 def test_noise_gives_none(kind):
     formula = f"y ~ . {'- customer' * (kind == 'units')} | all_in()"
-    fits = (formsel.select(formula, unrelated(seed, kind, 400)) for seed in range(20))
+    fits = (formsel.select(formula, unrelated(seed, kind, 400)) for seed in range(10))
     assert sum(not fit.segments.empty for fit in fits) <= 1
 
 

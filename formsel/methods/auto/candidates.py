@@ -26,6 +26,7 @@ _LOG_SPAN, _LOG_SKEW = 5, 0.8  # the least ratio of highest to lowest, and the l
 _MOST_SEGMENTS, _ROWS_PER_SEGMENT = 16, 20
 _FEWEST_FOR_CURVE = 10
 _PAIR_SEGMENTS, _PAIR_LEVELS, _WIDEST_SIDE = 8, 8, 24
+_EIGHTHS = np.arange(9) / 8
 _FLAG_SCALE = 3.0  # a gap can mean as much as several segments of a curve
 
 
@@ -242,8 +243,9 @@ class Number(Candidate):
     @property
     def outline(self) -> Floats:
         line = self._line[:, 0]
-        some = np.sort(line[:: len(line) // 500 + 1])
-        edges = np.unique(some[(len(some) - 1) * np.arange(9) // 8])
+        order = (step := len(line) // 500 + 1) * line[::step].argsort()
+        reached = self.counts[order].cumsum()
+        edges = np.unique(line[order[reached.searchsorted(reached[-1] * _EIGHTHS)]])
         rank = ramps(line, edges.tolist()).sum(axis=1) * (2 / max(len(edges) - 1, 1)) - 1
         square = rank * rank
         return self._flagged(np.array([line.clip(-4, 4), square, square * rank]).T, 1)

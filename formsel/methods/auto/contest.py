@@ -7,10 +7,12 @@ from formsel.methods.auto.bars import NO_BAR, Bar
 from formsel.methods.auto.candidates import Basis, Form
 from formsel.methods.auto.evidence import Evidence, Scale, Spectrum
 from formsel.methods.auto.posterior import Block, Posterior
-from formsel.methods.auto.shapes import Key, Unshrunk
+from formsel.methods.auto.shapes import Curve, Key, Unshrunk
 from formsel.support.arrays import Floats
 
 _LADDER = 8  # by how much a prior variance falls, each time that it proves unsound
+# In variances of the noise. Freer curves can pass through every row, and rounding then picks them.
+_FREEST_CURVE = 1e4
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,9 +77,14 @@ class Contest:
 
     def _best_form(self, basis: Basis) -> Option:
         given, found = self.posterior.conditional(basis, self.key), []
+        most = _FREEST_CURVE * self.scale.df / self.scale.weight
         for form in basis.forms:
             spectrum, axes = self.scale.of_form(given, form)
-            found.append(Option(basis, form, spectrum, axes, spectrum.best()))
+            evidence = spectrum.best()
+            if evidence.variance > most and isinstance(form.shape, Curve):
+                spectrum = spectrum.up_to(most)
+                evidence = spectrum.best()
+            found.append(Option(basis, form, spectrum, axes, evidence))
             if found[0].evidence.log_factor < 1:  # its other forms differ too little to matter
                 break
         return max(found, key=lambda each: each.worth)

@@ -24,7 +24,11 @@ def strengths(candidates: Sequence[Candidate], weights: Floats, scores: Floats) 
 
 
 def pair_strengths(
-    candidates: Mapping[int, Candidate], inside: Container[Key], weights: Floats, scores: Floats
+    candidates: Mapping[int, Candidate],
+    inside: Container[Key],
+    weights: Floats,
+    scores: Floats,
+    repeats: Floats,
 ) -> dict[Key, float]:
     """Gives the same for the pairs that show a sign, which must be clear if a part is outside.
 
@@ -42,7 +46,7 @@ def pair_strengths(
     sums = _signed_products(every, scores.astype(np.float32))
     # Each row's own squared score joins the model's variance, so that outliers make no pair.
     squared = np.square(every, out=every)
-    squared *= np.sqrt((weights + scores**2) / 2).astype(np.float32)
+    squared *= np.sqrt((weights + scores**2 / repeats) / 2).astype(np.float32)
     squares = sums**2 / np.maximum(squared @ squared.T, 1e-6)
     totals = np.add.reduceat(np.add.reduceat(squares, starts), starts, axis=1)
     lines = squares[starts][:, starts]

@@ -172,7 +172,7 @@ class ShapeFinder:
         order = sorted(range(len(ranks)), key=lambda at: ((at,) not in inside, -ranks[at]))
         paired = {at: self.candidates[at] for at in order if self.candidates[at].may_pair}
         rough = dict.fromkeys(self.bars.offered, 0.0) | pair_strengths(
-            paired, inside, weights, scores
+            paired, inside, weights, scores, self.target.independent
         )
         keys = self.bars.likeliest_pairs(rough, inside, _PAIR_POOL)
         for key in keys:
