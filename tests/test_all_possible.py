@@ -8,11 +8,11 @@ from numpy.testing import assert_allclose
 
 import formsel
 from formsel import progress
-from formsel.methods.all_possible import branching, compiled, enumeration
+from formsel.methods.all_possible import bounds, branching, compiled, enumeration, relaxation
 from formsel.support import cores
 from tests import brute_force
 from tests.benchmarks.workloads import Workload, generate
-from tests.samples import key, mixed, noise, public
+from tests.samples import key, mixed, noise, public, quadratic_diabetes
 
 SCORES = ["aic", "aicc", "bic", "ebic", "cp", "adj_r2", "r2"]
 
@@ -109,12 +109,38 @@ def test_fourteen_correlated_columns(seed, monkeypatch):
     if seed % 2:  # so that nodes are handed between rounds all the time
         monkeypatch.setattr(compiled, "_FIRST_QUANTUM", 1e3)
         monkeypatch.setattr(compiled, "_LAST_QUANTUM", 1e3)
+    monkeypatch.setattr(branching, "_TRIAL", np.inf)  # which rules out enumeration
+    if seed % 4 > 1:  # the tight bounds alone
+        monkeypatch.setattr(compiled, "_HEAD_START", -np.inf)
     frame = generate(Workload(40, 14, 5, [0.3, 0.9, 0.99][seed % 3], 0.5 + seed % 4), seed)
     fit = formsel.select("y ~ . | all_possible(top=20)", frame)
     sums = [np.array([frame.y.var() * 39]), *every_rss(frame, range(1, 15))]
     assert_allclose(fit.by_size.deviance, [each[0] for each in sums])
     aic = np.sort(np.concatenate([40 * np.log(each) + 2 * size for size, each in enumerate(sums)]))
     assert_allclose(fit.top.behind, aic[:20] - aic[0], atol=1e-8)
+
+
+@pytest.mark.parametrize("correlation", [0, 0.9, 0.9999])
+@pytest.mark.parametrize("price", [1e-9, 1e-2, 1.0, 1e9])
+def test_the_relaxation_never_overstates_what_dropping_columns_costs(correlation, price):
+    x = generate(Workload(14, 9, 4, correlation, 1), 0).to_numpy()
+    v = np.linalg.inv(x[:, :-1].T @ x[:, :-1])
+    b = v @ x[:, :-1].T @ x[:, -1]
+    subsets = [list(each) for size in range(1, 10) for each in combinations(range(9), size)]
+    rises = np.array([b[at] @ np.linalg.solve(v[np.ix_(at, at)], b[at]) for at in subsets])
+    state, costs, space = np.array([b, b, 0 * b, b, b]), np.empty(9), np.empty(300)
+    bounds.fit_diagonal(v, state, 9)
+    for sweep in range(20):
+        relaxation.relax(v, state, 9, price, space, sweep == 0)
+        rebate = bounds.column_costs(state, 9, costs)
+        assert np.all([costs[at].sum() - rebate for at in subsets] <= rises * (1 + 1e-9))
+    assert np.linalg.eigvalsh(np.diag(state[bounds.D]) - v)[0] > 0
+
+
+def test_the_tight_bounds_prove_what_the_cheap_ones_cannot(monkeypatch):
+    frame, formula = quadratic_diabetes(), "y ~ . | all_possible(score='bic', budget=1)"
+    monkeypatch.setattr(compiled, "_HEAD_START", -np.inf)
+    assert formsel.select(formula, frame).metrics["proven"]
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -113,7 +113,7 @@ def test_a_forked_child_reads_a_large_csv_after_its_parent(tmp_path):
 
 
 def test_compiled_code_needs_no_writable_folder(monkeypatch):
-    from formsel.methods.all_possible.jit import compiled
+    from formsel.support.jit import compiled
 
     def refuse(dispatcher):
         raise RuntimeError("cannot cache function: no locator available")

@@ -12,11 +12,12 @@ Since every a is valid, one cheap pass from the parent's a is enough.
 
 import numpy as np
 
-from formsel.methods.all_possible.jit import FIXED, UNDECIDED, ScoreProduct, compiled
+from formsel.methods.all_possible.jit import FIXED, UNDECIDED, ScoreProduct
 from formsel.support.arrays import Floats, Ints
+from formsel.support.jit import compiled
 
-B, R, A, D = range(4)
-"""The rows of a node's state."""
+B, R, A, D, C = range(5)
+"""The rows of a node's state. Only a search that uses `relaxation.py` keeps the last."""
 _NEVER = -1e200
 _RESCALINGS = 3
 
@@ -97,11 +98,12 @@ def ceilings_under(scale: ScoreProduct, bar: float) -> tuple[Floats, Floats]:
 
 @compiled
 def shortfall(
-    costs: Floats, count: int, rss: float, rank: int, ceilings: Floats, slopes: Floats
+    costs: Floats, count: int, least: float, rss: float, rank: int, ceilings: Floats, slopes: Floats
 ) -> tuple[float, float]:
     """How far under its ceiling any model below can be, and what a column is worth at that model.
 
-    The first is positive if the node can be pruned. This overwrites `costs`.
+    The first is positive if the node can be pruned. This overwrites `costs`. `least` is the node's
+    own sum of squares, which rules out the models whose ceiling is lower, and `rss` has the rebate.
     Only the costs that lie within the ceilings' slopes need sorting.
     """
     low, high = slopes[rank, count, 0], slopes[rank, count, 1]
@@ -115,10 +117,11 @@ def shortfall(
         close += (cost < high) & (not cheap)
     for j in range(1, close):
         _insert(costs, j, costs[j])
-    lowest, gone = rss - ceilings[rank], 0
+    lowest, gone, are_too_many = rss - ceilings[rank], 0, True
     for j in range(close):
         rss += costs[j]
-        if rss - ceilings[rank - j - 1] < lowest:
+        are_too_many &= ceilings[rank - j] < least
+        if are_too_many or rss - ceilings[rank - j - 1] < lowest:
             lowest, gone = rss - ceilings[rank - j - 1], j + 1
     rank = max(rank - gone, 1)
     price = ceilings[rank - 1] - ceilings[rank]
@@ -141,7 +144,7 @@ def pool(costs: Floats, owners: Ints, count: int, widths: Ints, totals: Floats) 
 
 @compiled
 def least_by_terms(
-    totals: Floats, status: Ints, rss: float, fixed_rank: int, scale: ScoreProduct
+    totals: Floats, status: Ints, least: float, rss: float, fixed_rank: int, scale: ScoreProduct
 ) -> float:
     """The lowest value below, counting whole terms, which is what a size limit restricts."""
     fixed = undecided = 0
@@ -153,8 +156,7 @@ def least_by_terms(
     lowest = np.inf
     for kept in range(undecided, -1, -1):
         rank = fixed_rank + kept
-        lowest = min(
-            lowest, rss * scale.by_size[fixed + kept] * scale.by_rank[rank] + scale.offset[rank]
-        )
+        factor = scale.by_size[fixed + kept] * scale.by_rank[rank]
+        lowest = min(lowest, max(rss, least) * factor + scale.offset[rank])
         rss += totals[undecided - kept] if kept else 0
     return float(lowest)

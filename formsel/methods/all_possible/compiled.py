@@ -28,6 +28,8 @@ _LANES = 8
 _NODES_PER_LANE = 64
 _WORK_PER_UNIT = 1.9e9
 _FIRST_QUANTUM, _LAST_QUANTUM = 1e6, 2e7
+_RELAXED_QUANTA = 5  # a node that is taken up afresh costs more to relax
+_HEAD_START = 0.5  # units, in which the cheap bounds finish most searches
 _HIGHEST_BAR = 1e150
 
 
@@ -82,35 +84,60 @@ def _offer(
             budget.spend(problem.fixed.effort)
 
 
-def _branch_and_bound(problem: Subproblem, tree: Tree, rounding: float, budget: Budget) -> float:
-    board, scale, terms = problem.board, problem.scale, len(problem.terms)
-    order = count()
-    heap = [(-math.inf, next(order), bytes(terms))]
-    quantum = _FIRST_QUANTUM
-    while heap and budget.left > 0:
-        # Lowest bound first, which narrows the gap if the budget runs out.
+class _Frontier:
+    """The open nodes of one branch and bound. Either of two such searches is a proof by itself."""
+
+    def __init__(self, problem: Subproblem, tree: Tree, rounding: float, relaxes: bool) -> None:
+        self.problem, self.tree, self.rounding, self.relaxes = problem, tree, rounding, relaxes
+        self.spent = 0.0
+        self._order = count()
+        self._heap = [(-math.inf, next(self._order), bytes(len(problem.terms)))]
+        self._rounds = 0
+
+    @property
+    def floor(self) -> float:
+        return self._heap[0][0] if self._heap else math.inf
+
+    def advance(self, budget: Budget) -> None:
+        """Runs one round, from the lowest bounds, which narrows the gap if the budget runs out."""
+        problem, heap, before = self.problem, self._heap, budget.spent
         taken = [heapq.heappop(heap) for _ in range(min(len(heap), _LANES * _NODES_PER_LANE))]
         lanes = [taken[lane::_LANES] for lane in range(min(_LANES, len(taken)))]
         batches = [
-            np.frombuffer(bytearray().join(node[2] for node in lane), np.int8).reshape(-1, terms)
+            np.frombuffer(bytearray().join(node[2] for node in lane), np.int8).reshape(
+                len(lane), -1
+            )
             for lane in lanes
         ]
-        bar = _bar(board, rounding)
-        results = list(
-            in_parallel(partial(descend, tree, scale, bar=bar, quantum=quantum), batches)
+        bar = _bar(problem.board, self.rounding)
+        quantum = min(_FIRST_QUANTUM * 1.5 ** min(self._rounds, 20), _LAST_QUANTUM)
+        quantum *= _RELAXED_QUANTA if self.relaxes else 1
+        work = partial(
+            descend, self.tree, problem.scale, bar=bar, quantum=quantum, relaxes=self.relaxes
         )
-        for lane, (begun, work, nodes, floors, finds, values) in zip(lanes, results, strict=True):
+        results = list(in_parallel(work, batches))
+        for lane, (begun, spent, nodes, floors, finds, values) in zip(lanes, results, strict=True):
             for node in lane[begun:]:
                 heapq.heappush(heap, node)
             for status, floor in zip(nodes, floors.tolist(), strict=True):
                 if floor < bar:
-                    heapq.heappush(
-                        heap, (max(floor, lane[begun - 1][0]), next(order), status.tobytes())
-                    )
-            _offer(problem, finds, values, rounding, budget)
-            budget.spend(work / _WORK_PER_UNIT)
-        quantum = min(1.5 * quantum, _LAST_QUANTUM)
-    return board.score.from_product(heap[0][0]) if heap else math.inf
+                    node = max(floor, lane[begun - 1][0]), next(self._order), status.tobytes()
+                    heapq.heappush(heap, node)
+            _offer(problem, finds, values, self.rounding, budget)
+            budget.spend(spent / _WORK_PER_UNIT)
+        self._rounds += 1
+        self.spent += budget.spent - before
+
+
+def _branch_and_bound(problem: Subproblem, tree: Tree, rounding: float, budget: Budget) -> float:
+    """Races the cheap bounds against the tight ones, since either can be many times faster."""
+    plain, relaxed = (_Frontier(problem, tree, rounding, each) for each in (False, True))
+    floor = -math.inf
+    while floor < math.inf and budget.left > 0:
+        # Their floors do not foretell the winner, so each gets half.
+        (relaxed if relaxed.spent < plain.spent - _HEAD_START else plain).advance(budget)
+        floor = max(plain.floor, relaxed.floor)
+    return problem.board.score.from_product(floor) if floor < math.inf else math.inf
 
 
 def _enumerate(problem: Subproblem, budget: Budget) -> Unfinished:

@@ -11,6 +11,7 @@ import numpy as np
 from formsel.methods.all_possible.bounds import (
     A,
     B,
+    C,
     D,
     R,
     ceilings_under,
@@ -27,12 +28,14 @@ from formsel.methods.all_possible.jit import (
     MOST_FINDS,
     UNDECIDED,
     ScoreProduct,
-    compiled,
 )
+from formsel.methods.all_possible.relaxation import entanglement, padded, relax, steady_price
 from formsel.support.arrays import Floats, Ints, Mask
+from formsel.support.jit import compiled
 
 _FEWEST_TO_TIGHTEN = 6
-_PASSES_FOR_FLOOR = 4
+_FEWEST_TO_RELAX = 12
+_PASSES_FROM_COLD, _PASSES_FROM_PARENT, _PASSES_FOR_FLOOR = 20, 2, 4
 
 
 class Tree(NamedTuple):
@@ -79,6 +82,8 @@ def _drop_state(v: Floats, state: Floats, last: int, new: Floats) -> float:
         new[B, j] = state[B, j] - b * v[last, j]
         new[R, j] = state[R, j] - r * v[last, j]
         new[A, j], new[D, j] = state[A, j], state[D, j]
+    for j in range(last if len(state) > C else 0):
+        new[C, j] = state[C, j]
     return rise
 
 
@@ -93,27 +98,29 @@ def _drop_matrix(v: Floats, last: int, new: Floats) -> None:
 
 @compiled
 def descend(
-    tree: Tree, scale: ScoreProduct, nodes: Ints, bar: float, quantum: float
+    tree: Tree, scale: ScoreProduct, nodes: Ints, bar: float, quantum: float, relaxes: bool
 ) -> tuple[int, float, Ints, Floats, Ints, Floats]:
     """Searches below each node, depth first, until the quantum of work is used.
 
     Gives the number of nodes begun and the work done; the open nodes, with their lowest values;
-    and the models whose value is under the bar, with those values.
+    and the models whose value is under the bar, with those values. If it `relaxes`, a node costs
+    far more, and is far likelier to be pruned.
     """
     columns, terms = len(tree.b), len(tree.contains)
     ceilings, slopes = ceilings_under(scale, bar)
     widths = np.bincount(tree.owners)
     store = np.empty((columns + 1) * (columns + 2) * (2 * columns + 3) // 6)
     levels = terms + 2
-    states, sides = np.empty((levels, 4, columns)), np.zeros(levels, np.int64)
+    states, sides = np.empty((levels, C + relaxes, columns)), np.zeros(levels, np.int64)
     all_owners, statuses = np.empty((levels, columns), np.int64), np.empty((levels, terms), np.int8)
     starts, counts = np.zeros(levels, np.int64), np.zeros(levels, np.int64)
     sizes, ranks = np.zeros(levels, np.int64), np.zeros(levels, np.int64)
     sums = np.zeros(levels)
     costs, totals, chosen = np.empty(columns), np.empty(terms), np.empty(terms, np.bool_)
     finds, values = np.empty((MOST_FINDS, terms), np.int8), np.empty(MOST_FINDS)
-    found = begun = 0
-    level, work = -1, 0.0
+    space = np.empty((padded(columns) + 1) ** 2 * relaxes)
+    found = begun = passes = 0
+    level, work, has_branched = -1, 0.0, False
 
     while True:
         if level < 0:
@@ -127,6 +134,8 @@ def descend(
                     v[i, j] = tree.v[i, j]
                 state[B, i] = state[R, i] = tree.b[i]
                 state[A, i], state[D, i], owners[i] = 0, 1, tree.owners[i]
+                if relaxes:
+                    state[C, i] = tree.b[i]
             sides[0] = columns
             sizes[0] = 0
             for term in range(terms):
@@ -144,10 +153,8 @@ def descend(
             counts[0], sums[0], ranks[0] = rest, rss, columns - (count - rest)
             if rest:
                 fit_diagonal(v, state, rest)
-            begun += 1
+            begun, passes = begun + 1, _PASSES_FROM_COLD
             work += columns**2 + rest**3 + 100 * rest**2
-            if begun == 1:  # so that a round always does more than rebuild its first node
-                quantum += 2 * work
 
         count, rss, rank = counts[level], sums[level], ranks[level]
         start, side = starts[level], sides[level]
@@ -155,27 +162,37 @@ def descend(
         state, owners, status = states[level], all_owners[level], statuses[level]
         alive = count > 0
         sweeps = int(count >= _FEWEST_TO_TIGHTEN)
+        if is_relaxed := relaxes and count >= _FEWEST_TO_RELAX:
+            sweeps, passes = passes, _PASSES_FROM_PARENT
         for sweep in range(sweeps + 1 if alive else 0):
             base = rss - column_costs(state, count, costs)
             work += 60 + 6 * count
             if not tree.is_plain:
                 pool(costs, owners, count, widths, totals)
-                alive = least_by_terms(totals, status, base, rank - count, scale) < bar
+                alive = least_by_terms(totals, status, rss, base, rank - count, scale) < bar
                 work += 10 * terms + 5 * count
-            lowest, price = shortfall(costs, count, base, rank, ceilings, slopes)
+            lowest, price = shortfall(costs, count, rss, base, rank, ceilings, slopes)
             alive &= lowest < 0
             if not alive or sweep == sweeps:
                 break
-            tighten(v, state, count, price)
-            work += count * (20 + count / 3)
+            if is_relaxed:
+                price = steady_price(price, rss, rank, count, ceilings)
+                work += relax(v, state, count, price, space, sweep == 0)
+            else:
+                tighten(v, state, count, price)
+                work += count * (20 + count / 3)
         if not alive:
             level -= 1
             continue
+        if not has_branched:  # so that a round always does more than rebuild its first node
+            quantum, has_branched = quantum + 2 * work, True
         if work > quantum or found == MOST_FINDS:
             break
 
         for j in range(count):
             costs[j] = (state[R, j] + state[A, j] * v[j, j]) ** 2 / v[j, j]
+        if is_relaxed:
+            entanglement(v, state, count, space, costs)
         if not tree.is_plain:
             pool(costs, owners, count, widths, totals)
         strongest = 0
@@ -203,7 +220,7 @@ def descend(
         rank -= count - rest
         if rest == count - 1:  # most children fall here, before their matrix is needed
             base = rss - column_costs(new_state, rest, costs)
-            alive = shortfall(costs, rest, base, rank, ceilings, slopes)[0] < 0
+            alive = shortfall(costs, rest, rss, base, rank, ceilings, slopes)[0] < 0
         if alive:
             _drop_matrix(v, count - 1, new_v)
             for last in range(count - 2, rest - 1, -1):
@@ -240,12 +257,17 @@ def descend(
         count, side, state = counts[at], sides[at], states[at]
         v = store[starts[at] : starts[at] + side * side].reshape(side, side)
         floors[at] = -np.inf if count else np.inf
-        for _ in range(_PASSES_FOR_FLOOR if count else 0):
-            base = sums[at] - column_costs(state, count, costs)
+        rss, rank = sums[at], ranks[at]
+        for sweep in range(_PASSES_FOR_FLOOR if count else 0):
+            base = rss - column_costs(state, count, costs)
             pool(costs, all_owners[at], count, widths, totals)
-            floors[at] = max(
-                floors[at], least_by_terms(totals, statuses[at], base, ranks[at] - count, scale)
-            )
-            tighten(v, state, count, shortfall(costs, count, base, ranks[at], ceilings, slopes)[1])
-            work += count * count
+            lowest = least_by_terms(totals, statuses[at], rss, base, rank - count, scale)
+            floors[at] = max(floors[at], lowest)
+            price = shortfall(costs, count, rss, base, rank, ceilings, slopes)[1]
+            if relaxes and count >= _FEWEST_TO_RELAX:
+                price = steady_price(price, rss, rank, count, ceilings)
+                work += relax(v, state, count, price, space, sweep == 0)
+            else:
+                tighten(v, state, count, price)
+                work += count * count
     return begun, work, statuses[: level + 1], floors, finds[:found], values[:found]

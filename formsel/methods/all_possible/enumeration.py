@@ -11,8 +11,9 @@ import numpy as np
 from numba import uint64
 from scipy.special import comb
 
-from formsel.methods.all_possible.jit import DROPPED, FIXED, MOST_FINDS, ScoreProduct, compiled
+from formsel.methods.all_possible.jit import DROPPED, FIXED, MOST_FINDS, ScoreProduct
 from formsel.support.arrays import Floats, Ints
+from formsel.support.jit import compiled
 
 SAFE_PIVOT = 1e-7
 _MOST_SWEPT = 600  # columns, since each depth keeps a square of them

@@ -1,24 +1,14 @@
-"""What the compiled searches share."""
+"""What the compiled searches share.
 
-from collections.abc import Callable
-from contextlib import suppress
-from typing import NamedTuple, TypeVar, cast
+numba's cache names this module, and an earlier version's cache would fail to load without it.
+"""
 
-import numba
+from typing import NamedTuple
 
 from formsel.support.arrays import Floats
 
-Function = TypeVar("Function", bound=Callable[..., object])
-
 UNDECIDED, FIXED, DROPPED = 0, 1, 2
 MOST_FINDS = 32
-
-
-def compiled(function: Function) -> Function:
-    jit = numba.njit(nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})(function)
-    with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
-        jit.enable_caching()
-    return cast(Function, jit)
 
 
 class ScoreProduct(NamedTuple):

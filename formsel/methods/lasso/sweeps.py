@@ -5,8 +5,8 @@ This loop is all that is compiled, and it calls no array function, so that compi
 
 import math
 
-from formsel.methods.all_possible.jit import compiled
 from formsel.support.arrays import Floats, Ints
+from formsel.support.jit import compiled
 
 
 @compiled
