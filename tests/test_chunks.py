@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal, assert_series_equal
+from scipy import special
 
 import formsel
 from formsel.chunks import quantiles, spool
@@ -19,8 +20,12 @@ from formsel.chunks.passes import Streamed
 from formsel.chunks.stores import Threads
 from formsel.data import screen, streamed, typed_spool, value_counts
 from formsel.data.reading import parquet
+from formsel.families.binomial import Binomial
 from formsel.inference import permutation
 from formsel.pipeline import rows
+from formsel.solvers import generalised
+from formsel.solvers.compiled_parts import CompiledPart
+from formsel.solvers.parts import Part
 from tests.chunked import assert_same_selection, awkward, saved
 from tests.commands import command
 from tests.known_shapes import shaped
@@ -82,10 +87,44 @@ def test_linear_selections_agree(kind, directive, options, tmp_path):
         ("gamma", "all_possible(score='bic', max_terms=3)", {}),
     ],
 )
-def test_other_families_agree(family, directive, options, tmp_path):
+def test_other_families_agree(family, directive, options, tmp_path, monkeypatch):
     frame, formula = awkward(1_500, 3, family), f"y ~ a * g + b + h + far | {directive}"
     select = partial(formsel.select, formula, family=family, **options)
-    assert_same_selection(select(saved(frame, tmp_path, pieces=2)), select(frame))
+    files, expected = saved(frame, tmp_path, pieces=2), select(frame)
+    assert_same_selection(select(files), expected)
+    monkeypatch.setattr(generalised, "FEWEST_COMPILED_CELLS", 0)
+    assert_same_selection(select(files), expected)
+
+
+def test_a_compiled_part_gives_the_sums_and_spans_of_a_plain_one():
+    frame = with_outcome(mixed(0, rows=5_000), "binomial").assign(c=lambda f: f.c + 1e6)
+    training = formsel.select("y ~ . | all_in()", frame)._run.encoded.training
+    problem, family = generalised.Generalised(training, Binomial("logit")), Binomial("logit")
+    every, means = np.arange(len(problem.scales)), training.least_squares.summary.means[:-1]
+    inside, blocks = problem.with_intercept(every[:2]), [slice(0, 1), slice(1, 4)]
+
+    def objective(part):
+        return part.likelihood(family, inside, np.array([0.3, -1, 2]))
+
+    def summaries(kind):
+        part = training.batches.first(partial(kind, means, problem.scales, every))
+        *overlaps, grams = part.overlaps(objective, every[2:], blocks)
+        return part.spans().value, *part.sums(objective), *overlaps, grams[1]
+
+    for found, expected in zip(summaries(CompiledPart), summaries(Part), strict=True):
+        assert_allclose(found, expected, rtol=1e-10)
+
+
+@pytest.mark.parametrize("y", [0, 0.3, 1])
+def test_the_compiled_logistic_loss_is_accurate_in_the_tails(y):
+    eta = np.geomspace(1e-9, 690, 999) * [[-1], [1]]
+    eta, y = np.append(eta, 0), np.full(1_999, y * 1.0)
+    found = Binomial("logit").compiled_loss(y)(eta)
+    up, down = special.expit(eta), special.expit(-eta)
+    loss = -y * special.log_expit(eta) - (1 - y) * special.log_expit(-eta)
+    assert_allclose(found.loss + special.entr(y) + special.entr(1 - y), loss, rtol=1e-12)
+    assert_allclose(found.score, y * down - (1 - y) * up, rtol=1e-12)
+    assert_allclose(found.curvature, up * down, rtol=1e-12)
 
 
 @pytest.mark.parametrize(

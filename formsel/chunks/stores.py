@@ -3,9 +3,10 @@
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from formsel import progress
@@ -21,6 +22,17 @@ Piece = Callable[[frozenset[str] | None], Iterable[Any]]
 _MOST_THREADS = 4  # each holds a chunk, and more only queue for the interpreter's lock
 _FAN_IN = 8
 _RETRIES = 2
+_REUSED_BYTES = 2**23
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Spares each chunk's temporary arrays their page faults, which can double a pass's time.
+
+    glibc hands freed memory back to the system beyond twice the largest block that it has seen
+    freed. This block is never touched, so it costs nothing.
+    """
+    np.empty(_REUSED_BYTES, np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +43,7 @@ class Threads:
         return len(self.pieces)
 
     def total(self, job: Job, names: frozenset[str] | None, pieces: range) -> Any:
+        _keep_freed_memory()
         total = None
         results = in_parallel(lambda at: job(self.pieces[at](names)), pieces, _MOST_THREADS)
         with progress.task("Reading") as report:

@@ -148,6 +148,12 @@ class Family(ABC):
         """Gives the mean within any limits that the fit itself ignores."""
         return self.mean(linear)
 
+    @property
+    def observes_expected_information(self) -> bool:
+        """Whether the loss's curvature is free of the response, as under a canonical link."""
+        low, high = self.loss(np.array([0.25, 0.75]))(np.full(2, 0.5)).curvature
+        return bool(low == high)
+
     def information(self, linear: Floats) -> Floats:
         """Gives the expected information per case: the curvature where y equals its mean."""
         mean = np.maximum(self.mean(linear), 1e-300)
@@ -175,6 +181,10 @@ class Family(ABC):
     @abstractmethod
     def loss(self, y: Floats) -> Loss:
         """Binds the loss to these responses."""
+
+    def compiled_loss(self, y: Floats) -> Loss:
+        """Gives the same loss, for a table so long that loading compiled code would pay."""
+        return self.loss(y)
 
     @abstractmethod
     def to_statsmodels(self, families: Any, link: Any) -> Any:

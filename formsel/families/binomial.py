@@ -32,6 +32,11 @@ class Binomial(Family):
         derivatives = {"logit": _logit, "probit": _probit, "cloglog": _cloglog}[self.link]
         return partial(derivatives, y, _entropy(y))
 
+    def compiled_loss(self, y: Floats) -> Loss:
+        if self.link != "logit":
+            return self.loss(y)
+        return partial(_compiled_logit, np.array(y, float), _entropy(y))
+
     def saturated(self, responses: Responses) -> float:
         entropy, trials = _entropy(responses.y), responses.trials
         if not np.any(entropy):
@@ -55,6 +60,14 @@ def _logit(y: Floats, entropy: Any, eta: Floats) -> Derivatives:
     miss = y - ~np.signbit(eta)  # against the likelier class
     half_deviance = np.log(total) - miss * eta - entropy
     return Derivatives(half_deviance, miss + np.copysign(rarer, eta), rarer / total)
+
+
+def _compiled_logit(y: Floats, entropy: Any, eta: Floats) -> Derivatives:
+    from formsel.support.logistic import logistic_loss
+
+    loss, score, curvature = (np.empty(len(y)) for _ in range(3))
+    logistic_loss(y, eta, loss, score, curvature)
+    return Derivatives(loss - entropy if np.ndim(entropy) else loss, score, curvature)
 
 
 def _probit(y: Floats, entropy: Any, eta: Floats) -> Derivatives:

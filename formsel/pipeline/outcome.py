@@ -39,6 +39,6 @@ class Outcome:
         if self.event is not None:
             classes = value.as_categorical()
             is_event = [level.casefold() == self.event.casefold() for level in classes.levels]
-            return np.array(is_event, dtype=float).take(classes.values), None
+            return np.isin(classes.values, np.flatnonzero(is_event), kind="sort") * 1.0, None
         divisor = None if self.trials is None else evaluator.column(self.trials, table)
         return value.numbers(), divisor.numbers() if isinstance(divisor, Column) else None

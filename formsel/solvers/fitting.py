@@ -13,7 +13,7 @@ from formsel.solvers.estimates import Estimates, least_squares_estimates
 from formsel.solvers.fitted import Fitted
 from formsel.solvers.generalised import Generalised
 from formsel.solvers.glm import GlmFit
-from formsel.solvers.irls import inverse_root, point_of
+from formsel.solvers.irls import inverse_root, newton_step, point_of
 from formsel.solvers.joint.fitting import joint_fit
 from formsel.solvers.joint.problem import Joint, problem_of
 from formsel.solvers.linear import LinearFit
@@ -71,11 +71,14 @@ def final_fit(chosen: Fit, regressors: Ints, family: Family) -> Fitted:
         separating = separating_terms(problem, optimum)
         beta = firth(problem, optimum).beta
     else:
-        optimum = problem.optimum(columns, optimum.solution.beta, optimum.family, tolerance=1e-19)
+        start = optimum.solution.beta + problem.run(newton_step(optimum.solution.point), columns)
+        optimum = problem.optimum(columns, start, optimum.family, tolerance=1e-19)
         beta = optimum.solution.beta
 
     family, dispersion, test_df = optimum.family, 1.0, np.inf
-    point = problem.run(point_of(expected(family, columns, beta)), columns)
+    point = optimum.solution.point
+    if beta is not optimum.solution.beta or not family.observes_expected_information:
+        point = problem.run(point_of(expected(family, columns, beta)), columns)
     if family.estimates_dispersion:
         test_df = problem.rows - len(columns)
         dispersion = max(problem.pearson(family, columns, point) / test_df, 1e-300)

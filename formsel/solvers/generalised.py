@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import methodcaller
 from typing import TypeVar
 
 import numpy as np
@@ -23,8 +24,10 @@ from formsel.support.caching import cached_property
 
 Result = TypeVar("Result")
 
+FEWEST_COMPILED_CELLS = 2**25
 _PART_CELLS = 2**21
 _CACHED_CELLS, _TEMPORARIES = 2**20, 8
+_UNCOPIED = 4  # times the rows, where a part need not copy its columns
 _NO_COLUMNS = np.arange(0)
 _MAX_SHAPE_ROUNDS = 100
 _PERFECT = 1e-7
@@ -61,7 +64,7 @@ class Generalised(SharedLikelihood):
         """Each column's largest value, where passes are too costly to measure every step."""
         if self.training.batches.is_held:
             return None
-        return self.parts(np.arange(len(self.scales))).gather(Part.spans).value
+        return self.parts(np.arange(len(self.scales))).gather(methodcaller("spans")).value
 
     def with_intercept(self, regressors: Ints) -> Ints:
         return np.append(len(self.scales), regressors) if self.null_rank else regressors
@@ -191,12 +194,16 @@ class Generalised(SharedLikelihood):
 
     def _parts_with(self, regressors: Ints) -> Chunks[Part]:
         batches = self.training.reading(regressors)
-        cells = _PART_CELLS
+        cells, kind, width = _PART_CELLS, Part, len(self.scales) + 1
         if not batches.is_held:  # a part that is built afresh for each pass should stay in cache
-            cells = _CACHED_CELLS // (len(regressors) + _TEMPORARIES) * (len(self.scales) + 1)
+            cells = _CACHED_CELLS // (len(regressors) + _TEMPORARIES) * width
+            if self.training.totals.rows * width >= FEWEST_COMPILED_CELLS:
+                from formsel.solvers.compiled_parts import CompiledPart
+
+                cells, kind = cells * _UNCOPIED, CompiledPart
         batches = batches.split(lambda each: each.slices(cells))
         means = self.training.least_squares.summary.means[:-1]
-        return batches.map(partial(Part, means, self.scales, regressors))
+        return batches.map(partial(kind, means, self.scales, regressors))
 
     @cached_property
     def saturated(self) -> float:

@@ -57,7 +57,8 @@ class GlmFit:
         (deviance, likely, rank), estimates = self._bounds(terms)
         contest, everyone = contest or _EVERY_MOVE, np.arange(len(terms))
         hopes, bar = contest.merit(everyone, deviance, rank), contest.bar
-        order = np.argsort(contest.merit(everyone, likely, rank), kind="stable").tolist()
+        likely_merits = contest.merit(everyone, likely, rank)
+        order = np.argsort(likely_merits, kind="stable").tolist()
 
         def merit(at: int, value: float) -> float:
             one = everyone[at : at + 1]
@@ -69,12 +70,15 @@ class GlmFit:
                 bar = min(bar, merit(at, so_far))
             return floor > -np.inf and merit(at, floor) > bar
 
-        # One by one, each fit raises the bar for the next. Where passes are costly, all but the
-        # likeliest share them.
+        # One by one, each fit raises the bar for the next. Where passes are costly, the likeliest
+        # shares them with the rivals that it is unlikely to rule out, and then the rest share them.
         is_bounded = self.optimum.family.has_deviance_bounds
         batches = [[at] for at in order]
         if not self.likelihood.training.batches.is_held:
-            batches = [order[:1], order[1:]] if is_bounded and bar < np.inf else [order]
+            batches = [order]
+            if is_bounded and bar < np.inf:
+                first = [at for at in order if hopes[at] <= likely_merits[order[0]]]
+                batches = [first, [at for at in order if at not in first]]
         deviance[rank == self.rank] = self.deviance
         for batch in batches:
             moves = {

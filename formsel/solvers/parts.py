@@ -1,8 +1,8 @@
 """One chunk of a generalised model's rows, and what a pass of its fit asks of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import blas
@@ -39,10 +39,7 @@ class Part:
         # The ones lie first, as in a model, so that a model of the first columns is a view.
         self._x = unset_matrix(len(batch), 1 + len(wanted))
         self._x[:, 0] = 1
-        built = batch.design.columns(wanted)
-        for column, values, at in zip(self._x.T[1:], built, wanted.tolist(), strict=True):
-            np.subtract(values, means[at], out=column)
-            column *= 1 / scales[at]
+        standardise(batch.design.columns(wanted), means[wanted], scales[wanted], self._x[:, 1:])
         self._at = np.zeros(len(means) + 1, dtype=np.intp)
         self._at[wanted] = np.arange(1, 1 + len(wanted))
         self.offset = 0.0 if batch.offset is None else batch.offset
@@ -82,9 +79,12 @@ class Part:
     def spans(self) -> Highest[Floats]:
         return Highest(largest(self._x)[self._at])
 
+    def loss_of(self, family: Family) -> Loss:
+        return family.loss(self.batch.y)
+
     def likelihood(self, family: Family, columns: Ints, beta: Floats) -> Rowwise:
         if self._loss is None or self._loss[0] != family:
-            self._loss = family, family.loss(self.batch.y)
+            self._loss = family, self.loss_of(family)
         x, weights = self.x(columns), self.batch.weights
         eta = x @ beta + self.offset
         with np.errstate(all="ignore"):
@@ -102,7 +102,7 @@ class Part:
         """The deviance and, if that is finite, half its downhill slope and half its curvature."""
         x, _, deviance, score, curvature = self.under(objective)
         with np.errstate(all="ignore"):
-            return finite_sums(deviance, score @ x, _gram(x, curvature))
+            return finite_sums(deviance, score @ x, gram_of(x, curvature))
 
     def stacked(self, objective: Objective) -> "Stacked":
         x, _, _, score, curvature = self.under(objective)
@@ -117,7 +117,7 @@ class Part:
             (inside * curvature[:, None]).T @ outside,
             score @ outside,
             curvature @ np.square(outside, out=unset_matrix(*outside.shape)),
-            {start: _gram(each, curvature) for start, each in wide.items()},
+            {start: gram_of(each, curvature) for start, each in wide.items()},
         )
 
     def reach(self, objective: Objective, moves: "Moves") -> "Reach":
@@ -130,7 +130,13 @@ class Part:
         return Reach(Highest(every), Highest(live), Highest(float(largest(eta))))
 
 
-def _gram(x: Floats, weights: Floats) -> Floats:
+def standardise(columns: Iterable[Any], means: Floats, scales: Floats, out: Floats) -> None:
+    for column, values, mean, scale in zip(out.T, columns, means, scales, strict=True):
+        np.subtract(values, mean, out=column)
+        column *= 1 / scale
+
+
+def gram_of(x: Floats, weights: Floats) -> Floats:
     weighted = np.multiply(x, np.sqrt(weights)[:, None], out=unset_matrix(*x.shape))
     return np.asarray(weighted.T @ weighted)
 

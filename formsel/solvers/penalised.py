@@ -14,12 +14,14 @@ from scipy import linalg
 
 from formsel.chunks.passes import Chunks, Held, Task
 from formsel.chunks.summaries import Average
+from formsel.design.spec import unset_matrix
 from formsel.families.base import Family, Responses
 from formsel.solvers.batch import Batch
 from formsel.solvers.estimates import Estimates
 from formsel.solvers.fitted import Fitted, LevelEffects
 from formsel.solvers.irls import Point, irls
 from formsel.solvers.likelihood import SharedLikelihood
+from formsel.solvers.parts import standardise
 from formsel.solvers.separation import FINITE_PRECISION, natural_units
 from formsel.solvers.training import TrainingSample
 from formsel.support.arrays import Floats, Ints
@@ -65,12 +67,6 @@ def _sums(family: Family, beta: Floats, is_expected: bool, part: _Part) -> _Sums
         pull = weights * score
         products = LevelSums.of(part.x, part.levels, weights * curvature, pull)
         return _Sums(2 * float(weights @ loss), float(pull @ (score / curvature)), products)
-
-
-def _curvature_depends_on_response(family: Family) -> bool:
-    """Under a canonical link it does not, so the observed information is also the expected."""
-    low, high = family.loss(np.array([0.25, 0.75]))(np.full(2, 0.5)).curvature
-    return bool(low != high)
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,7 +205,7 @@ class _Problem:
             family, before = (yield from family.with_best_shape(fitted)), family
             if before.distance_to(family) < 1e-5:
                 break
-        if _curvature_depends_on_response(family):
+        if not family.observes_expected_information:
             yield from point_at(beta, is_expected=True)
         return beta, family, last[0]
 
@@ -238,9 +234,9 @@ def _part(
     dense: Ints, centres: Floats, scales: Floats, counts: dict[str, int], batch: Batch
 ) -> _Part:
     first = len(scales) - len(dense)
-    x = np.ones((len(batch), len(scales)), order="F")
-    np.subtract(batch.design.matrix(dense), centres, out=x[:, first:])
-    x /= scales
+    x = unset_matrix(len(batch), len(scales))
+    x[:, :first] = 1
+    standardise(batch.design.columns(dense), centres, scales[first:], x[:, first:])
     codes = [batch.design.codes(key) for key in counts]
     return _Part(batch, x, Indicators(codes, list(counts.values()), len(batch)))
 
