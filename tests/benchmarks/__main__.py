@@ -55,15 +55,20 @@ GROUPS = {
 @click.option("--seed", "seeds", multiple=True, default=[101], help="Repeatable.")
 @click.option("--rscript", "builds", multiple=True, default=["Rscript"], help="Repeatable.")
 @click.option("--patience", default=20.0, show_default=True, help="Seconds that a peer may take.")
+@click.option(
+    "--earlier",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    help="A checkout of version 0.2.0, for the races against it.",
+)
 @click.option("--list", "only_list", is_flag=True, help="Name the groups and their races.")
-def main(names, seeds, builds, patience, only_list):
+def main(names, seeds, builds, patience, earlier, only_list):
     if only_list:
         for name, group in GROUPS.items():
             print(f"{name}{' (on request)' * (name in GROUPS_ON_REQUEST)}: {' '.join(group.RACES)}")
         return
     if unknown := set(names).difference(GROUPS, *(group.RACES for group in GROUPS.values())):
         raise click.UsageError(f"No group or race is called {min(unknown)}. See --list.")
-    bench = Bench(seeds, builds, patience)
+    bench = Bench(seeds, builds, patience, earlier)
     for name, group in GROUPS.items():
         is_wanted = name in (names or DEFAULT_GROUPS)
         if races := {race: run for race, run in group.RACES.items() if is_wanted or race in names}:

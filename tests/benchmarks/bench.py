@@ -23,6 +23,8 @@ class Bench:
     builds: Sequence[str]
     """The Rscript command of each build of R."""
     patience: float
+    earlier: Path | None = None
+    """A checkout of version 0.2.0, for the races against it."""
     race: str = ""
     folder: Path | None = None
     """The current race's scratch space."""

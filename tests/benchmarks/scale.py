@@ -1,5 +1,6 @@
 """Tables larger than memory. It writes 8 GB of Parquet and 2 GB of CSV to the temporary folder."""
 
+import json
 import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -15,10 +16,16 @@ from formsel.support.cores import core_count
 from tests.benchmarks.bench import Ratio
 from tests.benchmarks.markdown import figure
 from tests.benchmarks.memory import resident_peak
-from tests.benchmarks.timing import best_time
+from tests.benchmarks.timing import best_time, run_python
 
 FILE_ROWS, CANDIDATES = 1_000_000, 50
 FORMULA = "y ~ . | bidirectional(score='bic')"
+_TIMED = """
+import json, sys, time, formsel
+start = time.perf_counter()
+fit = formsel.select(*sys.argv[1:])
+print(json.dumps([time.perf_counter() - start, fit.metrics["deviance"], fit.kept]))
+"""
 
 
 def parquet(bench):
@@ -62,7 +69,6 @@ def other_jobs(bench):
     )
     jobs = {
         "Gaps to fill and a factor, Parquet": (gappy, "parquet"),
-        "Logistic, Parquet": (frame.with_columns(pl.col("y") > 1), "parquet"),
         "One CSV file": (frame, "csv"),
     }
     for name, (table, kind) in jobs.items():
@@ -70,6 +76,28 @@ def other_jobs(bench):
         seconds, _ = best_time(partial(formsel.select, FORMULA, path), fewest=1)
         auto, _ = best_time(partial(formsel.select, "y ~ .", path), fewest=1)
         yield {"Work": name, "select (s)": figure(seconds), "Under auto() (s)": figure(auto)}
+
+
+def logistic(bench):
+    """On two million rows, beside version 0.2.0 if `--earlier` names it."""
+    tables = [_million(bench.seeds[0], number) for number in range(2)]
+    frame = pl.from_arrow(pa.concat_tables(tables)).with_columns(pl.col("y") > 1)
+    frame.write_parquet(path := bench.folder / "table.parquet")
+    del tables, frame
+    os.sync()
+    for method, formula in (("bidirectional()", FORMULA), ("the default", "y ~ .")):
+        ours, fit = best_time(partial(formsel.select, formula, path))
+        row = {"Work": f"Logistic, {method}", "select (s)": figure(ours)}
+        if bench.earlier is not None:
+            output = run_python("-P", "-c", _TIMED, formula, path, PYTHONPATH=str(bench.earlier))
+            seconds, deviance, kept = json.loads(output)
+            bench.ratios.append(Ratio(bench.race, "0.2.0", method, seconds / ours))
+            row["0.2.0 (s)"] = figure(seconds)
+            # The default method has changed, so only its variables are compared.
+            is_close = formula != FORMULA or np.isclose(deviance, fit.metrics["deviance"], 1e-9)
+            if not is_close or set(kept) != set(fit.kept):
+                bench.differences.append(f"{bench.race}: {method}")
+        yield row
 
 
 def _on_workers(files):
@@ -126,4 +154,4 @@ def _agrees(fit, gram):
     return np.isclose(gram[-1, -1] - slopes @ gram[kept, -1], fit.metrics["deviance"], rtol=1e-9)
 
 
-RACES = {"scale-parquet": parquet, "scale-other": other_jobs}
+RACES = {"scale-parquet": parquet, "scale-logistic": logistic, "scale-other": other_jobs}

@@ -42,6 +42,9 @@ TARGETS = (
     Target(("scale-parquet",), "X'X, file by file", 1 / 2, "at most twice its time"),
     Target(("scale-parquet",), "X'X, tuned", 1 / 2, "at most twice its time"),
     Target(("scale-parquet",), "1 GB", 1, "20 million rows to PDF in less memory"),
+    Target(("scale-logistic",), "0.2.0", 5, "5 times faster"),
+    Target(("hard-ames",), "the default budget", 1, "proven within it"),
+    Target(("hard-diabetes",), "the default budget", 1, "proven within it"),
     Target(("cold-ames",), "drop1", 1 / 1.5, "at most 1.5 times its time"),
     Target(
         ("cold-50-rows",), "importing statsmodels and WeasyPrint", 1 / 2, "at most twice its time"

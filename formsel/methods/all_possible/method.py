@@ -20,7 +20,7 @@ from formsel.search.scores import Score
 from formsel.search.space import Space
 from formsel.search.stepwise import stepwise, without_redundant
 
-_DEFAULT_BUDGET = 60.0
+DEFAULT_BUDGET = 60.0
 _MOST_TOP = 1_000
 _MOST_BISECTED = 30  # candidates
 
@@ -60,7 +60,7 @@ class AllPossible(Scored):
 
     @property
     def _work(self) -> float:
-        return self.budget or _DEFAULT_BUDGET
+        return self.budget or DEFAULT_BUDGET
 
     def run(self, empty: Fit, space: Space, sample: Sample | None = None) -> Search:
         start = self._smallest(empty, space)
