@@ -104,6 +104,25 @@ def test_the_assessment_agrees_and_the_model_can_be_saved(both, tmp_path):
         np.testing.assert_allclose(loaded.predict(mixed), dense.predict(mixed), rtol=1e-12)
 
 
+@pytest.mark.parametrize("cluster", [None, "visit"])
+def test_a_level_s_range_follows_its_own_noise_and_its_ties_as_with_dummies(both, cluster):
+    frame = crossed(rows=1_500).sort_values("shop").assign(visit=np.arange(1_500) // 5)
+    noise = np.random.default_rng(1).standard_normal((2, 1_500))
+    frame["y"] += (
+        6 * (frame.shop == "shop 7") * noise[0] + 2 * bool(cluster) * noise[1][frame.visit]
+    )
+    formula, options = "y ~ x + region + shop | all_in(keep='region')", {"cluster": cluster}
+    widths = [
+        {
+            level.label: level.difference.high - level.difference.low
+            for effect in fit._evidence.contrasts
+            for level in effect.levels
+        }
+        for fit in both(formula, frame, dependence=False, **options)
+    ]
+    assert widths[1] == pytest.approx(widths[0], rel=0.25)
+
+
 def test_folds_and_a_focus_choose_as_they_do_with_dummies(both):
     frame = crossed().assign(paid=lambda f: f.far % 1 + f.idle.str[5:].astype(int) / 5)
     dense, absorbed = both("y ~ x + paid + shop + idle | forward(score='cv')", frame, focus="paid")

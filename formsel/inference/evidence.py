@@ -137,7 +137,9 @@ class Evidence:
         }
         discrepancies = {name: each for name, each in found.items() if each is not None}
         support = Support.of(self.variables)
-        return MarginalStandardiser(run, run.subsample, self._ranges, discrepancies, support)
+        return MarginalStandardiser(
+            run, run.subsample, self._ranges, self.influence, discrepancies, support
+        )
 
     @property
     def _ranges(self) -> IntervalMaker:

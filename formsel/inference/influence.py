@@ -155,13 +155,40 @@ class Influence:
         ]
         return np.concatenate([np.empty(0), *parts])
 
+    def level_variances(self, key: str, parts: Floats) -> Floats:
+        """Gives the variances, so widened, that some estimates owe to a sparse factor's levels.
+
+        `parts` has a row for each estimate, with what the model says that it owes to each level.
+        """
+        run, rows, whole = self.run, self.residuals, parts.sum(axis=1)
+        usual, codes = run.model.estimates.critical() / NORMAL_95, rows.batch.design.codes(key)
+        weights, total = rows.root_weights**2, partial(np.bincount, minlength=parts.shape[1])
+        sizes = np.maximum(total(codes, weights * rows.repeats), 1e-100)
+        shares = parts / whole.clip(1e-300)[:, None] / sizes
+        found = np.full(len(parts), usual)
+        if run.model.event is None or run.study.sampling_unit is not None:
+            noise = weights * rows.variances * rows.repeats**2 / rows.batch.independent
+            concentration = shares**2 @ total(codes, weights**2 * rows.repeats)
+            found = self._phased(shares @ total(codes, noise), concentration, usual)
+        if run.study.cluster is not None:
+            units = unit_codes(run.subsample.table[run.study.cluster])
+            _, first, cells = np.unique(units * len(sizes) + codes, True, True)
+            scores = np.bincount(cells, rows.root_weights * rows.standard * rows.repeats)
+            leverage = np.bincount(cells, weights * rows.repeats) / sizes[codes[first]]
+            squares = scores**2 / np.where(leverage < ALONE, 1 - leverage, np.inf)
+            found = np.maximum(found, usual * np.sqrt(shares @ total(codes[first], squares)))
+        return np.asarray(whole * found**2)
+
     def _uneven(self, directions: Floats, usual: float) -> Floats:
+        ratio = np.einsum("ij,ij->i", directions @ self.sums.noise, directions).clip(0)
+        influence = np.square(directions @ self.residuals.basis.T)
+        concentration = np.square(influence, out=influence) @ self.residuals.repeats
+        return self._phased(ratio, concentration, usual)
+
+    def _phased(self, ratio: Floats, concentration: Floats, usual: float) -> Floats:
         """The robust error where the data call for it. It is noisy, so it is phased in between 1
         and 2.5 of its own standard errors above the usual one, and never narrows a range."""
         model, repeats = self.run.model, self.residuals.repeats
-        ratio = np.einsum("ij,ij->i", directions @ self.sums.noise, directions).clip(0)
-        influence = np.square(directions @ self.residuals.basis.T)
-        concentration = np.square(influence, out=influence) @ repeats
         spread = concentration - model.family.estimates_dispersion / repeats.sum()
         evidence = (ratio - 1) / np.sqrt(np.maximum(spread, 1e-300) * self._scatter)
         df = np.clip(1 / np.maximum(concentration, 1e-12), 3, model.estimates.test_df + 2)

@@ -161,7 +161,9 @@ class PostSelectionIntervals:
             low, high = _straying(low, high, *misfit)
         low, high = values + low, values + high
         spec = run.model.spec
-        if misfit and np.isin(spec.owners[list(spec.sparse_columns.values())], terms).any():
+        if misfit and (
+            spec.absorbed or np.isin(spec.owners[list(spec.sparse_columns.values())], terms).any()
+        ):
             errors = np.sqrt(errors**2 + misfit[1])  # most of a level's error is its own
         if wider is None:
             # What is clear among all the candidates at once cannot be an artefact of the search.

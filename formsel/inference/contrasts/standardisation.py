@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from formsel.data.table import Table
 from formsel.errors import DataError
 from formsel.inference.contrasts.discrepancy import Discrepancy
 from formsel.inference.contrasts.support import Support
+from formsel.inference.influence import Influence
 from formsel.pipeline.level_coefficients import errors_of_gaps
 from formsel.pipeline.model import Model
 from formsel.pipeline.near_copies import matched
@@ -47,6 +49,8 @@ class _Setting(NamedTuple):
     """Those columns of the design, in a single row if all the rows share them."""
     linear: Floats
     is_estimable: Mask
+    table: Table | None = None
+    """The rows themselves, if other variables may have changed too."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +58,7 @@ class MarginalStandardiser:
     run: Run
     subsample: Subsample
     intervals: IntervalMaker
+    influence: Influence
     discrepancies: Mapping[str, Discrepancy] = field(default_factory=dict)
     support: Support = field(default_factory=lambda: Support({}, {}))
 
@@ -120,7 +125,7 @@ class MarginalStandardiser:
         """
         jointly = jointly or (not held and bool(self.support.tied_to(name)))
         start = self._setting({**(held or {}), name: base})
-        usual, pairs, scopes = self._average(start, self.shares), [], []
+        usual, pairs, scopes, joint = self._average(start, self.shares), [], [], {}
         for value in values.tolist():
             end = self._setting({**(held or {}), name: value})
             both, ends = start.is_estimable & end.is_estimable, (start, end)
@@ -133,6 +138,8 @@ class MarginalStandardiser:
             before = self._average(ends[0], shares) if is_joint or not both.all() else usual
             pairs.append((before, self._average(ends[1], shares)))
             scopes.append((bool(self.shares @ both < _NEARLY_ALL), is_joint))
+            if is_joint and self.run.model.spec.absorbed:
+                joint[len(pairs) - 1] = partial(self._of_tied_levels, name, ends, shares)
         means = np.array([[mean for mean, _ in pair] for pair in pairs])
         gradients = np.array([[gradient for _, gradient in pair] for pair in pairs])
         if not np.isfinite(gradients).all() or (self.unit is Unit.PERCENT and not means.all()):
@@ -144,6 +151,9 @@ class MarginalStandardiser:
             scores, gradients = np.log(means), gradients / means[:, :, None]
         estimates = scores[:, 1] - scores[:, 0]
         misfit = self._misfit(name, base, values, gradients)
+        for at, variance_at in joint.items():
+            misfit = misfit or (np.zeros(len(values)), np.zeros(len(values)))
+            misfit[1][at] += variance_at(gradients[at, :, 0])
         rising = gradients[:, 1] - gradients[:, 0]
         limits = self.intervals(
             estimates, rising, self.terms_with(name, *self.followers(name)), misfit
@@ -163,9 +173,29 @@ class MarginalStandardiser:
             return shift, variance
         if (levels := self._sparse_codes(name, np.append(base, values))) is None:
             return None
-        variances = self._level_variances(*levels)
-        own = (variances * gradients[:, :, 0] ** 2).sum(axis=1)
-        return np.zeros(len(values)), own * (values != base)
+        key, codes = levels
+        own = self._level_variances(key, codes) * gradients[:, :, 0] ** 2
+        parts = np.zeros((len(values), len(self.run.fitted.levels[key].effects)))
+        parts[:, codes[0]], parts[np.arange(len(values)), codes[1:]] = own.T
+        return np.zeros(len(values)), self.influence.level_variances(key, parts) * (values != base)
+
+    def _of_tied_levels(
+        self, name: str, ends: Sequence[_Setting], shares: Floats, slopes: Floats
+    ) -> float:
+        """Gives the variance from the absorbed levels that change along with this variable.
+
+        `slopes` say how far each end's score moves with its linear predictor.
+        """
+        model, tied, found = self.run.model, set(self.tied_to(name)), 0.0
+        tables = [model.cleaning.apply(each.table) for each in ends if each.table is not None]
+        for key in model.spec.absorbed:
+            if not tied.isdisjoint(model.spec.factors[key].subjects):
+                variances = model.estimates.dispersion * self.run.fitted.levels[key].variances
+                codes = (model.spec.design(each, allow_unseen=True).codes(key) for each in tables)
+                mixes = np.array([np.bincount(each, shares, len(variances)) for each in codes])
+                parts = ((slopes * [-1, 1]) @ mixes) ** 2 * variances
+                found += self.influence.level_variances(key, parts[None]).item()
+        return found
 
     def averages(self, name: str, values: Floats) -> Floats:
         """Gives the average prediction at each value, against the first one."""
@@ -246,7 +276,11 @@ class MarginalStandardiser:
         model = self.run.model
         matrix, linear, is_estimable = model.evaluate(model.cleaning.apply(table), True)
         return _Setting(
-            np.arange(matrix.shape[1]), matrix, linear, is_estimable & self.support.occurs(table)
+            np.arange(matrix.shape[1]),
+            matrix,
+            linear,
+            is_estimable & self.support.occurs(table),
+            table,
         )
 
     def _with_ties(self, name: str, value: float) -> _Setting:
@@ -268,7 +302,7 @@ class MarginalStandardiser:
     def _average(self, setting: _Setting, shares: Floats) -> tuple[float, Floats]:
         """Gives the mean prediction, and its gradient in the coefficients."""
         model, estimates = self.run.model, self.run.model.estimates
-        columns, varied, linear, _ = setting
+        columns, varied, linear = setting[:3]
         linear, nudge = np.where(shares > 0, linear, self.linear), self._nudge
         pull = shares * (model.mean(linear + nudge) - model.mean(linear - nudge)) / (2 * nudge)
         if estimates.equations > 1:
