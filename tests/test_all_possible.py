@@ -87,6 +87,11 @@ def test_enumeration_finds_the_best_models_of_brute_force(seed, enumerated, monk
     assert fit.metrics["proven"]
 
 
+def test_fits_too_good_for_cross_products_are_left_to_the_bounds(enumerated):
+    frame = generate(Workload(2_000, 20, 5, 0.5, 1e8), 0)
+    assert formsel.select("y ~ . | all_possible(budget=1)", frame).metrics["proven"]
+
+
 def test_a_few_of_many_aliased_factors_are_proven():
     """Several of Ames's factors share a level, such as having no basement."""
     formula = "price ~ . | all_possible(score='bic', max_terms=5, budget=2)"

@@ -30,6 +30,7 @@ _WORK_PER_UNIT = 1.9e9
 _FIRST_QUANTUM, _LAST_QUANTUM = 1e6, 2e7
 _RELAXED_QUANTA = 5  # a node that is taken up afresh costs more to relax
 _HEAD_START = 0.5  # units, in which the cheap bounds finish most searches
+_NEARLY_PERFECT = 1e-4  # of the null deviance; enumeration cannot tell such fits apart
 _HIGHEST_BAR = 1e150
 
 
@@ -42,6 +43,8 @@ class Unfinished(NamedTuple):
 
 def enumeration_cost(fit: LinearAlgebra, space: Space) -> float:
     """Estimates the budget that it takes to visit every subset."""
+    if fit.deviance < _NEARLY_PERFECT * fit.likelihood.null_deviance:
+        return math.inf
     free = ~space.forced
     room = min(space.max_terms - int(space.forced.sum()), int(free.sum()))
     widths = np.bincount(fit.remainders(free)[1], minlength=len(space))[free]
