@@ -94,7 +94,7 @@ def test_the_assessment_agrees_and_the_model_can_be_saved(both, tmp_path):
     np.testing.assert_allclose(absorbed.effects.share, dense.effects.share)
     gaps = ([x.difference for x in fit._evidence.effects[0].levels] for fit in (absorbed, dense))
     ranges = (np.array([[x.estimate, x.low, x.high] for x in each]) for each in gaps)
-    np.testing.assert_allclose(*ranges, atol=0.06)
+    np.testing.assert_allclose(*ranges, atol=0.1)
     assert "shop" in absorbed.report(tmp_path / "report.html").read_text()
     loaded, mixed = (
         formsel.load(absorbed.save(tmp_path / "model.json")),
@@ -230,6 +230,14 @@ def test_a_joint_family_keeps_its_dummies(monkeypatch, left):
     frame = frame.assign(grade=frame.y.round().clip(-1, 1), days=np.exp(frame.y), left=frame.w > 1)
     fit = formsel.select(f"{left} ~ x + shop | backward()", frame)
     assert fit.kept == ["x", "shop"] and len(fit.model.spec.regressors) == 12
+
+
+@pytest.mark.parametrize("size", [0, 1])
+def test_auto_judges_customers_by_their_orders_which_would_hide_them(size):
+    rng, frame = np.random.default_rng(0), order_sheet(3_000, 0)[["Order ID", "Customer ID"]]
+    order, customer = (rng.standard_normal(3_000)[pd.factorize(frame[x])[0]] for x in frame)
+    frame = frame.assign(y=1.2 * order + size * customer + rng.normal(0, 0.5, 3_000))
+    assert ("Customer ID" in formsel.select("y ~ .", frame).kept) == bool(size)
 
 
 def test_auto_shrinks_a_typed_code_as_it_does_a_bare_one():

@@ -260,7 +260,7 @@ class BorderedSystem(LevelSystem):
         return np.append(dense, effects)
 
     def _image(self, effects: Floats) -> Floats:
-        return super()._image(effects) - self._border @ (self._border.T @ effects)
+        return np.asarray(super()._image(effects) - self._border @ (self._border.T @ effects))
 
 
 def _dots(first: Floats, second: Floats) -> Floats:

@@ -1,13 +1,16 @@
 """The evidence for a sparse factor, from its own diagonal information with all else held fixed."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from formsel.methods.auto.candidates import Factor
 from formsel.methods.auto.evidence import Evidence, Scale
-from formsel.support.arrays import Floats
+from formsel.support.arrays import Floats, Ints
+
+_FINER = 1.5  # times as many levels; with fewer, the two factors are nearly one
 
 
 class Judged(NamedTuple):
@@ -32,6 +35,35 @@ def judged(
     return Judged(
         evidence, max(spectrum.best(0.0, inflation).log_factor, agreement**2 / 2 - 1), part
     )
+
+
+def parents_of(units: Factor, factor: Factor) -> Ints | None:
+    """Gives each unit's level, if the factor groups the units, as customers do their orders."""
+    if np.count_nonzero(units.sizes) < _FINER * np.count_nonzero(factor.sizes):
+        return None
+    parents = np.zeros(len(units.sizes), dtype=np.intp)
+    parents[units.codes] = factor.codes
+    return parents if (parents[units.codes] == factor.codes).all() else None
+
+
+def judged_by_units(
+    units: Factor, parents: Ints, variance: float, scale: Scale, weights: Floats, residuals: Floats
+) -> Judged:
+    """Judges a factor by the means of the units in it, whose own effects would hide it.
+
+    `variance` is that of those effects, and `residuals` lack both factors.
+    """
+    used = np.flatnonzero(information := units.sums(weights))
+    means, ones = units.sums(weights * residuals)[used] / information[used], np.ones(len(used))
+    scale = replace(scale, df=len(used) - 1.0, dispersion=None, periods=None)
+    precisions = 1 / (1 / information[used] + variance)
+    found = judged(Factor(ones, parents[used]), scale, precisions, ones, means)
+    return found._replace(part=found.part[np.searchsorted(used, units.codes)])
+
+
+def shrunken_part(factor: Factor, variance: float, weights: Floats, residuals: Floats) -> Floats:
+    effects = factor.sums(weights * residuals) / (factor.sums(weights) + 1 / variance)
+    return effects[factor.codes]
 
 
 def _agreement(factor: Factor, scores: Floats, repeats: Floats) -> float:

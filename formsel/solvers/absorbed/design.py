@@ -131,7 +131,7 @@ class LevelPart(Part):
 
 
 def _floored(curvature: Floats) -> Floats:
-    return np.maximum(curvature, _FLATTEST * curvature.mean())
+    return np.asarray(np.maximum(curvature, _FLATTEST * curvature.mean()))
 
 
 @dataclass(frozen=True, eq=False)
