@@ -89,9 +89,10 @@ class ShapeResampler(Resampler):
         return self._work_to_keep(0) if self.study.groups is None else 2 * self.work
 
     def _work_to_keep(self, kept: int) -> float:
-        candidates = len(self.search.keys)
+        candidates = len(self._offer.candidates)
         per_row = 2e-7 * (candidates + 10 * kept + kept**2)
-        return 0.03 + 0.02 * kept + len(self._offer.table) * per_row
+        contests = 0.002 * min(candidates, 50) + 2e-4 * candidates
+        return 0.015 + contests + 0.02 * kept + len(self._offer.table) * per_row
 
     def approximations(self) -> list[Message]:
         if self.search.rows == len(self.study.rows):
