@@ -100,7 +100,11 @@ RACES = {
         for outcome in OUTCOMES
         for method, formula in FORMULAS.items()
     },
-    **{f"orders-{name}": race("orders", reporting, x, False) for name, x in FORMULAS.items()},
+    **{
+        f"{table}-{method}": race(table, reporting, formula, False)
+        for table in ("orders", "orders-losses")
+        for method, formula in (FORMULAS | {"bidirectional": "y ~ . | bidirectional()"}).items()
+    },
     "levels-memory": memory,
     "levels-growth": growth,
 }

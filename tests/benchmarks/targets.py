@@ -32,12 +32,13 @@ TARGETS = (
         "40 times faster in the geometric mean",
     ),
     *(
-        Target((f"{race}-{outcome}-auto",), "glum", least, wording)
+        Target((f"{race}-{outcome}-{method}",), "glum", least, wording)
         for race, least, wording in (
             ("glum", 1, "no longer than its one fit"),
             ("glum-report", 1 / 10, "at most ten times its time"),
         )
         for outcome in ("amount", "yes-no")
+        for method in ("auto", "backward")
     ),
     Target(("scale-parquet",), "X'X, file by file", 1 / 2, "at most twice its time"),
     Target(("scale-parquet",), "X'X, tuned", 1 / 2, "at most twice its time"),

@@ -59,6 +59,7 @@ BY_SEED = {
     "cities-amount": partial(with_levels, 200_000, 1_000, is_yes_no=False),
     "cities-yes-no": partial(with_levels, 200_000, 1_000, is_yes_no=True),
     "orders": partial(order_sheet, 10_000),
+    "orders-losses": lambda seed: order_sheet(10_000, seed).assign(y=lambda f: 1 * (f.y < 0)),
 }
 REAL = {
     "absences": ("MASS/quine", "Days"),
