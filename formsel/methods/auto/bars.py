@@ -89,6 +89,11 @@ class Bars:
         chance = self._against_chance(key, kept, len(self.missing_margins(key, inside)))
         return Bar(chance, max(of_rest * rest, of_whole * whole) / 2)
 
+    @staticmethod
+    def least_for_pairs(rest: float) -> float:
+        """Gives the log Bayes factor below which no pair is useful."""
+        return _PAIR_OF_REST * rest / 2
+
     def likeliest_pairs(
         self, strengths: Mapping[Key, float], inside: set[Key], count: int
     ) -> list[Key]:

@@ -6,11 +6,13 @@ import numpy as np
 
 from formsel.methods.auto.candidates import Candidate
 from formsel.methods.auto.shapes import Key
-from formsel.support.arrays import Floats
+from formsel.support.arrays import Floats, Ints, Mask
 
 _MOST_COLUMNS = 400
 _MOST_PAIRED = 500
 _FAINT, _CLEAR = 0.1, 2.0  # log Bayes factors
+_SHOWN = 0.04
+_RELATED, _RELATED_ROWS = 0.1, 4_000  # the first is a sum of squared canonical correlations
 
 
 def strengths(candidates: Sequence[Candidate], weights: Floats, scores: Floats) -> Floats:
@@ -29,10 +31,12 @@ def pair_strengths(
     weights: Floats,
     scores: Floats,
     repeats: Floats,
+    useful: float,
 ) -> dict[Key, float]:
     """Gives the same for the pairs that show a sign, which must be clear if a part is outside.
 
     The candidates come strongest first, and on a wide table the later ones offer only a line.
+    A pair of unrelated parts must also show a little of the log Bayes factor that is `useful`.
     """
     sketches, room = {}, _MOST_COLUMNS
     for at, candidate in list(candidates.items())[:_MOST_PAIRED]:
@@ -43,6 +47,7 @@ def pair_strengths(
     weights, scores = weights / weights.mean(), scores / np.sqrt(weights.mean())  # free of units
     widths = np.array([len(each) for each in sketches.values()])
     starts, every = np.cumsum(widths) - widths, np.vstack(list(sketches.values()))
+    least = _SHOWN * useful * _are_unrelated(every, starts) if _SHOWN * useful > _FAINT else None
     sums = _signed_products(every, scores.astype(np.float32))
     # Each row's own squared score joins the model's variance, so that outliers make no pair.
     squared = np.square(every, out=every)
@@ -59,8 +64,17 @@ def pair_strengths(
         _log_factor(totals[first, second], widths[first] * widths[second]),
     )
     shows = found > np.where(is_expected[first, second], _FAINT, _CLEAR)
+    if least is not None:
+        shows &= found > least[first, second]
     keys = np.sort(np.array(list(sketches))[np.array([first, second])[:, shows]], axis=0)
     return dict(zip(zip(*keys.tolist(), strict=True), found[shows].tolist(), strict=True))
+
+
+def _are_unrelated(sketches: Floats, starts: Ints) -> Mask:
+    """Marks the pairs whose score is not understated, as the main effects take little of it."""
+    some = sketches[:, :: sketches.shape[1] // _RELATED_ROWS + 1]
+    squares = np.square(some @ some.T / some.shape[1])
+    return np.asarray(np.add.reduceat(np.add.reduceat(squares, starts), starts, axis=1) < _RELATED)
 
 
 def _signed_products(rows: Floats, weights: Floats) -> Floats:

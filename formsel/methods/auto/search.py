@@ -178,8 +178,9 @@ class ShapeFinder:
         ranks = strengths(self.candidates, weights, scores)
         order = sorted(range(len(ranks)), key=lambda at: ((at,) not in inside, -ranks[at]))
         paired = {at: self.candidates[at] for at in order if self.candidates[at].may_pair}
+        useful = self.bars.least_for_pairs(self._rest)
         rough = dict.fromkeys(self.bars.offered, 0.0) | pair_strengths(
-            paired, inside, weights, scores, self.target.independent
+            paired, inside, weights, scores, self.target.independent, useful
         )
         keys = self.bars.likeliest_pairs(rough, inside, _PAIR_POOL)
         for key in keys:
@@ -347,15 +348,19 @@ class ShapeFinder:
                         return (at,), own
         return key, move
 
+    @property
+    def _rest(self) -> float:
+        """The scaled deviance of the present model."""
+        return self.scale.df if self.deviance is None else self.deviance
+
     def _bar(self, key: Key) -> Bar:
-        size = self.scale.df if self.deviance is None else self.deviance
         whole = self.null_squares / self.scale.dispersion_at(self.posterior.squares_without(key))
         inside = self.inside
         new = [each for each in (key, *self.bars.missing_margins(key, inside)) if len(each) == 1]
         has_twin = any(
             self._are_twins(a[0], b[0]) for a in new if a not in inside for b in inside if not b[1:]
         )
-        return self.bars.of(key, inside, size, whole, has_twin)
+        return self.bars.of(key, inside, self._rest, whole, has_twin)
 
     def _are_twins(self, first: int, second: int, least: float = _TWINS) -> bool:
         if (agreement := self._agreements.get((first, second))) is None:
