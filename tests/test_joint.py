@@ -201,3 +201,9 @@ def test_a_table_of_counts_is_validated_as_its_cases_are():
     expected = formsel.select(formula, pd.DataFrame(cases), folds=5, dependence=False)
     assert found.verdict != "stop"
     assert found.validation["auc"] == pytest.approx(expected.validation["auc"], abs=0.03)
+
+
+def test_compare_gives_each_methods_concordance():
+    found = formsel.compare("Surv(days, y) ~ a + b", table("cox", 200), folds=2)
+    assert found.methods.concordance.between(0.6, 0.9).all()
+    assert "unseen concordance" in str(found)

@@ -227,7 +227,7 @@ def _bonferroni(z: Floats, tests: int) -> Mask:
 def _headline(saved: SavedModel) -> dict[str, float]:
     unseen = {
         f"unseen {name}": saved.validation[name]
-        for name in ("r2", "auc", "typical_miss")
+        for name in ("r2", "auc", "concordance", "typical_miss")
         if name in saved.validation
     }
     return {**{name: saved.metrics[name] for name in ("rows", "terms", "r2")}, **unseen}

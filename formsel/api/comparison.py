@@ -22,6 +22,16 @@ from formsel.pipeline.run import run, run_encoded
 from formsel.support.cores import one_blas_thread
 from formsel.support.layout import figure, grid, paragraph
 
+_MEASURES = {
+    "concordance": "unseen concordance",
+    "auc": "unseen AUC",
+    "brier": "Brier",
+    "baseline_brier": "baseline",
+    "r2": "unseen R²",
+    "typical_miss": "typical miss",
+    "baseline_typical_miss": "baseline",
+}
+
 
 class Comparison:
     """The result of `compare`.
@@ -118,15 +128,7 @@ def compare(formula: str, data: Any, **options: Any) -> Comparison:
                 {name: fit.metrics[name] for name in ("terms", "aic", "bic")},
                 fitted_r2=fit.metrics["r2"],
             )
-            shown = (
-                "auc",
-                "brier",
-                "baseline_brier",
-                "r2",
-                "typical_miss",
-                "baseline_typical_miss",
-            )
-            row.update({name: fit.validation[name] for name in shown if name in fit.validation})
+            row |= {name: fit.validation[name] for name in _MEASURES if name in fit.validation}
         rows.append(row)
     if not fits:
         raise failure
@@ -145,13 +147,7 @@ def _selecting(terms: pd.DataFrame) -> list[str]:
 
 
 def _as_text(methods: pd.DataFrame, terms: pd.DataFrame, agreed: list[str]) -> str:
-    names = {"terms": "terms", "fitted_r2": "fitted R²", "r2": "unseen R²", "auc": "unseen AUC"}
-    names.update(
-        typical_miss="typical miss",
-        baseline_typical_miss="baseline",
-        brier="Brier",
-        baseline_brier="baseline",
-    )
+    names = {"terms": "terms", "fitted_r2": "fitted R²", **_MEASURES}
     shown = [name for name in names if name in methods]
     rows = [
         (row["directive"], *("" if pd.isna(row[name]) else figure(row[name]) for name in shown))

@@ -31,7 +31,9 @@ def check(evidence: Evidence) -> Verdict:
         return Verdict(Status.CAUTION, "product", names=Columns(names))
     if names := [name for name in run.model.kinds if _blanks_tell(run, name)]:
         return Verdict(Status.CAUTION, "blanks", names=Columns(names))
-    is_uncanny = max(evidence.accuracy.get(name, 0) for name in ("auc", "r2")) > _TOO_GOOD
+    is_uncanny = (
+        max(evidence.accuracy.get(name, 0) for name in ("auc", "concordance", "r2")) > _TOO_GOOD
+    )
     return caution_if(is_uncanny, names=Columns([max(shares, key=shares.__getitem__)]))
 
 
