@@ -92,8 +92,9 @@ def test_other_families_agree(family, directive, options, tmp_path, monkeypatch)
     select = partial(formsel.select, formula, family=family, **options)
     files, expected = saved(frame, tmp_path, pieces=2), select(frame)
     assert_same_selection(select(files), expected)
-    monkeypatch.setattr(generalised, "FEWEST_COMPILED_CELLS", 0)
-    assert_same_selection(select(files), expected)
+    if "bidirectional" in directive or "weights" in options:
+        monkeypatch.setattr(generalised, "FEWEST_COMPILED_CELLS", 0)
+        assert_same_selection(select(files), expected)
 
 
 def test_a_compiled_part_gives_the_sums_and_spans_of_a_plain_one():

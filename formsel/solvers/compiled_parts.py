@@ -102,7 +102,8 @@ def _products(
     for at in range(0, count, 4):
         four = slice(at, at + 4)
         wanted = min(at + 4, width) if is_symmetric else width
-        _add_products(*columns[four], means[four], *shared, wanted, found[four])
+        p, q, r, s = columns[four]
+        _add_products(p, q, r, s, means[four], *shared, wanted, found[four])
     return found[:count]
 
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from operator import methodcaller
 from typing import TypeVar
 
 import numpy as np
@@ -64,7 +63,7 @@ class Generalised(SharedLikelihood):
         """Each column's largest value, where passes are too costly to measure every step."""
         if self.training.batches.is_held:
             return None
-        return self.parts(np.arange(len(self.scales))).gather(methodcaller("spans")).value
+        return self.parts(np.arange(len(self.scales))).gather(lambda part: part.spans()).value
 
     def with_intercept(self, regressors: Ints) -> Ints:
         return np.append(len(self.scales), regressors) if self.null_rank else regressors

@@ -33,7 +33,7 @@ class _Node(NamedTuple):
 def best_subsets(start: Fit, space: Space, score: Score, top: int, budget: Budget) -> Ranking:
     """`start` is any model in the space. The better it is, the more is pruned."""
     board = Board(space, score, top)
-    is_large = np.count_nonzero(~space.forced) > MOST_INTERPRETED
+    is_large = int(np.count_nonzero(~space.forced)) > MOST_INTERPRETED
     if is_large:
         start = _swapped(start, space, score)
     board.offer(start)
