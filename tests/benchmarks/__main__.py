@@ -35,6 +35,7 @@ GROUPS_ON_REQUEST = (
     "joint",
     "scale",
     "many_levels",
+    "yes_no_reports",
     "hard_subsets",
     "coverage",
     "lasso_coverage",

@@ -39,10 +39,12 @@ def small_report(frame, folder, suffix):
     yield Heat(f"`run` to .{suffix}", command("run", table, "y ~ .", "-q", "-o", report), [peer])
 
 
-def ames_report(ames, folder):
+def ames_report(ames, folder, response):
     table, report = written(ames, folder, "csv"), folder / "report.pdf"
     peer = InR("drop1", filled_ames(ames), check=answers.yardstick)
-    yield Heat("`run` to .pdf", command("run", table, "log(price) ~ .", "-q", "-o", report), [peer])
+    yield Heat(
+        "`run` to .pdf", command("run", table, f"{response} ~ .", "-q", "-o", report), [peer]
+    )
 
 
 def running(frame, folder):
@@ -84,7 +86,8 @@ def predicting(frame, folder):
 RACES = {
     "cold-50-rows": race("arrests", small_report, "pdf"),
     "cold-50-rows-html": race("arrests", small_report, "html"),
-    "cold-ames": race("ames", ames_report),
+    "cold-ames": race("ames", ames_report, "price"),
+    "cold-ames-logged": race("ames", ames_report, "log(price)"),
     "cold-run": race("step-100", running),
     "cold-check-small": race("hitters", checking),
     "cold-check-large": race("mixed-long", checking),

@@ -46,7 +46,11 @@ TARGETS = (
     Target(("scale-logistic",), "0.2.0", 5, "5 times faster"),
     Target(("hard-ames",), "the default budget", 1, "proven within it"),
     Target(("hard-diabetes",), "the default budget", 1, "proven within it"),
-    Target(("cold-ames",), "drop1", 1 / 1.5, "at most 1.5 times its time"),
+    Target(("cold-ames", "cold-ames-logged"), "drop1", 1, "no longer than it"),
+    *(
+        Target((f"report-{x}",), "0.2.0", 5, "5 times faster")
+        for x in ("wide", "separated", "rare")
+    ),
     Target(
         ("cold-50-rows",), "importing statsmodels and WeasyPrint", 1 / 2, "at most twice its time"
     ),
