@@ -16,6 +16,7 @@ from formsel.results.labels import POOLED_LEVEL
 from formsel.results.segments import Condition
 from formsel.results.variables import FEWEST_QUOTED, Shape, Variable
 from formsel.support.arrays import Floats, Ints, Mask
+from formsel.support.caching import cached_property
 
 Rule = tuple[Condition, ...]
 
@@ -94,12 +95,9 @@ class Bins:
         The first two rows of `sums` are the weights and the weighted scores.
         """
         if self.is_named is None:
-            low, high = np.triu_indices(self.count, 1)
-            reached = np.pad(sums[:, :-1].cumsum(axis=1), ((0, 0), (1, 0)))
-            totals = reached[:, high] - reached[:, low]
-            is_open = (low == 0).astype(int) + (high == self.count - 1)
-            prices = np.array([_PRICE_OF_BOUND, 1, np.inf])[is_open]
-            keys = np.column_stack([low, high, np.full(len(low), -1)])
+            (prices, keys), reached = self._bands, np.zeros_like(sums)
+            reached[:, 1:] = sums[:, :-1].cumsum(axis=1)
+            totals = reached[:, keys[:, 1]] - reached[:, keys[:, 0]]
         else:
             named = np.flatnonzero(self.is_named & (sums[0, :-1] > 0))
             best = named[np.argsort(-sums[1, named] / np.sqrt(sums[0, named]), kind="stable")]
@@ -110,6 +108,14 @@ class Bins:
                 key[:size] = np.sort(best[:size])
         missing = np.full(_MOST_LEVELS, -1)
         return np.hstack([totals, sums[:, -1:]]), np.append(prices, 1), np.vstack([keys, missing])
+
+    @cached_property
+    def _bands(self) -> tuple[Floats, Ints]:
+        """The price and the key of every run of neighbouring bins."""
+        low, high = np.triu_indices(self.count, 1)
+        open_ends = (low == 0).astype(int) + (high == self.count - 1)
+        prices = np.array([_PRICE_OF_BOUND, 1, np.inf])[open_ends]
+        return prices, np.column_stack([low, high, np.full(len(low), -1)])
 
     def condition(self, key: Ints) -> Condition:
         if self.is_named is not None or key[0] < 0:

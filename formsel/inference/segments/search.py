@@ -12,7 +12,7 @@ from formsel.inference.segments.comparison import Outcomes
 from formsel.inference.segments.conditions import Bins, Rule, meets, price
 from formsel.results.segments import Condition
 from formsel.results.variables import FEWEST_QUOTED
-from formsel.support.arrays import Floats, Ints, Mask
+from formsel.support.arrays import Floats, Mask
 from formsel.support.caching import cached_property
 
 _MOST_CONDITIONS, _BEAM, _BRANCHES, _MOST_LEADERS = 3, 8, 3, 7
@@ -135,30 +135,34 @@ class RuleSearch:
     def _extended(self, parent: Lead) -> list[Lead]:
         """Gives the best further condition on each of the most telling columns."""
         rule, sign = parent.rule, parent.sign
-        rows, used = np.flatnonzero(self.rows(rule)), {each.variable.name for each in rule}
-        offers = (self._best(x, rows, sign) for name, x in self.columns.items() if name not in used)
-        leads = [self._lead((*rule, each), sign) for each in offers if each is not None]
+        used = {each.variable.name for each in rule}
+        offers = self._best([x for name, x in self.columns.items() if name not in used], rule, sign)
+        leads = [self._lead((*rule, each), sign) for each in offers]
         leads = sorted((x for x in leads if x.quality > parent.quality), key=lambda x: -x.quality)
         return list(map(self._refined, leads[:_BRANCHES])) if rule else leads
 
     def _refined(self, lead: Lead) -> Lead:
         """The earlier conditions were chosen without the last, so each is chosen again."""
         for at, old in enumerate(lead.rule[:-1]):
-            rows = np.flatnonzero(self.rows(without(lead.rule, old)))
-            if (new := self._best(self.columns[old.variable.name], rows, lead.sign)) is not None:
+            column, others = self.columns[old.variable.name], without(lead.rule, old)
+            for new in self._best([column], others, lead.sign):
                 other = self._lead((*lead.rule[:at], new, *lead.rule[at + 1 :]), lead.sign)
                 lead = max(lead, other, key=lambda each: each.quality)
         return lead
 
-    def _best(self, column: Bins, rows: Ints, sign: int) -> Condition | None:
-        codes, figures = column.codes[rows], self._figures[:, rows] * [[1], [sign], [1]]
-        sums = np.array([np.bincount(codes, each, column.count) for each in figures], float)
-        (share, total, size), prices, keys = column.offers(sums)
-        most = _MOST_SHARE if column.is_named is None else _MOST_SHARE_OF_LEVELS
-        allowed = (size >= FEWEST_QUOTED) & (share >= _LEAST_SHARE) & (share <= most)
-        qualities = (quality(total, share) * allowed / prices).round(9)
-        best = int(qualities.argmax())
-        return column.condition(keys[best]) if qualities[best] > 0 else None
+    def _best(self, columns: Sequence[Bins], rule: Rule, sign: int) -> Iterator[Condition]:
+        """Gives the best further condition on each column that has one."""
+        rows = np.flatnonzero(self.rows(rule))
+        figures = self._figures.take(rows, axis=1) * [[1], [sign], [1]]
+        for column in columns:
+            codes = column.codes[rows]
+            sums = np.array([np.bincount(codes, each, column.count) for each in figures], float)
+            (share, total, size), prices, keys = column.offers(sums)
+            most = _MOST_SHARE if column.is_named is None else _MOST_SHARE_OF_LEVELS
+            allowed = (size >= FEWEST_QUOTED) & (share >= _LEAST_SHARE) & (share <= most)
+            qualities = (quality(total, share) * allowed / prices).round(9)
+            if qualities[best := int(qualities.argmax())] > 0:
+                yield column.condition(keys[best])
 
     def _earns_conditions(self, lead: Lead) -> bool:
         rule, sign, rows = lead.rule, lead.sign, self.rows(lead.rule)
