@@ -16,7 +16,7 @@ from formsel.solvers.fitting import empty_fit
 from formsel.solvers.training import TrainingSample
 from formsel.support.arrays import Floats, Mask
 
-_WORK = 2.0
+_WORK = 0.6
 _ALWAYS_EXACT, _EXACT_OTHERWISE, _EXACT_IF_LINEAR = 6, 8, 14  # variables
 _EXACT_ROW_FITS = 2**21
 _FEWEST_ORDERS, _MOST_ORDERS = 10, 200
@@ -46,7 +46,7 @@ def shares(run: Run) -> ShapleyImportance:
     if len(names) <= max(_ALWAYS_EXACT, most if is_linear else min(most, _EXACT_OTHERWISE)):
         gains, orders = _exact(empty, uses), None
     else:
-        fits = _WORK / empty.with_terms(~empty.terms).effort * (4 if is_linear else 1)
+        fits = _WORK / empty.with_terms(~empty.terms).effort * (12 if is_linear else 1)
         affordable = 2 * int(np.clip(fits / len(names), _FEWEST_ORDERS, _MOST_ORDERS) // 2)
         drawn = _sampled(empty, uses, affordable, run.study.options.seed)
         gains, orders = drawn.sum(axis=0), len(drawn)

@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy import optimize
 
 from formsel.methods.base import Search, SubsetMethod
 from formsel.pipeline.shaping.search import ShapeSearch
@@ -67,6 +66,7 @@ def thresholds(resampler: Resampler) -> dict[int, float]:
 
 def _by_the_rule(method: SubsetMethod, found: Search, deviance: float, rank: int) -> float:
     """Where the rule itself would tip, given the other kept terms. `deviance` is without it."""
+    from scipy import optimize
 
     def margin(share: float) -> float:
         without = found.end.deviance + share**2 * (deviance - found.end.deviance)
