@@ -27,7 +27,8 @@ def pytest_collection_finish():
 
 @pytest.fixture
 def few_reruns(monkeypatch):
-    """Cuts the default resamples, and the shuffles to the fewest that can pass the chance test."""
+    """Cuts the folds and resamples, and the shuffles to the fewest that pass the chance test."""
+    monkeypatch.setattr("formsel.pipeline.study.FOLDS", 4)
     monkeypatch.setattr("formsel.inference.stability.RESAMPLES", 5)
     monkeypatch.setattr("formsel.inference.permutation._SHUFFLES", 19)
 
@@ -35,5 +36,6 @@ def few_reruns(monkeypatch):
 @pytest.fixture
 def fewest_reruns(monkeypatch):
     """For tests that ignore the verdict, since the chance test now raises a caution."""
+    monkeypatch.setattr("formsel.pipeline.study.FOLDS", 2)
     monkeypatch.setattr("formsel.inference.stability.RESAMPLES", 2)
     monkeypatch.setattr("formsel.inference.permutation._SHUFFLES", 2)

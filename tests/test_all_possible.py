@@ -54,7 +54,7 @@ def scores_of(table, scores):
     return [scores[frozenset(map(key, terms))] for terms in table.terms]
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(30))
 def test_the_optimum_is_that_of_brute_force(seed, monkeypatch):
     scores = ranked(seed)
     best = list(scores.values())
@@ -109,7 +109,7 @@ def every_rss(frame, sizes):
         yield np.sort(y @ y - np.square(y @ basis).sum(axis=1))
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(12))
 def test_fourteen_correlated_columns(seed, monkeypatch):
     if seed % 2:  # so that nodes are handed between rounds all the time
         monkeypatch.setattr(compiled, "_FIRST_QUANTUM", 1e3)

@@ -10,6 +10,8 @@ import formsel
 from formsel.sklearn import FormulaRegressor
 from tests.samples import public
 
+pytestmark = pytest.mark.usefixtures("few_reruns")
+
 ROWS = 400
 
 

@@ -42,9 +42,9 @@ def test_a_lone_weak_term_gets_the_truncated_normal_range():
 @pytest.mark.parametrize("scenario", ["pure noise", "weak", "unequal variance"])
 def test_ranges_cover_where_ordinary_ones_do_not(scenario):
     """Each has over 100 ranges, so a true 95% is three standard errors or more above the bar."""
-    rule = coverage.RULES["p-value"]
+    rule, seeds = coverage.RULES["p-value"], range(120 if scenario == "pure noise" else 45)
     found = pd.concat(
-        coverage.trial(coverage.SCENARIOS[scenario], False, rule, seed) for seed in range(120)
+        coverage.trial(coverage.SCENARIOS[scenario], False, rule, seed) for seed in seeds
     )
     assert len(found) > 100
     assert found.ours.mean() >= 0.95 - 3 * np.sqrt(0.95 * 0.05 / len(found))

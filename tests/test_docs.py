@@ -12,10 +12,12 @@ import pytest
 
 import formsel
 from formsel import select
+from formsel.data.splitter import FOLDS
 from formsel.design.functions import FUNCTIONS
 from formsel.inference import permutation, stability
 from formsel.options.analysis import Options
 from formsel.options.style import FINDING_SLOTS, SECTIONS, ColumnStyle
+from formsel.pipeline import study
 from tests.manual.pages import CODE, OUTPUT, PAGES, ROOT, beside_the_examples, rerun, text_of
 from tests.manual.pictures import PICTURES
 from tests.reports import needs_pango
@@ -29,19 +31,13 @@ def checkout(fewest_reruns):
         yield
 
 
-def with_two_folds(monkeypatch):
-    of = Options.of
-    monkeypatch.setattr(Options, "of", lambda given: of({"folds": 2, **given}))
-
-
-def hurry(monkeypatch):
-    """Cuts the rows and the folds too, where no figure is compared."""
+def cut_the_rows():
+    """It is for the tests that compare no figure."""
     assert Path.cwd() != ROOT
     for path in Path("examples").glob("*.csv"):
         header, *rows = path.read_text(encoding="utf-8").splitlines(keepends=True)
         step = 6 if header.count(",") > 10 else 3  # a row of a wide table costs more
         path.write_text("".join([header, *rows[::step]]), encoding="utf-8")
-    with_two_folds(monkeypatch)
 
 
 # The output on these pages depends on the number of reruns.
@@ -58,9 +54,9 @@ def test_the_code_on_each_page_prints_what_the_page_shows(page, checkout, monkey
     """After an intended change, `python -m tests.manual` rewrites the output."""
     text = text_of(page)
     if not OUTPUT.search(text):
-        hurry(monkeypatch)
-    if page.name == "quick-start.md":  # it has the largest model, and shows no accuracy
-        with_two_folds(monkeypatch)
+        cut_the_rows()
+    elif page.name != "quick-start.md":  # it has the largest model, and shows no accuracy
+        monkeypatch.setattr(study, "FOLDS", FOLDS)
     if page.name in RERUNS:
         monkeypatch.setattr(*RERUNS[page.name])
     assert rerun(text) == text
@@ -158,8 +154,8 @@ SIGNATURES = {".pdf": b"%PDF", ".html": b"<!DOCTYPE", ".pptx": b"PK", ".docx": b
 
 @needs_pango
 @pytest.mark.parametrize("config", sorted(ROOT.glob("examples/*.toml")), ids=lambda path: path.stem)
-def test_the_examples_build(config, checkout, monkeypatch):
-    hurry(monkeypatch)
+def test_the_examples_build(config, checkout):
+    cut_the_rows()
     (built,) = formsel.build(f"examples/{config.name}")
     assert built.fit.verdict != "stop"
     assert EXAMPLES[config.stem] in built.fit.headline.lower()
@@ -197,7 +193,6 @@ def shared_select(formula, data, **options):
 
 @pytest.mark.parametrize("name", PUBLIC)
 def test_each_public_name_has_an_example_that_runs(name, checkout, monkeypatch):
-    with_two_folds(monkeypatch)
     monkeypatch.setattr(permutation, "_SHUFFLES", 19)
     monkeypatch.setattr(formsel, "select", shared_select)
     example = doctest.DocTestParser().get_doctest(inspect.getdoc(PUBLIC[name]), {}, name, None, 0)

@@ -20,6 +20,8 @@ from formsel.sklearn import FormulaClassifier, FormulaRegressor, TermSelector
 from tests.commands import python
 from tests.samples import mixed, noise, with_outcome
 
+pytestmark = pytest.mark.usefixtures("few_reruns")
+
 
 @parametrize_with_checks([FormulaRegressor(), FormulaClassifier(), TermSelector()])
 def test_scikit_learns_own_checks(estimator, check):

@@ -11,6 +11,8 @@ import formsel
 from tests import brute_force
 from tests.samples import with_outcome
 
+pytestmark = pytest.mark.usefixtures("few_reruns")
+
 
 def empty_cell(seed=0):
     rng = np.random.default_rng(seed)

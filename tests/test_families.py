@@ -13,6 +13,8 @@ from formsel.solvers import irls
 from tests import brute_force
 from tests.samples import key, mixed, noise, path_of, public, with_outcome
 
+pytestmark = pytest.mark.usefixtures("few_reruns")
+
 FAMILIES = ["binomial", "poisson", "quasipoisson", "negative_binomial", "gamma"]
 MODEL = "y ~ a + b + c + d + g + h + a:b + a:g + g:h"
 

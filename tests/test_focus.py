@@ -13,6 +13,8 @@ from tests.chunked import saved
 from tests.known_answers import confounded
 from tests.samples import mixed, public, with_outcome
 
+pytestmark = pytest.mark.usefixtures("few_reruns")
+
 FACTORS = ["rank", "discipline", "phd", "service"]
 select = partial(formsel.select, resamples=2)
 

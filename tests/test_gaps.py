@@ -8,6 +8,8 @@ from numpy.testing import assert_allclose
 import formsel
 from tests.samples import mixed
 
+pytestmark = pytest.mark.usefixtures("few_reruns")
+
 
 def with_gaps(**counts):
     frame = mixed(1, rows=200)

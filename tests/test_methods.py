@@ -9,6 +9,8 @@ import formsel
 from tests import brute_force
 from tests.samples import key, mixed, noise, path_of, public
 
+pytestmark = pytest.mark.usefixtures("few_reruns")
+
 TERMS = ["a", "b", "c", "d", "g", "h", "a:b", "a:g", "g:h"]
 MODEL = "y ~ " + " + ".join(TERMS)
 SCORES = ["aic", "aicc", "bic", "ebic", "cp", "adj_r2", "r2"]

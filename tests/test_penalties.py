@@ -9,6 +9,8 @@ from scipy import linalg, optimize, special
 import formsel
 from tests.known_shapes import shaped
 
+pytestmark = pytest.mark.usefixtures("few_reruns")
+
 KNOTS = [0, 20, 50, 70, 100]
 LOSSES = {
     "gaussian": (lambda y, eta: (y - eta) ** 2, lambda eta: eta, np.ones_like),

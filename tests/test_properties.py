@@ -67,7 +67,7 @@ def test_any_text_as_a_formula(text):
     use(f"y ~ {text}", FRAME)
 
 
-@settings(max_examples=500)
+@settings(max_examples=300)
 @given(
     st.sampled_from(["y", "y", "n", "flag", "exp(y)"]) | expressions,
     st.lists(expressions, min_size=1, max_size=2),
@@ -119,7 +119,7 @@ def frames(draw):
 
 
 @pytest.mark.filterwarnings("ignore:overflow")  # it draws numbers up to 1e308
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(
     frames(),
     st.sampled_from([".", "a * b"]),

@@ -20,6 +20,8 @@ from formsel.results.effects import Unit
 from tests.chunked import saved
 from tests.commands import command
 
+pytestmark = pytest.mark.usefixtures("few_reruns")
+
 REASONS = ["reason_1", "reason_2", "reason_3"]
 COLUMNS = {
     "calls": "service calls",

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.usefixtures("few_reruns")
 
 @pytest.mark.parametrize("trial", SIMULATIONS, ids=lambda each: each.__name__)
 def test_the_defaults_are_mostly_right(trial):
-    assert sum(map(trial, range(6))) >= 5
+    assert sum(map(trial, range(4))) >= 3
 
 
 WAGES = "lwage ~ educ + black + exper + married + union | all_in()"

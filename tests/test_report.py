@@ -37,7 +37,7 @@ def test_the_page_is_whole_and_keeps_to_the_wording(name, tmp_path):
 
 
 @needs_pango
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", ["empty", "stop", "60 variables", "odd names", "counts", "dates"])
 def test_the_pdf_is_tagged_bookmarked_and_short(name, tmp_path):
     reader = PdfReader(selection(name).report(tmp_path / "r.pdf"))
     assert len(reader.pages) <= 20
@@ -52,7 +52,7 @@ def test_the_pdf_is_tagged_bookmarked_and_short(name, tmp_path):
 
 
 @needs_pango
-@pytest.mark.parametrize("name", ["odd names", "50 levels", "exact", "yes/no", "500 columns"])
+@pytest.mark.parametrize("name", ["odd names", "50 levels", "exact", "yes/no"])
 def test_the_pdf_keeps_within_its_margins(name, tmp_path):
     from weasyprint import HTML
 

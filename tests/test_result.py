@@ -11,6 +11,8 @@ from numpy.testing import assert_allclose
 import formsel
 from tests.samples import mixed, noise, public
 
+pytestmark = pytest.mark.usefixtures("few_reruns")
+
 RICH = "log(mpg) ~ factor(am) * scale(wt) + poly(hp, 2) + ns(qsec, 2) + cut(drat, 2) | all_in()"
 
 

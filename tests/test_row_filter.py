@@ -14,6 +14,8 @@ from tests.chunked import assert_same_selection, saved
 from tests.commands import command
 from tests.samples import mixed
 
+pytestmark = pytest.mark.usefixtures("few_reruns")
+
 FORMULA = "y ~ a + b + c + g | backward()"
 WHERE = "year >= 2020 & region != 'West'"
 

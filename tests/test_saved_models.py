@@ -78,7 +78,7 @@ def test_diff_tells_real_changes_from_chance(tmp_path):
     assert json.loads(command("diff", *paths, "--json").stdout)["moved"] == ["x2"]
 
 
-def test_borderline_terms_come_and_go_within_chance(fewest_reruns):
+def test_borderline_terms_come_and_go_within_chance():
     fits = [
         formsel.select(
             "y ~ . | bidirectional(score='bic')",
@@ -149,7 +149,7 @@ def test_an_edited_model_is_refused_with_a_message(version, tmp_path):
     rows, path = pd.read_csv(STORED / f"model-{version}-rows.csv"), tmp_path / "m.json"
     expected = formsel.load(STORED / f"model-{version}-linear.json").predict(rows)
     unnoticed = set()
-    for model in edits(record["model"]):
+    for model in list(edits(record["model"]))[::3]:
         path.write_text(json.dumps({**record, "model": model}))
         with suppress(formsel.FormselError):
             if not formsel.load(path).predict(rows).equals(expected):

@@ -7,6 +7,8 @@ import pytest
 import formsel
 from tests.samples import noise, public
 
+pytestmark = pytest.mark.usefixtures("few_reruns")
+
 ROWS = 300
 RNG = np.random.default_rng(5)
 BASE = noise(ROWS, 1).assign(y=lambda f: np.round(50_000 * np.exp(0.2 * f.x1 + 0.3 * f.y)))

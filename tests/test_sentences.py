@@ -12,6 +12,8 @@ from formsel.results.ordering import natural_order
 from tests.reports import RIGHT, Page, shop
 from tests.samples import mixed, noise, public
 
+pytestmark = pytest.mark.usefixtures("few_reruns")
+
 
 def sentences_of(formula, frame, **options):
     fit = formsel.select(formula, frame, resamples=2, folds=2, **options)

@@ -8,6 +8,8 @@ import formsel
 from tests.samples import noise, public
 from tests.test_against_r import cases
 
+pytestmark = pytest.mark.usefixtures("few_reruns")
+
 
 def claims(power, dispersion=2.0, rows=4_000):
     """Draws a Poisson number of Gamma amounts, with a precision weight for each row."""
