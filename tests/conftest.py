@@ -1,5 +1,7 @@
 import gc
 import os
+from collections import defaultdict
+from itertools import count
 
 import pytest
 from hypothesis import HealthCheck, Phase, settings
@@ -19,6 +21,23 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="Run the slow tests and every case.")
+
+
+def pytest_collection_modifyitems(config, items):
+    """Keeps the usual run within minutes."""
+    if config.getoption("--thorough"):
+        return
+    cases, kept, left = defaultdict(count), [], []
+    for item in items:
+        sampled = item.get_closest_marker("sampled")
+        is_passed_over = sampled and next(cases[item.function]) % sampled.args[0]
+        (left if is_passed_over or item.get_closest_marker("slow") else kept).append(item)
+    config.hook.pytest_deselected(items=left)
+    items[:] = kept
 
 
 def pytest_collection_finish():

@@ -55,6 +55,7 @@ def scores_of(table, scores):
 
 
 @pytest.mark.parametrize("seed", range(30))
+@pytest.mark.sampled(2)
 def test_the_optimum_is_that_of_brute_force(seed, monkeypatch):
     scores = ranked(seed)
     best = list(scores.values())
@@ -78,6 +79,7 @@ def enumerated(monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(60, 81))
+@pytest.mark.sampled(3)
 def test_enumeration_finds_the_best_models_of_brute_force(seed, enumerated, monkeypatch):
     if seed % 2:  # so that it stops and resumes all the time, and keeps no complements
         monkeypatch.setattr(compiled, "_LAST_QUANTUM", 300)
@@ -172,6 +174,7 @@ def test_wide_with_factors_and_interactions(seed):
     )
 
 
+@pytest.mark.slow
 def test_a_spent_budget_gives_the_same_honest_answer_on_any_cores(monkeypatch, tmp_path):
     frame = generate(Workload(150, 80, 40, 0.8, 1), 0)
     fits = []

@@ -40,6 +40,7 @@ def test_a_lone_weak_term_gets_the_truncated_normal_range():
 
 
 @pytest.mark.parametrize("scenario", ["pure noise", "weak", "unequal variance"])
+@pytest.mark.sampled(3)
 def test_ranges_cover_where_ordinary_ones_do_not(scenario):
     """Each has over 100 ranges, so a true 95% is three standard errors or more above the bar."""
     rule, seeds = coverage.RULES["p-value"], range(120 if scenario == "pure noise" else 45)
@@ -291,7 +292,7 @@ def test_pure_noise_is_stopped(few_reruns):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_clothing_is_stopped_and_its_extreme_row_named(seed, few_reruns):
-    fit = formsel.select("Amount ~ .", public("Stat2Data/Clothing"), seed=seed)
+    fit = formsel.select("Amount ~ .", public("Stat2Data/Clothing"), seed=seed, folds=10)
     assert (fit.verdict, fit.metrics["rows"]) == ("stop", 60)
     assert "row 59 (amount 1,506,000)" in check(fit, "extreme rows").message
 
@@ -299,6 +300,7 @@ def test_clothing_is_stopped_and_its_extreme_row_named(seed, few_reruns):
 @pytest.mark.parametrize(
     ("table", "formula"), [("ISLR/Credit", "Balance ~ ."), ("openintro/ames", "log(price) ~ .")]
 )
+@pytest.mark.sampled(2)
 def test_sound_models_are_not_stopped(table, formula, fewest_reruns):
     fit = formsel.select(formula, public(table).iloc[::2], folds=3)
     assert check(fit, "unseen accuracy").status == "pass"

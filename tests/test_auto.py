@@ -63,6 +63,7 @@ def test_an_effect_is_the_difference_of_two_average_predictions(fit, truth):
 
 
 @pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson"])
+@pytest.mark.sampled(3)
 def test_the_formula_and_the_saved_model_predict_alike(family, tmp_path):
     frame = shaped(PARTS, 2, 1_500, family=family).frame
     frame.loc[::9, ["b", "v", "region"]] = None
@@ -83,10 +84,12 @@ def test_three_lines_among_twenty_stay_three_lines():
 
 
 @pytest.mark.parametrize(("rows", "columns"), [(500, 20), (150, 300)])
+@pytest.mark.sampled(2)
 def test_noise_keeps_nothing(rows, columns):
     assert sum(known_shapes.keeps_nothing(seed, rows, columns) for seed in range(10)) >= 8
 
 
+@pytest.mark.slow
 def test_ranges_hold_the_true_comparison():
     parts = ["plateau", "hinge", "step", "slope by flag"]
     held = [

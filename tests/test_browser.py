@@ -17,6 +17,7 @@ browser = browsers.browser
         *((name, 1280) for name in ("odd names", "yes/no")),
     ],
 )
+@pytest.mark.sampled(4)
 def test_no_overflow_error_request_or_serious_finding(browser, name, width, tmp_path):
     with opened(
         browser, selection(name).report(tmp_path / "r.html", accent="#ffcc00"), width

@@ -19,8 +19,6 @@ from tests.commands import command, python
 from tests.reports import Page, needs_pango
 from tests.samples import mixed, noise
 
-pytestmark = pytest.mark.usefixtures("few_reruns")
-
 CONFIG = 'data = "t.csv"\nformula = "y ~ ."\nresamples = 3\nfolds = 3\n'
 
 

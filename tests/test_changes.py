@@ -61,6 +61,7 @@ def mix_by_brute_force(models, old, new):
 @pytest.mark.parametrize("shift", SHIFTS)
 @pytest.mark.parametrize("is_auto", [False, True])
 @pytest.mark.parametrize("kind", FORMULAS)
+@pytest.mark.sampled(3)
 def test_a_planted_shift_is_recovered_from_two_files(kind, is_auto, shift, tmp_path):
     formula = "y ~ ." if is_auto else FORMULAS[kind]
     old, new = table(kind, 0), table(kind, 1, **SHIFTS[shift])

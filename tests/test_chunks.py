@@ -67,6 +67,7 @@ def passes(monkeypatch):
         ("forward(score='cv')", {"folds": 3}),
     ],
 )
+@pytest.mark.sampled(3)
 def test_linear_selections_agree(kind, directive, options, tmp_path):
     frame, formula = awkward(), f"{INTERACTIONS} | {directive}"
     found = formsel.select(formula, saved(frame, tmp_path, kind), **options)
@@ -87,6 +88,7 @@ def test_linear_selections_agree(kind, directive, options, tmp_path):
         ("gamma", "all_possible(score='bic', max_terms=3)", {}),
     ],
 )
+@pytest.mark.sampled(2)
 def test_other_families_agree(family, directive, options, tmp_path, monkeypatch):
     frame, formula = awkward(1_500, 3, family), f"y ~ a * g + b + h + far | {directive}"
     select = partial(formsel.select, formula, family=family, **options)
@@ -152,6 +154,7 @@ def test_what_a_formula_learns_is_learnt_from_all_chunks(formula, tmp_path, monk
     ("family", "drawn"),
     [("gaussian", 900), ("binomial", 900), ("poisson", 10_000)],
 )
+@pytest.mark.sampled(3)
 def test_auto_agrees(family, drawn, tmp_path, monkeypatch):
     monkeypatch.setattr(rows, "DRAWN_ROWS", drawn)
     frame = shaped(["valley", "step", "product", "cities"], 1, 2_500, family=family).frame
@@ -192,6 +195,7 @@ def test_separation_in_one_chunk_gets_the_same_firth_estimates(tmp_path):
 
 @pytest.mark.parametrize("is_long", [False, True])
 @pytest.mark.parametrize("family", ["gaussian", "binomial"])
+@pytest.mark.sampled(3)
 def test_the_whole_account_agrees(family, is_long, tmp_path, monkeypatch):
     monkeypatch.setattr(rows, "DRAWN_ROWS", 1_000 if is_long else 10**6)
     frame = awkward(3_000, 3, family).assign(store=np.arange(3_000) % 70)
@@ -362,6 +366,7 @@ def test_a_fault_in_a_spooled_column_names_its_row_and_file(tmp_path):
         formsel.select("y ~ log(x1) | all_in()", saved(frame, tmp_path, pieces=2))
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_rows(tmp_path, monkeypatch):
     monkeypatch.setattr(parquet, "CHUNK_CELLS", 50_000)
     monkeypatch.setattr(rows, "DRAWN_ROWS", 2_000)
@@ -378,6 +383,7 @@ def test_memory_does_not_grow_with_the_rows(tmp_path, monkeypatch):
     assert peak(240_000) < 1.4 * peak(40_000)
 
 
+@pytest.mark.slow
 def test_every_command_takes_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     frame = awkward(600)

@@ -52,6 +52,7 @@ def partitioned(frame):
 @pytest.mark.parametrize(
     ("family", "formula"), [("gaussian", FORMULA), ("binomial", "y ~ a + h + far | backward()")]
 )
+@pytest.mark.sampled(2)
 def test_a_dask_frame_gives_the_same_selection(family, formula, client):
     frame = awkward(2_000, 3, family)
     found, expected = formsel.select(formula, partitioned(frame)), formsel.select(formula, frame)
@@ -59,6 +60,7 @@ def test_a_dask_frame_gives_the_same_selection(family, formula, client):
     assert_allclose(found.predict(partitioned(frame)), expected.predict(frame), rtol=1e-7)
 
 
+@pytest.mark.slow
 def test_shapes_and_sparse_levels_are_fitted_on_the_workers(client):
     frame = shaped(["valley", "product", "cities"], 1, 2_000, family="binomial").frame
     found, expected = (formsel.select("y ~ .", each) for each in (partitioned(frame), frame))
@@ -66,6 +68,7 @@ def test_shapes_and_sparse_levels_are_fitted_on_the_workers(client):
     assert_same_selection(found, expected)
 
 
+@pytest.mark.slow
 def test_a_filtered_parquet_frame_gives_the_same_report(client, tmp_path, monkeypatch):
     monkeypatch.setattr(rows, "DRAWN_ROWS", 500)
     frame = awkward(3_000)
@@ -75,6 +78,7 @@ def test_a_filtered_parquet_frame_gives_the_same_report(client, tmp_path, monkey
     assert_frame_equal(*(fit.effects for fit in fits), rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_killing_a_worker_midway_changes_nothing(client, tmp_path):
     frame, last = awkward(), len(awkward()) - 1
 
@@ -123,6 +127,7 @@ def test_a_mistake_found_on_a_worker_is_the_usual_error(client):
 
 
 @pytest.mark.parametrize("kind", ["parquet", "csv"])
+@pytest.mark.sampled(2)
 def test_the_command_line_takes_a_scheduler_address(kind, client, tmp_path):
     frame, address = awkward(500), client.scheduler.address
     tasks = lambda: client.run(lambda dask_worker: dask_worker.state.executed_count)  # noqa: E731

@@ -83,6 +83,7 @@ def test_a_loss_has_the_slope_and_the_information_that_it_states(family, link):
 
 @every_family
 @every_method
+@pytest.mark.sampled(2)
 def test_every_method_finds_the_signal_in_every_family(family, method):
     frame = table(family)
     fit = formsel.select(f"{terms_of(family)} | {method}()", frame, family=family)
@@ -93,6 +94,7 @@ def test_every_method_finds_the_signal_in_every_family(family, method):
 
 
 @every_family
+@pytest.mark.sampled(2)
 def test_a_family_is_validated_reported_and_saved(family, tmp_path):
     frame = table(family)
     fit = formsel.select(terms_of(family), frame, family=family, resamples=3, folds=3)

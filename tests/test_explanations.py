@@ -52,6 +52,7 @@ def assert_adds_up(model, new, **options):
         ("y ~ 1 | all_in()", "gaussian"),
     ],
 )
+@pytest.mark.sampled(2)
 def test_the_parts_add_up_and_are_centred(formula, family, tmp_path):
     frame = table(family)
     given = {"family": family} if family == "poisson" else {}

@@ -128,6 +128,7 @@ def test_weight_and_offset_columns_stay_out_of_the_dot():
 
 @pytest.mark.parametrize("family", ["binomial", "poisson", "gamma"])
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.sampled(4)
 def test_bounds_never_change_a_step(family, seed, monkeypatch):
     frame = with_outcome(
         mixed(seed, rows=[40, 150, 1500][seed % 3]), family, seed, strength=1 + seed % 4
@@ -144,6 +145,7 @@ def test_bounds_never_change_a_step(family, seed, monkeypatch):
 
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.sampled(3)
 def test_all_possible_against_every_subset(family, seed):
     frame, terms = with_outcome(mixed(seed, 120), family, seed), ["a", "b", "c", "g", "a:g"]
     score = "adj_r2" if family == "quasipoisson" else "aic"

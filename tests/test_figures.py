@@ -84,6 +84,7 @@ def quoted_by(chart):
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.sampled(2)
 def test_title_text_and_chart_give_the_figures_of_predict_and_of_the_rows(name):
     fit, frame, y = fitted(name)
     table, checked = fit.effects.set_index("variable"), 0

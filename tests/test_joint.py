@@ -132,6 +132,7 @@ def test_a_saved_model_explains_and_the_report_keeps_its_words(family, tmp_path)
 
 
 @every_family
+@pytest.mark.sampled(3)
 def test_a_later_table_is_compared_on_the_same_side(family):
     old, new = table(family), table(family, seed=1)
     side = {"cox": {"horizon": 30}, "ordinal": {"event": 2}, "multinomial": {"event": "bus"}}[
@@ -174,6 +175,7 @@ def test_cox_refuses_more_cells_than_it_can_hold(tmp_path, monkeypatch):
 
 @every_family
 @pytest.mark.parametrize("directive", ["backward()", "lasso()"])
+@pytest.mark.sampled(2)
 def test_a_long_table_is_rerun_on_its_scores(family, directive, monkeypatch):
     monkeypatch.setattr(rows, "DRAWN_ROWS", 1_000)
     fit = select(family, table(family, 2_000), f". | {directive}", resamples=20)

@@ -91,6 +91,7 @@ def assert_as_refitted(fit):
 
 @pytest.mark.parametrize(("family", "link"), MODELS)
 @pytest.mark.parametrize("rule", RULES)
+@pytest.mark.sampled(5)
 def test_shortcuts_change_no_step(family, link, rule):
     rng = np.random.default_rng([MODELS.index((family, link)), RULES.index(rule)])
     for method in METHODS:
@@ -101,6 +102,7 @@ def test_shortcuts_change_no_step(family, link, rule):
 
 
 @pytest.mark.parametrize("link", ["log", "inverse"])
+@pytest.mark.sampled(2)
 def test_no_row_count_hides_the_strongest_gamma_predictor(link):
     for rows in range(480, 540):
         frame = noise(rows, 3, seed=rows)

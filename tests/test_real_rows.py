@@ -18,6 +18,7 @@ pytestmark = pytest.mark.usefixtures("few_reruns")
 
 
 @pytest.mark.parametrize("trial", SIMULATIONS, ids=lambda each: each.__name__)
+@pytest.mark.sampled(5)
 def test_the_defaults_are_mostly_right(trial):
     assert sum(map(trial, range(4))) >= 3
 

@@ -15,6 +15,7 @@ pytestmark = pytest.mark.usefixtures("few_reruns")
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.sampled(2)
 def test_the_page_is_whole_and_keeps_to_the_wording(name, tmp_path):
     fit = selection(name)
     page = Page(fit.report(tmp_path / "r.html"))
@@ -38,6 +39,7 @@ def test_the_page_is_whole_and_keeps_to_the_wording(name, tmp_path):
 
 @needs_pango
 @pytest.mark.parametrize("name", ["empty", "stop", "60 variables", "odd names", "counts", "dates"])
+@pytest.mark.sampled(3)
 def test_the_pdf_is_tagged_bookmarked_and_short(name, tmp_path):
     reader = PdfReader(selection(name).report(tmp_path / "r.pdf"))
     assert len(reader.pages) <= 20
@@ -53,6 +55,7 @@ def test_the_pdf_is_tagged_bookmarked_and_short(name, tmp_path):
 
 @needs_pango
 @pytest.mark.parametrize("name", ["odd names", "50 levels", "exact", "yes/no"])
+@pytest.mark.sampled(4)
 def test_the_pdf_keeps_within_its_margins(name, tmp_path):
     from weasyprint import HTML
 

@@ -78,6 +78,7 @@ def test_diff_tells_real_changes_from_chance(tmp_path):
     assert json.loads(command("diff", *paths, "--json").stdout)["moved"] == ["x2"]
 
 
+@pytest.mark.slow
 def test_borderline_terms_come_and_go_within_chance():
     fits = [
         formsel.select(

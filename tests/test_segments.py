@@ -30,6 +30,7 @@ def test_a_planted_segment_is_found_alone_and_counted_from_all_the_rows(method):
 
 
 @pytest.mark.parametrize("kind", ["normal", "yes/no", "skewed", "units"])
+@pytest.mark.sampled(4)
 def test_noise_gives_none(kind):
     formula = f"y ~ . {'- customer' * (kind == 'units')} | all_in()"
     fits = (formsel.select(formula, unrelated(seed, kind, 400)) for seed in range(10))

@@ -29,6 +29,7 @@ def owners(person):
         ("relevel(owner, 1)", {}),
     ],
 )
+@pytest.mark.sampled(3)
 def test_no_output_names_a_level_that_is_one_person(person, terms, options, tmp_path):
     frame = owners(person)
     fit = formsel.select(f"y ~ {terms} | all_in()", frame, **options)

@@ -54,6 +54,7 @@ def settings(page):
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.sampled(3)
 def test_the_figure_and_its_range_equal_predict(browser, report, name):
     with opened(browser, report(fitted(name))) as page:
         assert set(settings(page)) == set(fitted(name).model.kinds)
@@ -73,6 +74,7 @@ def test_the_cases_hold_what_they_are_meant_to_test():
     assert "hour(when)" in fitted("hours").formula and "curve(when" in fitted("hours").formula
 
 
+@pytest.mark.slow
 def test_a_fill_that_tables_cannot_follow_is_not_offered(browser, report):
     fit = select("y ~ I(a > b + 5) + c + d | all_in()", gappy())
     with opened(browser, report(fit)) as page:
@@ -156,6 +158,7 @@ def test_the_levels_chart_gives_each_levels_prediction(browser, report):
         ("empty cell", {"columns": {"y": {"unit": "$"}}}, r"−\$0\.\d+"),
     ],
 )
+@pytest.mark.slow
 def test_the_page_reads_alike_without_scripts_and_in_print(browser, report, name, options, pattern):
     path = report(fitted(name), **options)
     with opened(browser, path, java_script_enabled=False) as page:

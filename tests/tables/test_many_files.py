@@ -176,6 +176,7 @@ SPELLINGS = {
 
 @pytest.mark.parametrize("most_labels", [50_000, 300])
 @pytest.mark.parametrize("spelling", SPELLINGS)
+@pytest.mark.sampled(3)
 def test_a_long_text_file_as_people_save_it(spelling, most_labels, tmp_path, monkeypatch):
     monkeypatch.setattr(value_counts, "MOST_LABELS", most_labels)
     frame, path = long_table(), tmp_path / "long.csv"
