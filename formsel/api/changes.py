@@ -152,11 +152,12 @@ def diff(old: PathLike | SavedModel | Selection, new: PathLike | SavedModel | Se
     >>> formsel.diff(smaller, fit).entered
     ['Year_Built']
     """
-    if isinstance(new, Selection):
-        new = new._about(old.model if isinstance(old, Selection) else as_saved(old).model)
-    elif isinstance(old, Selection):
-        old = old._about(as_saved(new).model)
-    before, after = (as_saved(each) for each in (old, new))
+    if isinstance(old, Selection) and not isinstance(new, Selection):
+        after = as_saved(new)
+        before = as_saved(old._about(after.model))
+    else:
+        before = as_saved(old)
+        after = as_saved(new._about(before.model) if isinstance(new, Selection) else new)
     models = before.model, after.model
     # Where auto() chose a family, another table may well have led it to another one.
     is_chosen = any(each.states_family for each in models)

@@ -15,6 +15,7 @@ from typing import Any
 from formsel.errors import DataError
 from formsel.options.analysis import Options, ReadOptions
 from formsel.options.style import ColumnStyle, ReportOptions
+from formsel.pipeline.aspects import side_options
 from formsel.pipeline.family_options import given_parameters
 from formsel.pipeline.model import Model
 from formsel.pipeline.study import Study
@@ -54,7 +55,7 @@ def saved_options(study: Study, model: Model) -> dict[str, Any]:
     options.update(
         family=model.family.name, link=model.family.link, event=model.event, columns=columns
     )
-    return options | model.family.parameters if model.family.is_joint else options
+    return options | side_options(model)
 
 
 def _saved_style(style: ColumnStyle) -> dict[str, Any]:

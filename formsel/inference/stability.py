@@ -69,10 +69,8 @@ def stability(resampler: Resampler, leading: Sequence[Mask]) -> Stability | None
 
 
 def _counts(resampler: Resampler) -> list[int]:
-    usual, most = (
-        resampler.affordable(RESAMPLES, fewest, budget)
-        for fewest, budget in zip(_ROUND_COUNTS, (_USUAL_WORK, _MOST_WORK), strict=False)
-    )
+    usual = resampler.affordable(RESAMPLES, _ROUND_COUNTS[0], _USUAL_WORK)
+    most = resampler.affordable(RESAMPLES, _ROUND_COUNTS[1], _MOST_WORK)
     able = [each for each in (*_ROUND_COUNTS, RESAMPLES) if each <= most]
     return able[sum(each <= usual for each in able) - 1 :]
 
