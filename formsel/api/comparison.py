@@ -18,7 +18,7 @@ from formsel.options.analysis import Options
 from formsel.pipeline.encoded import EncodedData
 from formsel.pipeline.preparation import prepare, require_candidates
 from formsel.pipeline.preprocessor import Preprocessor
-from formsel.pipeline.run import run, run_encoded
+from formsel.pipeline.procedure import run, run_encoded
 from formsel.support.cores import one_blas_thread
 from formsel.support.layout import figure, grid, paragraph
 

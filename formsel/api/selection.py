@@ -35,7 +35,8 @@ from formsel.pipeline.level_coefficients import with_levels
 from formsel.pipeline.model import Model
 from formsel.pipeline.prediction import predict
 from formsel.pipeline.preparation import prepare, require_candidates
-from formsel.pipeline.run import Run, allowing_for_dependence, run
+from formsel.pipeline.procedure import allowing_for_dependence, run
+from formsel.pipeline.run import Run
 from formsel.pipeline.spread import Spread
 from formsel.report import grids
 from formsel.report.checks import checks

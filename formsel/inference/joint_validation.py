@@ -11,7 +11,8 @@ from formsel.families.cox import PER_EVENT
 from formsel.families.joint import Classes, class_codes
 from formsel.inference.out_of_fold import OutOfFold
 from formsel.pipeline.prediction import chances
-from formsel.pipeline.run import Run, run
+from formsel.pipeline.procedure import run
+from formsel.pipeline.run import Run
 from formsel.resampling.base import Resampler
 from formsel.solvers.batch import Batch
 from formsel.solvers.joint.estimates import JointEstimates

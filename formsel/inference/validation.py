@@ -11,7 +11,8 @@ from formsel.errors import DataError
 from formsel.inference import joint_validation, naive
 from formsel.inference.out_of_fold import OutOfFold
 from formsel.pipeline.later import later_rows
-from formsel.pipeline.run import Run, run
+from formsel.pipeline.procedure import run
+from formsel.pipeline.run import Run
 from formsel.pipeline.study import TIME
 from formsel.resampling.base import Resampler
 from formsel.support.arrays import Floats, Mask, weighted_quantile

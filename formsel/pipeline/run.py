@@ -1,49 +1,32 @@
-"""One run of the procedure: clean, encode, search, and fit the chosen model."""
+"""The outcome of one run of the procedure, and what is worked out from it on demand."""
 
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import compress
 
 import numpy as np
 
 from formsel.data.doubts import MOST_DOUBTED_ROWS
-from formsel.data.splitter import Numbering
 from formsel.data.table import spaced
-from formsel.design.response import ResponseResiduals, ResponseScale
-from formsel.design.spec import ModelSpec
-from formsel.design.terms import is_pair, is_strata
-from formsel.errors import FitError
-from formsel.formula.syntax import names_in
+from formsel.design.terms import is_pair
 from formsel.methods.base import Search, SubsetMethod
-from formsel.pipeline.absorption import aliased_beside, condensed, estimated_columns, level_aliases
-from formsel.pipeline.blocks import Blocks
-from formsel.pipeline.confounders import with_confounders
-from formsel.pipeline.dependence import with_dependence
-from formsel.pipeline.encoded import EncodedData, extents_of, linear_of, working_batch
-from formsel.pipeline.estimability import Aliases
-from formsel.pipeline.model import Model, rounded_outwards
+from formsel.pipeline.absorption import aliased_beside, condensed
+from formsel.pipeline.encoded import EncodedData, working_batch
+from formsel.pipeline.model import Model
 from formsel.pipeline.near_copies import NearCopies
-from formsel.pipeline.preprocessor import Preprocessor
 from formsel.pipeline.privacy import with_pseudonyms
-from formsel.pipeline.samples import LongSample, RowSample
-from formsel.pipeline.shaping.search import ShapeSearch, shaped
+from formsel.pipeline.shaping.search import ShapeSearch
 from formsel.pipeline.study import Study
-from formsel.pipeline.subsample import SLICE_CELLS, Subsample, with_rare_rows
+from formsel.pipeline.subsample import Subsample, with_rare_rows
 from formsel.search.fit import Fit
 from formsel.search.ranking import Ranking
-from formsel.search.scores import Score
-from formsel.solvers.absorbed.final import absorbed_fit
-from formsel.solvers.absorbed.glm import AbsorbedGlmFit, span_of
+from formsel.solvers.absorbed.glm import span_of
 from formsel.solvers.absorbed.linear import AbsorbedFit, least_squares_fit
-from formsel.solvers.aliasing import aliased_terms, estimable
-from formsel.solvers.batch import Batch
-from formsel.solvers.estimates import Estimates
+from formsel.solvers.aliasing import aliased_terms
 from formsel.solvers.fitted import Fitted
-from formsel.solvers.fitting import empty_fit, final_fit
-from formsel.solvers.joint.fitting import joint_fit, joint_quadratic
-from formsel.solvers.joint.problem import Joint, problem_of, regressors_of
+from formsel.solvers.fitting import empty_fit
+from formsel.solvers.joint.fitting import joint_quadratic
+from formsel.solvers.joint.problem import Joint, regressors_of
 from formsel.solvers.linear import LeastSquares, LinearFit
-from formsel.solvers.penalised import penalised_fit
 from formsel.solvers.training import TrainingSample
 from formsel.support.arrays import Floats, Ints, Mask
 from formsel.support.caching import cached_property
@@ -142,7 +125,7 @@ class Run:
         kept = sorted(parts, key=lambda name: -float(f"{parts[name].var():.9g}"))
         # A variable that was forced, or that one call computes with another, is meant as it stands.
         calls = (x for x in spec.factors.values() if x.variables[1:] and not is_pair(x.node))
-        for name in _variables(study, study.required).union(*(x.variables for x in calls)):
+        for name in study.variables_of(study.required).union(*(x.variables for x in calls)):
             parts.pop(name, None)
         return NearCopies.of(table, kept, [x for x in study.variables if x not in kept], parts)
 
@@ -188,195 +171,3 @@ class Run:
     @property
     def separating(self) -> list[str]:
         return [self.study.terms[term].label for term in self.fitted.separating]
-
-
-def run(study: Study) -> Run:
-    if isinstance(study.method, SubsetMethod):
-        return run_encoded(EncodedData.of(study))
-    study, chosen, found = shaped(with_confounders(study))
-    preprocessor = Preprocessor.learn(study, donors=_variables(study, chosen))
-    return _fitted(EncodedData.of(study, preprocessor), found, chosen)
-
-
-def _variables(study: Study, chosen: Mask) -> set[str]:
-    return {name for term in compress(study.terms, chosen) for name in term.variables}
-
-
-def allowing_for_dependence(found: Run) -> Run:
-    """A classic search takes no notice of it, so it is looked for only when ranges need it."""
-    if found.study.dependence is not None:
-        return found
-    batch, fitted = found.drawn.batch, found.fitted
-    residuals = None
-    if fitted.deviance > 1e-12 * fitted.null_deviance:
-        working = batch.working(
-            fitted.family, linear := linear_of(fitted.estimates, found.columns, batch)
-        )
-        residuals = (working.y - linear) * np.sqrt(working.prior)
-    study = with_dependence(found.study, found.study.rows.drawn, batch.y, residuals)
-    sums = found.encoded.block_sums if study.group == found.study.group else None
-    return replace(found, encoded=replace(found.encoded, study=study, block_sums=sums))
-
-
-def run_encoded(encoded: EncodedData) -> Run:
-    found = _searched(encoded)
-    if not encoded.study.method.tunes:
-        return found
-    # Dependence shows only in a fit's residuals. Folds that ignored it would favour too many terms.
-    aware = allowing_for_dependence(found)
-    if aware.study.splitter == found.study.splitter:
-        return aware
-    return _searched(replace(encoded, study=aware.study, block_sums=None))
-
-
-def _searched(encoded: EncodedData) -> Run:
-    encoded = replace(encoded, study=with_confounders(encoded.study, encoded.training))
-    study, training, method = encoded.study, encoded.training, encoded.study.method
-    assert isinstance(method, SubsetMethod)
-    if not training.spec.penalised:
-        empty = empty_fit(training, study.outcome.family)
-        found = method.run(empty, study.space, _sample(encoded))
-    elif method.selects:
-        raise FitError(
-            f"{method.name}() cannot weigh a term that has a penalty. Use all_in() or auto()."
-        )
-    else:  # with penalties, the columns may well outnumber the rows
-        full = training.least_squares.empty().with_terms(np.ones(len(study.terms), dtype=bool))
-        found = Search(full, full, Score.of("aic", full))
-    variables, filled = _variables(study, found.end.terms), encoded.preprocessor.cleaning
-    if not variables.issuperset(filled.only(variables).needs):
-        # A prediction must need no column that was dropped, so the gaps are filled again.
-        encoded = EncodedData.of(encoded.study, Preprocessor.learn(study, donors=variables))
-        return _fitted(encoded, found, found.end.terms)
-    return _fitted(encoded, found, found.end.terms, found.end)
-
-
-def _fitted(
-    encoded: EncodedData, found: Search | ShapeSearch, chosen: Mask, end: Fit | None = None
-) -> Run:
-    """`end` is the fit of the chosen terms to these very rows, if the search has made it."""
-    study, training = encoded.study, encoded.training
-    spec, family = training.spec, study.outcome.family
-    problem, span = problem_of(training, family), None
-    if spec.absorbed:
-        span = span_of(end := end or empty_fit(training, family).with_terms(chosen))
-    if span and span.factors:
-        columns = estimated_columns(span, study.required)
-    else:
-        columns = columns_of(regressors_of(training, family), encoded, chosen)
-    kept = study.space.forced.copy()
-    for term in np.unique(spec.owners[columns]):  # a wholly aliased one is set aside
-        kept[[term, *study.space.margins[term]]] = True
-    if isinstance(end, AbsorbedFit | AbsorbedGlmFit):
-        fitted = absorbed_fit(end, columns, family)
-    elif not kept[spec.penalised_terms].any():
-        fitted = final_fit(end or empty_fit(training, family).with_terms(chosen), columns, family)
-    elif isinstance(problem, Joint):
-        fitted = joint_fit(problem, columns)
-    else:
-        pilot = (
-            None
-            if training.batches.is_held
-            else study.rows.drawing.get().batch(encoded.preprocessor)
-        )
-        fitted = penalised_fit(training, columns, family, pilot)
-    if fitted.levels:
-        learnt = {
-            key: {"effects": each.effects.tolist(), "variances": each.variances.tolist()}
-            for key, each in fitted.levels.items()
-        }
-        encoded = EncodedData.of(study, encoded.preprocessor.knowing(learnt))
-    if fitted.shifts is not None:
-        keys = (each.key for each in study.expansion.offsets if is_strata(each.node))
-        if shifts := {key: {"shifts": fitted.shifts.tolist()} for key in keys}:
-            encoded = EncodedData.of(study, encoded.preprocessor.knowing(shifts))
-    return Run(encoded, found, kept, columns, _model(encoded, kept, columns, fitted, span), fitted)
-
-
-def columns_of(problem: LeastSquares, encoded: EncodedData, terms: Mask) -> Ints:
-    """Those that a model of these terms estimates."""
-    spec = encoded.preprocessor.spec
-    columns = spec.regressors_of(np.flatnonzero(terms).tolist())
-    sparse = np.intersect1d(columns, list(spec.sparse_columns.values())).astype(np.intp)
-    dense = estimable(problem, np.setdiff1d(columns, sparse), encoded.study.required)
-    return np.union1d(dense, sparse)
-
-
-def _sample(encoded: EncodedData) -> RowSample | LongSample:
-    study, training = encoded.study, encoded.training
-    if study.rows.is_long and not (study.outcome.family.is_joint or training.spec.absorbed):
-        return LongSample(study, training, partial(_blocks_at_full_model, encoded))
-    return RowSample(study, training, lambda: encoded.preprocessor(study.rows.drawn), slice(None))
-
-
-def _blocks_at_full_model(encoded: EncodedData, numbering: Numbering | None = None) -> Blocks:
-    every = np.ones(len(encoded.study.terms), dtype=bool)
-    columns = columns_of(encoded.training.least_squares, encoded, every)
-    family = encoded.study.outcome.family
-    full = final_fit(empty_fit(encoded.training, family).with_terms(every), columns, family)
-    return encoded.blocks(full, columns, numbering)
-
-
-def _model(
-    encoded: EncodedData, kept: Mask, columns: Ints, fitted: Fitted, span: AbsorbedFit | None
-) -> Model:
-    study, preprocessor, rows = encoded.study, encoded.preprocessor, encoded.study.rows
-    final = preprocessor.spec.only(np.flatnonzero(kept).tolist(), columns)
-    needed = names_in(*(each.node for each in (*final.factors.values(), *preprocessor.offsets)))
-    variables = list(dict.fromkeys(name for term in final.terms for name in term.variables))
-    scale = ResponseScale.as_it_is(study.response)
-    if fitted.family.is_least_squares:
-        scale = ResponseScale.of(study.response, rows.chunks, rows.pilot, final.evaluator)
-    if scale.steps:
-        misses = partial(_misses, fitted.estimates, columns)
-        slices = encoded.training.reading(columns).split(lambda each: each.slices(SLICE_CELLS))
-        scale = scale.smeared(slices.map(misses))
-    cleaning = preprocessor.cleaning
-    if study.options.missing in ("auto", "fill"):
-        cleaning = cleaning.completed(rows.drawn, variables)
-    extents = encoded.extents
-    if extents is None:
-        extents = rows.chunks.gather(partial(extents_of, variables))
-    return Model(
-        study.response,
-        scale,
-        fitted.family,
-        study.outcome.event,
-        final,
-        preprocessor.offsets,
-        {name: rows.pilot[name].kind for name in needed},
-        study.missing_rule,
-        cleaning.only(needed),
-        fitted.estimates,
-        {name: rounded_outwards(extents[name]) for name in variables if name in extents},
-        _aliases(encoded, kept, columns, final, fitted.estimates, span),
-        {name: codes for name, codes in study.no_answers.items() if name in needed},
-        study.outcome.is_stated,
-    )
-
-
-def _aliases(
-    encoded: EncodedData,
-    kept: Mask,
-    columns: Ints,
-    final: ModelSpec,
-    estimates: Estimates,
-    span: AbsorbedFit | None,
-) -> Aliases:
-    spec, terms = encoded.preprocessor.spec, np.flatnonzero(kept).tolist()
-    aliased = np.setdiff1d(spec.regressors_of(terms), columns)
-    aliases = Aliases.none(len(columns))
-    if span and span.factors:
-        aliases = level_aliases(span.with_terms(kept), columns, aliased, final)
-    elif len(aliased):
-        regressors = spec.only(terms, aliased).regressors
-        aliases = Aliases.of(encoded.training.least_squares, columns, aliased, regressors)
-    if not aliases.regressors:
-        return aliases
-    design = final.design(encoded.preprocessor.cleaning.apply(encoded.study.rows.drawn))
-    return aliases.with_neutral_slopes(design, estimates)
-
-
-def _misses(estimates: Estimates, columns: Ints, batch: Batch) -> ResponseResiduals:
-    fitted = linear_of(estimates, columns, batch)
-    return ResponseResiduals(batch.y - fitted, fitted, batch.weights)

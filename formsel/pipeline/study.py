@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -92,6 +93,10 @@ class Study:
     def variables(self) -> tuple[str, ...]:
         """The columns that the candidate terms use."""
         return tuple(dict.fromkeys(name for term in self.terms for name in term.variables))
+
+    def variables_of(self, chosen: Mask) -> set[str]:
+        """Gives the columns that the chosen terms use."""
+        return {name for term in compress(self.terms, chosen) for name in term.variables}
 
     @property
     def focus(self) -> str | None:

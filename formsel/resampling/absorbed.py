@@ -10,7 +10,8 @@ from formsel.data.splitter import Folds
 from formsel.data.table import Table, joined
 from formsel.methods.base import Search
 from formsel.pipeline.encoded import working_batch
-from formsel.pipeline.run import Run, run
+from formsel.pipeline.procedure import run
+from formsel.pipeline.run import Run
 from formsel.pipeline.shaping.sample import worth
 from formsel.resampling.base import (
     FoldPredictor,

@@ -14,7 +14,8 @@ from formsel.data.dependence import unit_codes
 from formsel.data.splitter import Folds, Splitter
 from formsel.data.table import Table
 from formsel.errors import FormselError
-from formsel.pipeline.run import Run, run
+from formsel.pipeline.procedure import run
+from formsel.pipeline.run import Run
 from formsel.pipeline.shaping.sample import worth
 from formsel.pipeline.study import Study
 from formsel.results.messages import Message

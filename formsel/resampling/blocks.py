@@ -8,8 +8,9 @@ from formsel.data.splitter import Folds
 from formsel.methods.base import Search
 from formsel.pipeline.blocks import Blocks
 from formsel.pipeline.encoded import linear_of
+from formsel.pipeline.final_model import columns_of
 from formsel.pipeline.penalties import shrunken_fit
-from formsel.pipeline.run import columns_of, run
+from formsel.pipeline.procedure import run
 from formsel.pipeline.samples import BlockSample
 from formsel.resampling.base import FoldPredictor, Predicted, Rerun, Reselection
 from formsel.resampling.quadratic import QuadraticResampler

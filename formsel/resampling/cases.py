@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from formsel.chunks.passes import Held
-from formsel.pipeline.run import run
+from formsel.pipeline.procedure import run
 from formsel.resampling import resampler_for
 from formsel.resampling.base import Resampler
 from formsel.support.arrays import Ints

@@ -11,7 +11,8 @@ from formsel.methods.auto.classes import searched
 from formsel.methods.auto.method import Auto
 from formsel.methods.auto.responses import Target
 from formsel.methods.auto.search import Found
-from formsel.pipeline.run import Run, run
+from formsel.pipeline.procedure import run
+from formsel.pipeline.run import Run
 from formsel.pipeline.shaping.offer import Offer
 from formsel.pipeline.shaping.search import ShapeSearch
 from formsel.pipeline.study import Study

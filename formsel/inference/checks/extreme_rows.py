@@ -5,7 +5,8 @@ import numpy as np
 from formsel.data.table import Table
 from formsel.inference.evidence import Evidence
 from formsel.inference.influence import MOST_NAMED
-from formsel.pipeline.run import Run, run
+from formsel.pipeline.procedure import run
+from formsel.pipeline.run import Run
 from formsel.results.messages import Cases, Columns, Joined, Message, Response
 from formsel.results.verdicts import Status, Verdict
 
