@@ -1,36 +1,21 @@
 """How far a selection can be trusted."""
 
-from abc import ABC, abstractmethod
 from dataclasses import asdict
 from typing import Any
 
 import pandas as pd
 
-from formsel.inference.analysis import Analysis
+from formsel.api.stages import Stages
 from formsel.inference.checks import verdicts
-from formsel.inference.evidence import Evidence
 from formsel.inference.tables import stability_table, ties_table
 from formsel.report.checks import checks
 from formsel.report.document import Check
-from formsel.report.vocabulary import Vocabulary
 from formsel.support.caching import cached_property
 from formsel.support.cores import one_blas_thread
 
 
-class Assessments(ABC):
+class Assessments(Stages):
     """The members of `Selection` that rerun it or check it."""
-
-    @cached_property
-    @abstractmethod
-    def _evidence(self) -> Evidence: ...
-
-    @cached_property
-    @abstractmethod
-    def _analysis(self) -> Analysis: ...
-
-    @cached_property
-    @abstractmethod
-    def _words(self) -> Vocabulary: ...
 
     @cached_property
     @one_blas_thread()

@@ -1,21 +1,15 @@
 """What `lasso()` adds to a selection."""
 
-from abc import ABC, abstractmethod
-
 import pandas as pd
 
+from formsel.api.stages import Stages
 from formsel.pipeline.penalties import path_table, penalised_estimates, tuning_table
-from formsel.pipeline.run import Run
 from formsel.support.caching import cached_property
 from formsel.support.cores import one_blas_thread
 
 
-class Penalties(ABC):
+class Penalties(Stages):
     """The members of `Selection` that describe a penalised search."""
-
-    @cached_property
-    @abstractmethod
-    def _selected(self) -> Run: ...
 
     @cached_property
     @one_blas_thread()

@@ -211,7 +211,4 @@ class Predictor:
 
     def _style(self) -> tuple[ReportOptions, Mapping[str, str]]:
         """Gives the report's options, and the labels that the fitted table stored."""
-        if inputs := getattr(self, "_inputs", None):  # a fresh selection
-            return inputs[2], inputs[1].labels
-        saved, known = getattr(self, "options", {}), ("columns", "locale")
-        return ReportOptions.of({name: saved.get(name) for name in known}), {}
+        return ReportOptions(), {}

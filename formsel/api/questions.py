@@ -1,11 +1,10 @@
 """The questions that follow a selection: who stands out, and is there a gap?"""
 
-from abc import ABC, abstractmethod
 from typing import Any
 
 import pandas as pd
 
-from formsel.inference.analysis import Analysis
+from formsel.api.stages import Stages
 from formsel.inference.gains import gains
 from formsel.report.rules import rule_text
 from formsel.report.vocabulary import Vocabulary
@@ -19,16 +18,8 @@ _GAIN_FIGURES = "rows share reached reached_share rate"
 _FOCUS_COLUMNS = "step estimate low high unit kind start end before after"
 
 
-class Questions(ABC):
+class Questions(Stages):
     """The members of `Selection` that answer them."""
-
-    @cached_property
-    @abstractmethod
-    def _analysis(self) -> Analysis: ...
-
-    @cached_property
-    @abstractmethod
-    def _words(self) -> Vocabulary: ...
 
     @cached_property
     @one_blas_thread()

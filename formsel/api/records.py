@@ -1,30 +1,21 @@
 """What a selection did with its table, and what its search found."""
 
-from abc import ABC, abstractmethod
 from dataclasses import asdict
 from typing import Any
 
 import pandas as pd
 
+from formsel.api.stages import Stages
 from formsel.data.dependence import Dependence
 from formsel.pipeline import tidy
 from formsel.pipeline.audit import audit
-from formsel.pipeline.run import Run
 from formsel.pipeline.shapes import shapes
 from formsel.support.caching import cached_property
 from formsel.support.cores import one_blas_thread
 
 
-class Records(ABC):
+class Records(Stages):
     """The members of `Selection` that need no assessment."""
-
-    @cached_property
-    @abstractmethod
-    def _selected(self) -> Run: ...
-
-    @cached_property
-    @abstractmethod
-    def _run(self) -> Run: ...
 
     @cached_property
     @one_blas_thread()

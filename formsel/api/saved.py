@@ -12,6 +12,7 @@ from formsel.api.predictor import Predictor
 from formsel.api.printout import model_lines
 from formsel.errors import DataError, printable
 from formsel.inference.populations.population import Population
+from formsel.options.style import ReportOptions
 from formsel.pipeline import integrity, storage
 from formsel.pipeline.model import Model
 from formsel.pipeline.shapes import shapes
@@ -90,6 +91,10 @@ class SavedModel(Predictor):
         text = json.dumps(self.record, indent=1, allow_nan=False)
         write_atomically(target, f"{text}\n".encode())
         return target
+
+    def _style(self) -> tuple[ReportOptions, Mapping[str, str]]:
+        options = {name: self.options.get(name) for name in ("columns", "locale")}
+        return ReportOptions.of(options), {}
 
     def __repr__(self) -> str:
         event = "" if self.event is None else f"  (event: {self.event})"

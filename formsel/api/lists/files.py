@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import xlsxwriter
 
 from formsel.api.lists.building import PredictionList
 from formsel.api.lists.texts import TEXT, Texts
@@ -95,6 +94,8 @@ def _fields(texts: Texts) -> Texts:
 
 
 def _write_workbook(content: io.BytesIO, found: PredictionList) -> None:
+    import xlsxwriter  # slow to load, and most runs write no workbook
+
     table = found.table
     with xlsxwriter.Workbook(content, {"constant_memory": True, "use_zip64": True}) as book:
         book.set_properties({"created": FIXED_DATE})
