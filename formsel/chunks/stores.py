@@ -27,10 +27,12 @@ _REUSED_BYTES = 2**23
 
 @cache
 def _keep_freed_memory() -> None:
-    """Spares each chunk's temporary arrays their page faults, which can double a pass's time.
+    """Has glibc's malloc reuse the memory of one chunk's temporary arrays for the next chunk's.
 
-    glibc hands freed memory back to the system beyond twice the largest block that it has seen
-    freed. This block is never touched, so it costs nothing.
+    At first it hands large freed blocks back to the system, and the page faults of taking them
+    again can double a pass's time. But once it has seen a block freed, it keeps blocks up to that
+    size (see M_MMAP_THRESHOLD in mallopt(3)). So this allocates one and frees it at once. The block
+    is never written to and no setting is changed, so any other allocator is left as it was.
     """
     np.empty(_REUSED_BYTES, np.uint8)
 

@@ -12,9 +12,11 @@ from formsel.data.identifiers import are_years
 from formsel.support.arrays import Floats
 
 MOST_BANDS = 20
+LEAST_CORRELATION = 0.9
+"""A column that follows no form of the response this closely is not a transform of it."""
+_LARGEST = 1e100  # so that sums of squares do not overflow
 _FEWEST_ROWS = 8
 _FEWEST_FOR_BANDS = 50
-_LEAST_CORRELATION = 0.9
 _SINGLE_PRECISION = 2e-7
 _NEIGHBOURS = 8
 _FEWEST_COARSE = 40
@@ -22,31 +24,42 @@ _FINE = 0.002  # of the spread
 
 
 def forms(y: Floats) -> Floats:
-    """A row for each transform that people commonly store beside a column; NaN where undefined."""
+    """Gives a row for each transform that people store beside a column, NaN where undefined."""
     with np.errstate(all="ignore"):
         stack = np.array([y, np.log(y), np.log1p(y), np.sqrt(y), y**2, 1 / y, np.exp(y)])
-        return np.where(np.abs(stack) < 1e100, stack, np.nan)
+        return np.where(np.abs(stack) < _LARGEST, stack, np.nan)
+
+
+def standardised(rows: Floats) -> Floats:
+    """Centres each row and gives it length 1, so that products of rows are correlations.
+
+    A row that is constant or undefined becomes zeros.
+    """
+    with np.errstate(all="ignore"):
+        centred: Floats = rows - rows.mean(axis=1, keepdims=True)
+        lengths = np.sqrt(np.einsum("ij,ij->i", centred, centred))
+        centred /= lengths[:, None]
+    centred[~np.isfinite(lengths) | (lengths == 0)] = 0
+    return centred
 
 
 def correlations(left: Floats, right: Floats) -> Floats:
-    """Between the rows of two matrices, with 0 where one is constant or undefined."""
-    with np.errstate(all="ignore"):
-        left, right = (each - each.mean(axis=1, keepdims=True) for each in (left, right))
-        scales = (np.einsum("ij,ij->i", each, each) ** -0.5 for each in (left, right))
-        found = left @ right.T * np.outer(*scales)
-        return np.where(np.isfinite(found), found, 0)
+    """Correlates each row of one matrix with each of another, giving 0 where that is undefined."""
+    return standardised(left) @ standardised(right).T
 
 
 def is_copy(column: Column, response: Column) -> bool:
     both = ~(column.gaps() | response.gaps())
     x, y = column.numbers()[both], response.numbers()[both]
-    if len(x) < _FEWEST_ROWS or not (np.abs([x, y]) < 1e100).all() or not (np.ptp(x) and np.ptp(y)):
+    if len(x) < _FEWEST_ROWS or not (np.abs([x, y]) < _LARGEST).all():
+        return False
+    if not np.ptp(x) or not np.ptp(y):
         return False
     distinct_x, distinct_y = len(np.unique(x)), len(np.unique(y))
     if distinct_y == 2 or response.kind.has_levels:
         # With fewer rows or events, a real flag matches a yes/no response by luck too often.
         is_telling = len(x) >= 20 and np.unique(y, return_counts=True)[1].min() >= 3
-        return bool(is_telling) and distinct_x == distinct_y == len(np.unique(x + 1j * y))
+        return bool(is_telling) and distinct_x == distinct_y == len(np.unique(x + 1j * y))  # pairs
     if column.kind is Kind.DATE or (column.kind is Kind.NUMERIC and are_years(x)):
         return False
     if distinct_x <= MOST_BANDS and _is_banding(x, y, distinct_x):
@@ -56,12 +69,9 @@ def is_copy(column: Column, response: Column) -> bool:
 
 def _is_transform(x: Floats, y: Floats) -> bool:
     exact = forms(y)
-    if (np.abs(correlations(x[None], exact)) < _LEAST_CORRELATION).all():
+    if (np.abs(correlations(x[None], exact)) < LEAST_CORRELATION).all():
         return False
     x_unit, y_unit = _rounding(x), _rounding(y)
-    # Coarse rounding would excuse any close relation.
-    x_unit *= x_unit < 0.1 * x.std()
-    y_unit *= y_unit < 0.1 * y.std()
     slack = np.abs(forms(y + y_unit / 2 + _SINGLE_PRECISION * np.abs(y)) - exact)
     for form, give in zip(exact, np.nan_to_num(slack), strict=True):
         if np.isnan(form).any() or not (spread := form.std()):
@@ -83,16 +93,20 @@ def _is_transform(x: Floats, y: Floats) -> bool:
 
 
 def _rounding(values: Floats) -> float:
-    """The last decimal place that the values use."""
+    """Gives the last decimal place that the values use, or 0 if that is coarse or there is none."""
     for digits in range(-6, 9):
-        scaled = values * 10.0**digits
+        scaled, unit = values * 10.0**digits, 10.0**-digits
         if (np.abs(scaled - scaled.round()) <= 1e-12 * np.abs(scaled)).all():
-            return 10.0**-digits
+            # Coarse rounding would excuse any close relation.
+            return unit if unit < 0.1 * values.std() else 0.0
     return 0.0
 
 
 def _is_banding(x: Floats, y: Floats, bands: int) -> bool:
-    """Groups that lie far apart do not overlap either, but they leave a valley between them."""
+    """Tells whether x is y cut into bands, which do not overlap and are crowded at each cut.
+
+    Groups that lie far apart do not overlap either, but they leave a valley between them.
+    """
     order = np.argsort(y, kind="stable")
     x, y = x[order], y[order]
     cuts = np.flatnonzero(np.diff(x))

@@ -17,10 +17,14 @@ from formsel.support.arrays import Floats, Mask
 Donor: TypeAlias = tuple[str, str | None]
 """A numeric column, or one level of another."""
 
-_MOST_DONORS, _MOST_LEVELS, _MOST_ROWS = 8, 24, 20_000
-_FEWEST_ROWS, _FEWEST_IN_LEVEL = 20, 10
+_MOST_DONORS = 8
+_MOST_LEVELS = 24
+_MOST_ROWS = 20_000
+_FEWEST_ROWS = 20
+_FEWEST_IN_LEVEL = 10
 _LEAST_GAIN = 0.002  # of the variance
-_TAIL = 0.005
+_TAIL = 0.005  # a filled value stays out of this share of the known ones, at each end
+_LARGEST = 1e100  # a donor beyond this counts as a gap, since its squares would overflow
 
 
 @dataclass(frozen=True)
@@ -29,10 +33,10 @@ class Imputation:
     centres: Sequence[float]
     scales: Sequence[float]
     correlations: Sequence[Sequence[float]]
-    """In all three, the filled column follows its donors."""
+    """Here and in the centres and scales, the filled column comes after its donors."""
     bounds: Sequence[float]
     is_logged: bool
-    """Whether all these are of the column's log."""
+    """Whether the model is of the filled column's log."""
 
     @classmethod
     def of_record(cls, record: Mapping[str, Any]) -> Self:
@@ -41,11 +45,9 @@ class Imputation:
     def values(self, table: Table) -> Floats:
         """Gives each row its expected value, given those of the donors that it has."""
         standard = (donor_matrix(table, self.donors) - self.centres[:-1]) / self.scales[:-1]
-        is_present, found = np.isfinite(standard), np.zeros(len(table))
-        patterns, matrix = (
-            is_present @ 2 ** np.arange(len(self.donors)),
-            np.array(self.correlations),
-        )
+        is_present = np.isfinite(standard)
+        patterns = is_present @ 2 ** np.arange(len(self.donors))  # a bit for each donor
+        matrix, found = np.array(self.correlations), np.zeros(len(table))
         for pattern in np.unique(patterns):
             rows = np.flatnonzero(patterns == pattern)
             at = np.flatnonzero(is_present[rows[0]])
@@ -59,7 +61,7 @@ class Imputation:
 def imputations(
     table: Table, names: Collection[str], others: Collection[str], logged: Collection[str]
 ) -> dict[str, Imputation]:
-    """Leaves out each of these columns that none of the others tells anything about."""
+    """Learns how to fill each named column, unless none of the others tells anything about it."""
     if not names:
         return {}
     table = table.only({*names, *others}).take(spaced(np.arange(len(table)), _MOST_ROWS))
@@ -100,7 +102,7 @@ def donor_matrix(table: Table, donors: Sequence[Donor]) -> Floats:
         if (column := table.columns.get(name)) is None:
             continue
         if level is None:
-            np.copyto(values, column.values, where=np.abs(column.values) < 1e100)
+            np.copyto(values, column.values, where=np.abs(column.values) < _LARGEST)
         else:
             code = column.levels.index(level) if level in column.levels else -2
             np.copyto(values, column.values == code, where=column.values >= 0)
@@ -108,15 +110,23 @@ def donor_matrix(table: Table, donors: Sequence[Donor]) -> Floats:
 
 
 class _Pool:
-    """The donors, of which no column that is filled needs a copy of its own."""
+    """All the columns that are filled share these arrays of the donors, and none copies them."""
 
     def __init__(self, donors: Floats) -> None:
-        self.donors, is_present = donors, np.isfinite(donors)
-        self._present = is_present.astype(float)
-        self._centred = np.where(is_present, donors, 0)
-        self._centred -= self._centred.sum(axis=0) / np.maximum(self._present.sum(axis=0), 1)
-        self._centred *= self._present
+        self.donors = donors
+        self._is_present = np.isfinite(donors)
+        self._gappy = np.flatnonzero(~self._is_present.all(axis=0))
+        self._gappy_presence = self._is_present[:, self._gappy].astype(float)
+        self._centred = np.where(self._is_present, donors, 0)
+        self._centred -= self._centred.sum(axis=0) / np.maximum(self._is_present.sum(axis=0), 1)
+        self._centred *= self._is_present
         self._squared = self._centred**2
+
+    def _sums_where_present(self, vector: Floats | Mask) -> Floats:
+        """Adds up a vector over each donor's rows. Most donors have them all."""
+        sums = np.full(self.donors.shape[1], vector.sum(), dtype=float)
+        sums[self._gappy] = vector.astype(float) @ self._gappy_presence
+        return sums
 
     def chosen(self, target: Floats, is_offered: Mask) -> list[int]:
         """Selects forwards by BIC, among the donors that leave enough rows complete.
@@ -124,14 +134,15 @@ class _Pool:
         Over the rows in which the target is known, a donor's own gap counts as its mean.
         """
         is_known = np.isfinite(target)
-        rows, is_complete, present = int(is_known.sum()), is_known, self._present
-        counts, sums, raw = (1.0 * is_known @ x for x in (present, self._centred, self._squared))
+        rows, is_complete = int(is_known.sum()), is_known
+        counts = self._sums_where_present(is_known)
+        sums, raw = (is_known.astype(float) @ each for each in (self._centred, self._squared))
         means = sums / np.maximum(counts, 1)
         squares = raw - sums * means
         least = np.maximum(1e-8 * squares, 1e-12 * raw)  # the second is rounding
 
         def products(vector: Floats) -> Floats:
-            return np.asarray(vector @ self._centred - means * (vector @ present))
+            return np.asarray(vector @ self._centred - means * self._sums_where_present(vector))
 
         left = np.where(is_known, target - target[is_known].mean(), 0)
         total, scores = float(left @ left), products(left)
@@ -143,21 +154,21 @@ class _Pool:
             best = int(np.round(gains / total, 9).argmax())
             if gains[best] <= max(bar * (left @ left) / rows, _LEAST_GAIN * total):
                 break
-            remaining = is_complete & (present[:, best] > 0)
+            has_best = self._is_present[:, best]
+            remaining = is_complete & has_best
             together = np.vstack([self.donors.T[[*chosen, best]], target])
             if not np.ptp(together.compress(remaining, axis=1), axis=1).all():
                 break
-            direction = (self._centred[:, best] - means[best] * present[:, best]) * is_known
+            direction = (self._centred[:, best] - means[best] * has_best) * is_known
             for earlier in directions:
                 direction -= earlier * (earlier @ direction)
             direction /= np.linalg.norm(direction)
             along, step = products(direction), direction @ left
-            squares, scores, left = (
-                squares - along**2,
-                scores - step * along,
-                left - step * direction,
-            )
-            counts = counts - present[is_complete & ~remaining].sum(axis=0)
+            squares -= along**2
+            scores -= step * along
+            left -= step * direction
+            if (lost := is_complete & ~has_best).any():
+                counts -= self._sums_where_present(lost)
             is_complete = remaining
             chosen.append(best)
             directions.append(direction)

@@ -10,26 +10,26 @@ import numpy as np
 from formsel.chunks.draws import uniform
 from formsel.chunks.summaries import merged
 from formsel.data.column import Kind
-from formsel.data.copies import MOST_BANDS, correlations, forms
+from formsel.data.copies import LEAST_CORRELATION, MOST_BANDS, correlations, forms
 from formsel.data.identifiers import may_be_identifier
 from formsel.data.missing import incomplete_rows
 from formsel.data.table import Table, joined, spaced
 from formsel.support.arrays import Floats, Ints, Mask
 
-_GLANCE = 64
+_GLANCE = 64  # rows that the quick look reads
 _FEWEST_FOR_REPEATS = 16
 _RUN = 64  # neighbouring whole numbers are drawn together, so that a counter still looks like one
 
 
 @dataclass(frozen=True, eq=False)
 class ColumnProfile:
-    """It covers the rows with a response, and the columns that a quick look could not clear."""
+    """A profile covers the rows with a response, and the columns that a quick look cannot clear."""
 
     response: Sequence[str]
     rows: int
     drawn: list[Table]
     extremes: Table
-    """So that a rare value, or a rare exception to a pattern, is never missed."""
+    """Rows that join the draw, so that a rare value or exception is never missed."""
     counts: dict[str, Ints]
     """Rows per level."""
     whole_numbers: dict[str, list[Floats]]
@@ -40,8 +40,8 @@ class ColumnProfile:
         unanswered = incomplete_rows(table, response)
         if unanswered.all():
             return None
-        bounds = spaced(np.flatnonzero(~unanswered), _GLANCE)
-        ordinary = _plainly_ordinary(table, response, bounds)
+        sample = spaced(np.flatnonzero(~unanswered), _GLANCE)
+        ordinary = _plainly_ordinary(table, response, sample)
         every = table.only(name for name in table.columns if name not in ordinary).detached()
         table = every.take(~unanswered) if unanswered.any() else every
         columns = table.columns.items()
@@ -84,7 +84,7 @@ def _runs(values: Floats, share: float) -> Floats:
 
 
 def _extremes(table: Table, response: Sequence[str], among: Mask) -> Table:
-    """Each column's lowest and highest: in all rows, and where the response is at either end."""
+    """Takes each column's lowest and highest row, overall and at either end of the response."""
     y, found = table[response[0]].values, [np.arange(0)]
     ends = (y[among].min(), y[among].max()) if among.any() else ()
     for rows in map(np.flatnonzero, [among, *(among & (y == end) for end in ends)]):
@@ -102,17 +102,15 @@ def _plainly_ordinary(table: Table, response: Sequence[str], rows: Ints) -> set[
     rows = rows[np.argsort(columns[response[0]].values[rows], kind="stable")]
     values = np.array([columns[name].values[rows] for name in names], float).reshape(-1, len(rows))
     levels = np.array([len(columns[name].levels) for name in names])
-    transforms = np.vstack([forms(columns[name].values[rows] * 1.0) for name in response])
+    transforms = np.vstack([forms(columns[name].values[rows].astype(float)) for name in response])
     with np.errstate(invalid="ignore"):
         is_present = np.isfinite(values).all(axis=1) & ((levels == 0) | (values >= 0).all(axis=1))
         distinct = 1 + np.count_nonzero(np.diff(np.sort(values)), axis=1)
         # In the response's order, each of its bands would be one unbroken run.
-        is_no_banding = (np.count_nonzero(np.diff(values), axis=1) >= distinct) | (
-            distinct > MOST_BANDS
-        )
-        repeats = (2 * np.maximum(distinct, levels) < len(rows)) & (
-            len(rows) >= _FEWEST_FOR_REPEATS
-        )
+        changes = np.count_nonzero(np.diff(values), axis=1)
+        is_no_banding = (changes >= distinct) | (distinct > MOST_BANDS)
+        has_rows = len(rows) >= _FEWEST_FOR_REPEATS
+        repeats = has_rows & (2 * np.maximum(distinct, levels) < len(rows))
         is_no_label = (values != np.floor(values)).any(axis=1) | repeats
-    is_unrelated = (np.abs(correlations(values, transforms)) < 0.9).all(axis=1)
+    is_unrelated = (np.abs(correlations(values, transforms)) < LEAST_CORRELATION).all(axis=1)
     return set(compress(names, is_present & is_no_banding & is_no_label & is_unrelated))
