@@ -11,7 +11,8 @@ import formsel
 from formsel.data.column import Column, Kind
 from formsel.data.table import Names, Table
 from formsel.design.evaluation import Evaluator
-from formsel.design.terms import bind, expand
+from formsel.design.expansion import expand
+from formsel.design.terms import bind
 from formsel.formula.parser import parse_expression
 from formsel.formula.plan import parse
 from formsel.search.tails import log_chi_squared_tail, log_f_tail

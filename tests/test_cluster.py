@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 import formsel
-from formsel.chunks.stores import Cluster
+from formsel.chunks.cluster import Cluster
 from formsel.pipeline import rows
 from tests.chunked import assert_same_selection, awkward, cut, saved
 from tests.commands import command

@@ -1,29 +1,25 @@
 """Finds in a model's residuals the ways in which rows are not independent.
 
-Rows may be copies of each other, may belong to repeated units such as stores, or may follow one
-another in time.
+Rows may belong to repeated units such as stores, or may follow one another in time.
 """
 
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
-from formsel.chunks.draws import uniform
 from formsel.data.column import Column, Kind
 from formsel.data.naming import names_a_key, names_a_sequence, names_a_time, names_a_unit
 from formsel.data.table import Table
 from formsel.support.arrays import Floats, Ints
 
-_FEWEST_NAMED_UNITS, _FEWEST_UNITS, _FEWEST_PERIODS, _FEWEST_PATTERNS = 8, 20, 20, 30
+_FEWEST_NAMED_UNITS = 8
+_FEWEST_UNITS = 20
+_FEWEST_PERIODS = 20
 _CLEAR_Z = 3.3
 _LEAST_DESIGN_EFFECT = 1.25
 _LEAST_SERIAL, _LEAST_IN_ROW_ORDER = 0.2, 0.6
-_LEAST_COPIES = 0.02
 
 
 @dataclass(frozen=True)
@@ -178,41 +174,3 @@ def _is_sorted(column: Column) -> bool:
             < min(len(steps) / 10, 3 * len(np.unique(column.values)))
         )
     return _is_monotone(column.values) or _is_monotone(-column.values)
-
-
-def row_keys(table: Table, names: Sequence[str]) -> Floats:
-    """Gives a number that two rows share if these columns are all equal."""
-    keys: Floats = np.zeros(len(table))
-    for name in names:
-        keys = uniform(keys + uniform(np.nan_to_num(table[name].values + 0.0, nan=-np.pi), 9), 9)
-    return np.asarray(np.floor(keys * 2.0**48))
-
-
-def copies(table: Table, predictors: Sequence[str], y: Floats) -> tuple[int, bool]:
-    """Counts the rows that repeat an earlier one, and tells whether they are many.
-
-    Rows of a few coarse columns match by chance. But then their responses often differ.
-    """
-    if not predictors or any(_is_all_distinct(table[name].values) for name in predictors[:5]):
-        return 0, False
-    keys = row_keys(table, predictors)
-    alike, same, outcomes = (_tally(each) for each in (keys, keys + 1j * y, y))
-    differing = 1 - float(outcomes @ (outcomes - 1)) / (len(y) * (len(y) - 1))
-    # Of the rows whose predictors repeat, how many should and do have a response of their own.
-    repeated = float(alike[alike > 1].sum())
-    expected = float(alike @ (differing ** (alike - 1) * (alike > 1)))
-    matched = float(same[same > 1].sum())
-    is_nearly_all = expected >= 10 and repeated - matched < expected / 10
-    is_unlikely = matched > 20 * (repeated - expected)
-    if not (is_nearly_all or is_unlikely) or len(alike) < min(_FEWEST_PATTERNS, len(y) / 4):
-        return 0, False
-    count = len(y) - len(same)
-    return count, count >= _LEAST_COPIES * len(y) and len(same) >= len(y) / 25
-
-
-def _is_all_distinct(values: Floats) -> bool:
-    return len(pd.unique(values)) == len(values)
-
-
-def _tally(keys: NDArray[Any]) -> Floats:
-    return np.unique(keys, return_counts=True)[1].astype(float)

@@ -125,7 +125,7 @@ def _near_copies(table: Table, names: Sequence[str]) -> Iterator[Doubt]:
     values = np.array([_mean_filled(table[name].values) for name in names])
     standard = standardised(values.reshape(-1, len(table)))
     pairs = np.tril(standard @ standard.T, -1)
-    for at in np.flatnonzero((np.abs(pairs) >= NEAR_COPY).any(axis=1)):
+    for at in np.flatnonzero((np.abs(pairs) >= NEAR_COPY).any(axis=1)).tolist():
         other = int(np.abs(pairs[at]).argmax())
         yield Doubt(names[at], "near-copy", names[other], _shown(pairs[at, other]))
 

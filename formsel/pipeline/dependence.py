@@ -11,12 +11,11 @@ from formsel.data.column import Column, Kind
 from formsel.data.dependence import (
     ROW_ORDER,
     Dependence,
-    copies,
     repeated_units,
-    row_keys,
     serial_correlation,
     time_order,
 )
+from formsel.data.duplicates import copies, row_keys
 from formsel.data.table import Table
 from formsel.formula.syntax import names_in
 from formsel.pipeline.study import TIME, UNIT, Study

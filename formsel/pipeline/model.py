@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from formsel.chunks.summaries import Extent
+from formsel.data.cleaning import Cleaning
 from formsel.data.column import Column, Kind
-from formsel.data.missing import Cleaning, MissingRule
+from formsel.data.missing import MissingRule
 from formsel.data.no_answers import Codes
 from formsel.data.table import Table
 from formsel.design.evaluation import Evaluator

@@ -17,16 +17,8 @@ from formsel.data.no_answers import Codes, no_answer_codes, stated, without_code
 from formsel.data.screen import Screened, Unusable, screen
 from formsel.data.table import Names, Table
 from formsel.data.value_counts import too_many_labels
-from formsel.design.terms import (
-    MAX_COLUMNS,
-    Expansion,
-    Term,
-    bind,
-    expand,
-    is_offset,
-    is_strata,
-    margins,
-)
+from formsel.design.expansion import expand
+from formsel.design.terms import MAX_COLUMNS, Expansion, Term, bind, is_offset, is_strata, margins
 from formsel.errors import DataError, FormulaError, counted, listing, suggestion
 from formsel.families.joint import JointFamily
 from formsel.formula.parser import parse_expression

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from formsel.chunks.passes import Chunks
+from formsel.data.cleaning import Cleaning
 from formsel.data.column import Kind
 from formsel.data.imputation import imputations
-from formsel.data.missing import Cleaning
 from formsel.data.table import Table
 from formsel.design.categories import FACTOR_MAKERS
 from formsel.design.evaluation import Evaluator

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from formsel.data.cleaning import Cleaning
 from formsel.data.column import Kind
 from formsel.data.imputation import Imputation
-from formsel.data.missing import Cleaning
 from formsel.data.table import Names
 from formsel.design.evaluation import Evaluator
 from formsel.design.response import ResponseScale

@@ -2,7 +2,8 @@
 
 from formsel.data.reading import read
 from formsel.data.table import Names
-from formsel.design.terms import bind, expand
+from formsel.design.expansion import expand
+from formsel.design.terms import bind
 from formsel.formula.plan import parse
 from formsel.options.analysis import ReadOptions
 

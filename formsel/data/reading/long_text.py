@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from formsel.data.held import HeldDataset
-from formsel.data.reading import files
+from formsel.data.reading import encodings, files
 from formsel.data.reading.body import Portion
 from formsel.data.reading.delimited import read_body
 from formsel.data.reading.dialect import Dialect, dialect_of
@@ -51,11 +51,11 @@ class LongText:
             return None
         # Cut at a whole character, be it of one byte or several.
         head = head[: head.rfind(b"\n") + 1 or None] if b"\0" not in head[:100] else head
-        encoding = options.encoding or files.detected(head)
+        encoding = options.encoding or encodings.detected(head)
         with _opened(path, encoding) as stream:
             head = stream.read(HEAD_BYTES)
         head = head[: _row_end(head, len(head)) or None]
-        text, notes = files.as_utf8(head, "utf-8" if _is_wide(encoding) else options.encoding)
+        text, notes = encodings.as_utf8(head, "utf-8" if _is_wide(encoding) else options.encoding)
         dialect = dialect_of(text, options, as_text)
         dialect = replace(
             dialect, header=replace(dialect.header, notes=notes + dialect.header.notes)
@@ -94,7 +94,7 @@ class LongText:
 
     def source_of(self, block: Block, content: bytes) -> HeldDataset:
         encoding = "utf-8" if _is_wide(self.encoding) else self.encoding
-        text, notes = files.as_utf8(content, encoding, block.lines_before)
+        text, notes = encodings.as_utf8(content, encoding, block.lines_before)
         dialect = self.dialect
         if block.start:
             dialect = replace(dialect, offset=0, first_line=block.lines_before + 1)

@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
+from formsel.chunks.cluster import Cluster
 from formsel.chunks.passes import Streamed
-from formsel.chunks.stores import Cluster
 from formsel.data.held import HeldDataset
 from formsel.data.reading.frames import read_frame
 from formsel.data.reading.paths import files_named, hive_keys

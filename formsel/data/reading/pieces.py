@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from formsel.chunks.cluster import cluster_at
 from formsel.chunks.passes import Chunks, Store, Streamed
 from formsel.chunks.spool import Spool
-from formsel.chunks.stores import Threads, cluster_at
+from formsel.chunks.stores import Threads
 from formsel.data.held import HeldDataset
 from formsel.data.reading import files, long_text
 from formsel.data.reading.long_text import LongText

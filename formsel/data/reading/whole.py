@@ -7,7 +7,7 @@ from dataclasses import replace
 import pandas as pd
 
 from formsel.data.held import HeldDataset
-from formsel.data.reading import files, labelled
+from formsel.data.reading import encodings, files, labelled
 from formsel.data.reading.delimited import read_body
 from formsel.data.reading.dialect import dialect_of
 from formsel.data.reading.parquet import read_columnar
@@ -46,7 +46,7 @@ def read_file(
     elif kind is not None:
         source = labelled.read_labelled(content, kind, path, options)
     else:
-        content, notes = files.as_utf8(content, options.encoding)
+        content, notes = encodings.as_utf8(content, options.encoding)
         source = read_body(content, dialect_of(content, options, as_text), options)
         source = replace(source, notes=notes + source.notes)
     if not len(source) and not may_be_empty:
