@@ -102,7 +102,9 @@ class Evidence:
     @cached_property
     def stability(self) -> Stability | None:
         leading = self.leading if self.run.kept.any() else []
-        return stability(self.resampler, [self._terms_of(name) for name in leading])
+        held = self.out_of_fold if self.resampler.folds_are_resamples else None
+        known = held.resampled if held else ()
+        return stability(self.resampler, [self._terms_of(name) for name in leading], known)
 
     @cached_property
     def chance(self) -> PermutationTest | None:

@@ -44,8 +44,6 @@ class Sums(NamedTuple):
     def of(
         cls, residuals: Residuals, table: Table, rows: int, clusters: Numbering | None
     ) -> "Sums":
-        from statsmodels.stats.sandwich_covariance import S_white_simple
-
         basis, repeats, model = residuals.basis, residuals.repeats, residuals.model
         spread = repeats**2 / residuals.batch.independent
         if model.family.is_joint:
@@ -63,7 +61,7 @@ class Sums(NamedTuple):
             leverages = total(weights=repeats * residuals.leverage) / max(len(pulls), 1)
         return cls(
             float(repeats @ residuals.standard**2),
-            S_white_simple(weighted),
+            weighted.T @ weighted,
             list(map(Suspect, *(each.tolist() for each in found))),
             scores,
             leverages,

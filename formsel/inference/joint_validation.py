@@ -4,39 +4,38 @@ from dataclasses import replace
 
 import numpy as np
 
+from formsel.data.splitter import Split
 from formsel.data.table import Table
 from formsel.errors import DataError
 from formsel.families.base import Responses
 from formsel.families.cox import PER_EVENT
 from formsel.families.joint import Classes, class_codes
-from formsel.inference.out_of_fold import OutOfFold
+from formsel.inference.out_of_fold import Judged, OutOfFold, over_folds
 from formsel.pipeline.prediction import chances
 from formsel.pipeline.procedure import run
 from formsel.pipeline.run import Run
 from formsel.resampling.base import Resampler
 from formsel.solvers.batch import Batch
 from formsel.solvers.joint.estimates import JointEstimates
-from formsel.support.arrays import Floats, Ints, Mask
+from formsel.support.arrays import Floats, Ints
 
 
 def cross_validate(resampler: Resampler) -> OutOfFold | None:
     whole, (folds, _) = resampler.run, resampler.validation()
 
-    def judge(split: tuple[Mask, Mask]) -> Floats:
+    def judge(split: Split) -> Judged:
         train, test = map(folds.rows, split)
         fold = resampler.fit_fold(train)
         table = fold.model.cleaning.apply(resampler.study.rows.drawn.take(test))
-        return np.vstack([np.flatnonzero(test), _judged(fold, table)])
+        figures = np.vstack([np.flatnonzero(test), _judged(fold, table)])
+        return Judged(figures, resampler.as_resample(fold))
 
-    usable = [split for split in folds.splits if folds.rows(split[0]).sum() > 2]
-    results = [each for each in resampler.each("Validating", judge, usable) if each is not None]
-    if not results or 2 * len(results) <= len(folds.splits):
+    if (pooled := over_folds(resampler, folds, judge)) is None:
         return None
-    figures = np.hstack(results)
-    rows = figures[0].astype(np.intp)
-    batch = whole.drawn.batch.take_outcomes(rows)
+    batch = whole.drawn.batch.take_outcomes(pooled.rows)
     batch = replace(batch, frequencies=batch.repeats / np.mean(1 / whole.drawn.chances))
-    return _out_of_fold(whole, rows, batch, figures[1:], len(results), folds.scheme)
+    found = _out_of_fold(whole, pooled.rows, batch, pooled.figures, pooled.folds, folds.scheme)
+    return replace(found, resampled=pooled.resampled)
 
 
 def on_later_rows(whole: Run, table: Table) -> OutOfFold:

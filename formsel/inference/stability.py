@@ -43,17 +43,21 @@ class Stability:
         ]
 
 
-def stability(resampler: Resampler, leading: Sequence[Mask]) -> Stability | None:
+def stability(
+    resampler: Resampler, leading: Sequence[Mask], known: Sequence[Mask]
+) -> Stability | None:
     """Resamples rows, or whole groups, or the blocks of a long table.
 
     `leading` marks the terms of each variable whose share decides the verdict. A slow search gets
     few resamples, and more only while one of those shares could be on either side of `STABLE`.
+    `known` holds the choices of any folds that count as the first resamples.
     """
     run, options = resampler.run, resampler.run.study.options
     counts = [options.resamples] if options.resamples else _counts(resampler)
     if not run.study.method.selects:
         return Stability(run.kept[None].repeat(counts[0], axis=0))
-    resample, chosen, done = resampler.resample(), list[Mask](), 0
+    resample, chosen = resampler.resample(), list(known[: counts[0]])
+    done = len(chosen)
 
     def choose(draw: int) -> Mask:
         return resample(np.random.default_rng([options.seed, 2, draw])).terms

@@ -7,15 +7,16 @@ import numpy as np
 
 from formsel.data.dependence import ROW_ORDER, Dependence
 from formsel.data.reading import read
+from formsel.data.splitter import Split
 from formsel.errors import DataError
 from formsel.inference import joint_validation, naive
-from formsel.inference.out_of_fold import OutOfFold
+from formsel.inference.out_of_fold import Judged, OutOfFold, over_folds
 from formsel.pipeline.later import later_rows
 from formsel.pipeline.procedure import run
 from formsel.pipeline.run import Run
 from formsel.pipeline.study import TIME
 from formsel.resampling.base import Resampler
-from formsel.support.arrays import Floats, Mask, weighted_quantile
+from formsel.support.arrays import Floats, weighted_quantile
 
 
 def cross_validate(resampler: Resampler) -> OutOfFold | None:
@@ -31,7 +32,7 @@ def cross_validate(resampler: Resampler) -> OutOfFold | None:
         if study.serial is not None:
             clock = replace(clock, values=study.rows.drawn[TIME].values)
 
-    def judge(split: tuple[Mask, Mask]) -> Floats:
+    def judge(split: Split) -> Judged:
         train, test = map(folds.rows, split)
         found = predict(split[0], test)
         baseline = guess = found.plain_mean
@@ -49,14 +50,12 @@ def cross_validate(resampler: Resampler) -> OutOfFold | None:
             with np.errstate(all="ignore"):
                 means = naive.forecasts(clock, batch.y, cases, train, test)
                 figures += [_loss(whole, found.y, link.linear(each)) for each in means]
-        return np.array(figures)
+        return Judged(np.array(figures), found.resampled)
 
-    usable = [split for split in folds.splits if folds.rows(split[0]).sum() > 2]
-    results = [each for each in resampler.each("Validating", judge, usable) if each is not None]
-    if not results or 2 * len(results) <= len(folds.splits):
+    if (pooled := over_folds(resampler, folds, judge)) is None:
         return None
-    positions, predicted, baseline, guess, loss, baseline_loss, *others = np.hstack(results)
-    rows, name = positions.astype(int), "average"
+    predicted, baseline, guess, loss, baseline_loss, *others = pooled.figures
+    rows, name = pooled.rows, "average"
     for title, forecast, own_loss in zip(naive.NAMES, others[:2], others[2:], strict=False):
         if cases[rows] @ own_loss < cases[rows] @ baseline_loss:
             name, baseline, guess, baseline_loss = title, forecast, forecast, own_loss
@@ -73,9 +72,10 @@ def cross_validate(resampler: Resampler) -> OutOfFold | None:
         np.minimum(loss, 1e140) * precisions,
         baseline_loss * precisions,
         cases[rows] / np.mean(1 / drawn.chances),  # they count the rows predicted, and no more
-        len(results),
+        pooled.folds,
         folds.scheme,
         name,
+        resampled=pooled.resampled,
     )
 
 

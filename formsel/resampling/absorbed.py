@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 
-from formsel.data.splitter import Folds
+from formsel.data.splitter import Folds, Splitter
 from formsel.data.table import Table, joined
 from formsel.methods.base import Search
 from formsel.pipeline.encoded import working_batch
@@ -31,7 +30,11 @@ from formsel.support.caching import cached_property
 
 
 class AbsorbedResampler(SubsetResampler):
-    """For other families than the linear, each search takes one scoring step."""
+    """For other families than the linear, a resample or a shuffle takes one scoring step."""
+
+    @property
+    def splitter(self) -> Splitter:
+        return self._fewer_folds_if_slow()
 
     def resample(self) -> Rerun:
         """Draws without replacement, since copies of rows would pass for a factor's evidence."""
@@ -56,22 +59,13 @@ class AbsorbedResampler(SubsetResampler):
         return rerun
 
     def validation(self) -> tuple[Folds, FoldPredictor]:
-        """A scoring step knows the rows that are held out, so it only chooses a fold's terms."""
-        study, table, splitter = self.study, self._table, self.study.splitter
-        if splitter.time is None:
-            folds = every = splitter.of_rows(self._batch.y, study.groups_in(table))
-        else:
-            folds = every = splitter.of_periods(table)[0]
-
-        search = None if study.outcome.family.is_least_squares else self._searcher(self._working)
+        """Each fold is a whole search, since a scoring step has seen the rows that are held out."""
+        study, table = self.study, self._table
+        folds = every = self._folds_of(table, self._batch.y)
 
         def fitted(train: Mask) -> Run:
             rows = every.rows(train)
-            fold = self._on_rows(table.take(rows), self._chances[rows])
-            if search is None:
-                return run(fold)
-            found = search(replace(self._working, frequencies=self._working.repeats * rows))
-            return run(fold.with_only(list(compress(study.terms, found.end.terms))))
+            return run(self._on_rows(table.take(rows), self._chances[rows]))
 
         if len(table) > len(study.rows.drawn):
             drawn = np.searchsorted(table.positions, study.rows.drawn.positions)

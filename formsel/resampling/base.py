@@ -27,7 +27,8 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 _WORTH = "(worth of the row)"
-_LEAST_FORKED_WORK = 0.5
+_LEAST_FORKED_WORK = 2.5  # with less, the pages that the forks copy cost what they save
+_SLOW, _MANY_ROWS, _FEWER_FOLDS = 0.3, 2_000, 5
 _MANY_SIZES = 50_000
 _SHARE = 0.75  # in simulations, a kept variable's frequency is then that of fresh samples
 
@@ -55,6 +56,8 @@ class Predicted(NamedTuple):
     mean: Floats
     plain_linear: Floats
     plain_mean: Floats
+    resampled: Mask | None = None
+    """The terms that the fold chose, if it may count as a resample."""
 
 
 FoldPredictor = Callable[[Mask, Mask], Predicted]
@@ -76,6 +79,13 @@ class Resampler(ABC):
     def splitter(self) -> Splitter:
         return self.study.splitter
 
+    def _fewer_folds_if_slow(self) -> Splitter:
+        """Among many rows, a fold that fits on four fifths does as well as one on nine tenths."""
+        study = self.study
+        if self.work > _SLOW and len(study.rows) >= _MANY_ROWS and not study.options.folds:
+            return replace(study.splitter, count=_FEWER_FOLDS)
+        return study.splitter
+
     @property
     @abstractmethod
     def original(self) -> Reselection:
@@ -91,12 +101,13 @@ class Resampler(ABC):
 
     def validation(self) -> tuple[Folds, FoldPredictor]:
         """Gives the folds of the sampled rows, and the whole procedure to run on each."""
-        study, splitter = self.study, self.splitter
-        if splitter.time is None:
-            folds = splitter.of_rows(self.run.drawn.batch.y, study.groups)
-        else:
-            folds, _ = splitter.of_periods(study.rows.drawn)
+        folds = self._folds_of(self.study.rows.drawn, self.run.drawn.batch.y)
         return folds, self._predictor(lambda train: self.fit_fold(folds.rows(train)))
+
+    def _folds_of(self, table: Table, y: Floats) -> Folds:
+        if self.splitter.time is None:
+            return self.splitter.of_rows(y, self.study.groups_in(table))
+        return self.splitter.of_periods(table)[0]
 
     def _predictor(self, fitted: Callable[[Mask], Run]) -> FoldPredictor:
         def predict(train: Mask, test: Mask) -> Predicted:
@@ -107,9 +118,22 @@ class Resampler(ABC):
                 each.linear(table, allow_unseen=True) for each in (model, plain)
             )
             y, _ = fold.study.outcome.values(table, model.spec.evaluator)
-            return Predicted(y, linear, model.mean(linear), plain_linear, plain.mean(plain_linear))
+            mean, plain_mean = model.mean(linear), plain.mean(plain_linear)
+            return Predicted(y, linear, mean, plain_linear, plain_mean, self.as_resample(fold))
 
         return predict
+
+    @property
+    def folds_are_resamples(self) -> bool:
+        """Whether a fold's rows are so like a resample's that one search can serve as both."""
+        return False
+
+    def as_resample(self, fold: Run) -> Mask | None:
+        """Marks the run's terms that a fold chose, if it may count as a resample."""
+        if not self.folds_are_resamples:
+            return None
+        chosen = {term.entry for term in fold.model.spec.terms}
+        return np.array([term.entry in chosen for term in self.run.study.terms], dtype=bool)
 
     def fit_fold(self, train: Mask) -> Run:
         return run(self.study.on(Held([self.study.rows.drawn.take(train)]), int(train.sum())))
@@ -137,6 +161,11 @@ class Resampler(ABC):
     def approximations(self) -> list[Message]:
         return []
 
+    @property
+    def _fits_in_forks(self) -> bool:
+        """Each fork would hold its own working copies of a long table."""
+        return self.study.rows.chunks.is_held and not self.study.rows.is_long
+
     def affordable(self, wanted: int, fewest: int, budget: float) -> int:
         return int(min(wanted, max(budget / self.work, fewest)))
 
@@ -151,12 +180,11 @@ class Resampler(ABC):
             except FormselError:
                 return None
 
-        rows = self.study.rows
         spread: Callable[..., Iterator[Result | None]] = map
         is_worth_a_fork = len(jobs) > 1 and len(jobs) * self.work > _LEAST_FORKED_WORK
-        if is_worth_a_fork and rows.chunks.is_held and not rows.is_long and can_fork():
+        if is_worth_a_fork and self._fits_in_forks and can_fork():
             spread = in_forks
-        elif len(rows) >= self.fewest_rows_for_threads:
+        elif len(self.study.rows) >= self.fewest_rows_for_threads:
             spread = in_parallel
         results: list[Result | None] = []
         with progress.task(name) as report:

@@ -21,8 +21,6 @@ from formsel.results.messages import Message, Number
 from formsel.support.arrays import Mask
 from formsel.support.caching import cached_property
 
-_SLOW, _MANY_ROWS = 0.3, 2_000
-
 
 @dataclass(frozen=True, eq=False)
 class ShapeResampler(Resampler):
@@ -40,14 +38,19 @@ class ShapeResampler(Resampler):
 
     @property
     def splitter(self) -> Splitter:
-        """Among many rows, a fold that fits on four fifths does as well as one on nine tenths."""
-        study = self.study
-        is_slow = self.work > _SLOW and len(study.rows) >= _MANY_ROWS
-        return (
-            replace(study.splitter, count=5)
-            if is_slow and not study.options.folds
-            else study.splitter
-        )
+        return self._fewer_folds_if_slow()
+
+    @property
+    def folds_are_resamples(self) -> bool:
+        """Four fifths of the rows are near enough to the three quarters that a resample draws."""
+        study, splitter = self.study, self.splitter
+        is_at_random = splitter.time is None and "frequencies" not in study.roles
+        return is_at_random and splitter != study.splitter and study.options.validate_on is None
+
+    @property
+    def _fits_in_forks(self) -> bool:
+        """A rerun takes only the sampled rows, however long the table is."""
+        return self.study.rows.chunks.is_held
 
     @property
     def original(self) -> Reselection:
@@ -90,10 +93,10 @@ class ShapeResampler(Resampler):
         return self._work_to_keep(0) if self.study.groups is None else 2 * self.work
 
     def _work_to_keep(self, kept: int) -> float:
-        candidates = len(self._offer.candidates)
+        candidates = self.search.candidates
         per_row = 2e-7 * (candidates + 10 * kept + kept**2)
         contests = 0.002 * min(candidates, 50) + 2e-4 * candidates
-        return 0.015 + contests + 0.02 * kept + len(self._offer.table) * per_row
+        return 0.015 + contests + 0.02 * kept + self.search.rows * per_row
 
     def approximations(self) -> list[Message]:
         if self.search.rows == len(self.study.rows):

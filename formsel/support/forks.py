@@ -9,8 +9,11 @@ import os
 import signal
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from formsel.support.cores import Job, Result, as_worker, core_count, is_worker
@@ -18,6 +21,7 @@ from formsel.support.cores import Job, Result, as_worker, core_count, is_worker
 _MOST_PROCESSES = 8
 
 _inherited: Callable[[int], Any]
+_chores: ContextVar[deque[Callable[[], object]] | None] = ContextVar("chores", default=None)
 
 
 def can_fork() -> bool:
@@ -27,15 +31,29 @@ def can_fork() -> bool:
     return is_able and is_alone and core_count() > 1 and not is_worker()
 
 
+@contextmanager
+def meanwhile(*chores: Callable[[], object]) -> Iterator[None]:
+    """Gives this process other work to do whenever it would wait for forks inside the block.
+
+    A chore may never be run, so it should only compute ahead what would be asked for later.
+    """
+    token = _chores.set(deque([*(_chores.get() or ()), *chores]))
+    try:
+        yield
+    finally:
+        _chores.reset(token)
+
+
 def in_forks(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
     """Gives the results in the jobs' order. They alone must be fit to pickle."""
-    count, context = (
-        min(core_count(), len(jobs), _MOST_PROCESSES),
-        multiprocessing.get_context("fork"),
-    )
+    count = min(core_count(), len(jobs), _MOST_PROCESSES)
+    context, chores = multiprocessing.get_context("fork"), _chores.get()
     pool = ProcessPoolExecutor(count, context, _start, (lambda at: work(jobs[at]),))
     try:
-        yield from pool.map(_run, range(len(jobs)))
+        for future in [pool.submit(_run, at) for at in range(len(jobs))]:
+            while chores and not future.done():
+                chores.popleft()()
+            yield future.result()
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -15,13 +15,10 @@ def check(evidence: Evidence) -> Verdict:
     applies = "calibration" in run.model.family.checks and run.kept.any()
     if not applies or (groups := evidence.fifths) is None:
         return NOT_RUN
-    from statsmodels.stats.proportion import proportions_ztest
-
-    rates, cases = np.clip(groups.predicted, 1e-6, 1 - 1e-6).tolist(), groups.cases
+    rates, cases = np.clip(groups.predicted, 1e-6, 1 - 1e-6), groups.cases
     if (held := evidence.out_of_fold) and held.censored:  # some rows' outcomes are not known
         cases = cases * np.average(np.isin(held.actual, (0, 1)), weights=held.weights).clip(0.1)
-    tests = zip(groups.actual * cases, cases, rates, strict=True)
-    z = np.array([proportions_ztest(count, n, rate, prop_var=rate)[0] for count, n, rate in tests])
+    z = (groups.actual - rates) / np.sqrt(rates * (1 - rates) / cases)
     errors = groups.actual - groups.predicted
     # Two points matter at a low rate only if the event is rare in all the rows.
     scale = np.maximum(groups.predicted, np.average(groups.actual, weights=groups.cases))

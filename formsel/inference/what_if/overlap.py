@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import ndimage, special
+from scipy import special
 
 from formsel.data.pseudonyms import FEWEST_NAMED
 from formsel.inference.contrasts.reference_grid import FEW_VALUES
@@ -43,8 +43,7 @@ class Groups:
         if axis.step is not None and (count > FEW_VALUES or not axis.variable.is_whole):
             own = counts[:count]
             reach = round(count * max(_NEARBY, (FEWEST_NAMED + 1) / max(own.sum(), 1)))
-            width = 2 * reach + 1
-            nearby[:count] = width * ndimage.uniform_filter1d(own, width, mode="constant")
+            nearby[:count] = np.convolve(own, np.ones(2 * reach + 1))[reach : reach + count]
             groups = np.clip(own.sum() // FEWEST_QUOTED, 1, _MOST_GROUPS)
             ranks = (np.cumsum(own) - own / 2) / max(own.sum(), 1)
             starts = np.unique((groups * ranks).clip(max=groups - 1) // 1, return_index=True)[1]

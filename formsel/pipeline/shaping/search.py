@@ -39,6 +39,8 @@ class ShapeSearch:
     """The numeric columns whose shapes it was free to choose."""
     rows: int
     """How many it searched on."""
+    candidates: int
+    """How many it chose among."""
     has_chosen_family: bool
     """Whether it found that the usual family does not suit the response."""
 
@@ -85,6 +87,7 @@ def shaped(study: Study) -> Shaped:
             if isinstance(candidate, Number)
         ),
         len(offer.table),
+        len(offer.candidates),
         outcome.is_stated and offer.study.may_choose_family,
     )
     chosen = np.array([key in found.choices for key in terms], dtype=bool)
