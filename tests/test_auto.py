@@ -303,3 +303,15 @@ def test_multiplied_factors_stop_at_what_the_rows_bear_out_until_a_refit_outgrow
     assert_allclose(formsel.refit(fit, frame).predict(frame), predicted)
     grown = frame.assign(y=3 * frame.y)
     assert formsel.refit(fit, grown).predict(grown).sum() == pytest.approx(grown.y.sum(), rel=1e-3)
+
+
+def test_the_five_folds_of_a_slow_search_are_its_first_resamples(monkeypatch):
+    monkeypatch.setattr("formsel.resampling.base._SLOW", 0)
+    monkeypatch.setattr("formsel.resampling.base._MANY_ROWS", 0)
+    frame = noise(200, 6).assign(y=lambda f: f.y + f.x1 + 0.2 * (f.x2 + f.x3 + f.x4))
+    fit = formsel.select("y ~ .", frame, resamples=5)
+    folds, _ = fit._evidence.resampler.validation()
+    kept = [formsel.select("y ~ .", frame[folds.rows(train)]).kept for train, _ in folds.splits]
+    shares = fit.stability.set_index("term").stability
+    assert fit.validation["folds"] == 5 and shares.between(0.1, 0.9).any()
+    assert shares.to_dict() == {x: np.mean([x in each for each in kept]) for x in shares.index}

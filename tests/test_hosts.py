@@ -150,7 +150,7 @@ def test_a_search_and_a_report_show_progress_that_rises_and_ends(tmp_path):
 
 
 FORKING = """
-import formsel, os
+import formsel, os, sys
 from formsel.resampling import base
 from tests.samples import mixed
 
@@ -158,12 +158,13 @@ forks, found = [], []
 os.register_at_fork(before=lambda: forks.append(1))
 for base._LEAST_FORKED_WORK in (1e9, 0):
     fit = formsel.select("y ~ .", mixed(1, 200), folds=3, resamples=4)
-    found.append((fit.validation["r2"], fit.stability.stability.tolist(), fit.chance))
+    summary = fit.report(os.path.join(sys.argv[1], "summary.md")).read_text()
+    found.append((summary, fit.validation["r2"], fit.stability.stability.tolist(), fit.chance))
     print(bool(forks))
 print(found[0] == found[1])
 """
 
 
 @pytest.mark.skipif(sys.platform != "linux" or core_count() < 2, reason="needs Linux and two cores")
-def test_reruns_in_forked_processes_give_the_same_results():
-    assert run_python("-c", FORKING).split() == ["False", "True", "True"]
+def test_reruns_in_forked_processes_give_the_same_results(tmp_path):
+    assert run_python("-c", FORKING, tmp_path).split() == ["False", "True", "True"]

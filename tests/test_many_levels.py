@@ -123,6 +123,12 @@ def test_a_level_s_range_follows_its_own_noise_and_its_ties_as_with_dummies(both
     assert widths[1] == pytest.approx(widths[0], rel=0.25)
 
 
+def test_a_yes_no_fold_is_a_whole_search_of_its_own_rows(both):
+    dense, absorbed = both("y ~ . | backward(stay=0.3)", crossed("binomial"), dependence=False)
+    held = [fit._evidence.out_of_fold for fit in (absorbed, dense)]
+    np.testing.assert_allclose(held[0].predicted, held[1].predicted, atol=1e-3)
+
+
 def test_folds_and_a_focus_choose_as_they_do_with_dummies(both):
     frame = crossed().assign(paid=lambda f: f.far % 1 + f.idle.str[5:].astype(int) / 5)
     dense, absorbed = both("y ~ x + paid + shop + idle | forward(score='cv')", frame, focus="paid")

@@ -1,7 +1,7 @@
 """`select` and its result."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from formsel.api.saving import Saving
 from formsel.api.stages import run_from
 from formsel.data.dataset import Dataset
 from formsel.data.reading import read
-from formsel.errors import OptionError
+from formsel.errors import DependencyError, OptionError
 from formsel.formula.plan import Plan, parse
 from formsel.options.analysis import Options
 from formsel.pipeline import handoff
@@ -133,6 +133,19 @@ class Selection(Reporting, Saving):
         ['(Intercept)', 'Gr_Liv_Area', 'Year_Built']
         """
         return handoff.to_statsmodels(self._run)
+
+    @one_blas_thread()
+    def prepare_for(self, paths: Sequence[Path]) -> None:
+        """Runs the checks, and on any idle core does other work that these reports will need."""
+        writers = [writer_for(path) for path in paths if path.suffix.lower() != ".json"]
+
+        def load_libraries() -> None:
+            with suppress(DependencyError):  # `write` raises it, once the other files are written
+                for writer in writers:
+                    writer.require()
+
+        with self._analysis.working_ahead(load_libraries) if writers else nullcontext():
+            _ = self.checks
 
     def write(self, paths: Sequence[Path]) -> Iterator[Path]:
         """Writes reports and saved models alike, and gives each path once it is written."""

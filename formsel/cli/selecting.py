@@ -73,6 +73,7 @@ def present(
     if terminal.is_verbose:
         terminal.show("")
         if targets or strict:
+            fit.prepare_for(targets)
             checks = fit.checks.to_dict("records")
             terminal.show_checks(
                 c

@@ -1,6 +1,7 @@
 """Turns one run into plain `Results`. Each part is computed on first use, once."""
 
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -35,6 +36,7 @@ from formsel.results.segments import Segment
 from formsel.results.verdicts import Verdict
 from formsel.support.arrays import Floats, weighted_quantile
 from formsel.support.caching import cached_property
+from formsel.support.forks import meanwhile
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +46,23 @@ class Analysis:
     @property
     def run(self) -> Run:
         return self.evidence.run
+
+    def working_ahead(self, first: Callable[[], object]) -> AbstractContextManager[None]:
+        """Inside the block, a report's other slow parts are computed while forks do the reruns.
+
+        `first` is done before them, or at once if the folds will not be forked.
+        """
+        evidence, resampler = self.evidence, self.evidence.resampler
+        if not resampler.would_fork(resampler.splitter.count):
+            first()
+        return meanwhile(
+            first,
+            lambda: self.segments,
+            lambda: evidence.contrasts,
+            lambda: evidence.shares,
+            lambda: self.run.study.doubts,
+            lambda: self.omissions,
+        )
 
     @cached_property
     def overview(self) -> Overview:

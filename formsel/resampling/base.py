@@ -130,10 +130,7 @@ class Resampler(ABC):
 
     def as_resample(self, fold: Run) -> Mask | None:
         """Marks the run's terms that a fold chose, if it may count as a resample."""
-        if not self.folds_are_resamples:
-            return None
-        chosen = {term.entry for term in fold.model.spec.terms}
-        return np.array([term.entry in chosen for term in self.run.study.terms], dtype=bool)
+        return None
 
     def fit_fold(self, train: Mask) -> Run:
         return run(self.study.on(Held([self.study.rows.drawn.take(train)]), int(train.sum())))
@@ -166,6 +163,10 @@ class Resampler(ABC):
         """Each fork would hold its own working copies of a long table."""
         return self.study.rows.chunks.is_held and not self.study.rows.is_long
 
+    def would_fork(self, jobs: int) -> bool:
+        is_worth_it = jobs > 1 and jobs * self.work > _LEAST_FORKED_WORK
+        return is_worth_it and self._fits_in_forks and can_fork()
+
     def affordable(self, wanted: int, fewest: int, budget: float) -> int:
         return int(min(wanted, max(budget / self.work, fewest)))
 
@@ -181,8 +182,7 @@ class Resampler(ABC):
                 return None
 
         spread: Callable[..., Iterator[Result | None]] = map
-        is_worth_a_fork = len(jobs) > 1 and len(jobs) * self.work > _LEAST_FORKED_WORK
-        if is_worth_a_fork and self._fits_in_forks and can_fork():
+        if self.would_fork(len(jobs)):
             spread = in_forks
         elif len(self.study.rows) >= self.fewest_rows_for_threads:
             spread = in_parallel

@@ -47,6 +47,13 @@ class ShapeResampler(Resampler):
         is_at_random = splitter.time is None and "frequencies" not in study.roles
         return is_at_random and splitter != study.splitter and study.options.validate_on is None
 
+    def as_resample(self, fold: Run) -> Mask | None:
+        if not self.folds_are_resamples:
+            return None
+        assert isinstance(fold.search, ShapeSearch)
+        chosen = set(map(fold.search.labels_of, fold.search.found.choices))
+        return np.array([self.search.labels_of(key) in chosen for key in self.search.keys])
+
     @property
     def _fits_in_forks(self) -> bool:
         """A rerun takes only the sampled rows, however long the table is."""
@@ -93,7 +100,7 @@ class ShapeResampler(Resampler):
         return self._work_to_keep(0) if self.study.groups is None else 2 * self.work
 
     def _work_to_keep(self, kept: int) -> float:
-        candidates = self.search.candidates
+        candidates = len(self.search.offered)
         per_row = 2e-7 * (candidates + 10 * kept + kept**2)
         contests = 0.002 * min(candidates, 50) + 2e-4 * candidates
         return 0.015 + contests + 0.02 * kept + self.search.rows * per_row

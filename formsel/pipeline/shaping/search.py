@@ -39,14 +39,17 @@ class ShapeSearch:
     """The numeric columns whose shapes it was free to choose."""
     rows: int
     """How many it searched on."""
-    candidates: int
-    """How many it chose among."""
+    offered: list[str]
+    """The label of each candidate, to which the keys refer."""
     has_chosen_family: bool
     """Whether it found that the usual family does not suit the response."""
 
     ranking = None
     path = None
     is_cross_validated = False
+
+    def labels_of(self, key: Key) -> tuple[str, ...]:
+        return tuple(self.offered[at] for at in key)
 
     @property
     def thresholds(self) -> dict[int, float]:
@@ -87,7 +90,7 @@ def shaped(study: Study) -> Shaped:
             if isinstance(candidate, Number)
         ),
         len(offer.table),
-        len(offer.candidates),
+        [term.label for term in offer.terms],
         outcome.is_stated and offer.study.may_choose_family,
     )
     chosen = np.array([key in found.choices for key in terms], dtype=bool)
