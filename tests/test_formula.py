@@ -186,6 +186,27 @@ def test_a_transform_names_the_rows_that_it_cannot_take(bad):
         formsel.select("y ~ log(x1)", frame)
 
 
+def test_an_undefined_test_is_not_taken_for_true():
+    frame = noise(30, 2).abs()
+    frame.loc[4, "x1"] = -1.0
+    with pytest.raises(formsel.DataError, match="row 4: its test is neither true nor false"):
+        formsel.select("y ~ ifelse(sqrt(x1), x2, 0) | all_in()", frame)
+
+
+@pytest.mark.parametrize(
+    ("written", "usual"),
+    [
+        ("log(base=10, x=y)", "log10(y)"),
+        ("log(base=10, y)", "log10(y)"),
+        ("scale(center=TRUE, y)", "y"),
+    ],
+)
+def test_a_response_is_restored_whatever_the_order_of_its_arguments(written, usual):
+    frame = noise(30, 2).abs()
+    found, expected = (formsel.select(f"{y} ~ x1 | all_in()", frame) for y in (written, usual))
+    assert_allclose(found.predict(frame), expected.predict(frame))
+
+
 @pytest.mark.parametrize(
     "text",
     [

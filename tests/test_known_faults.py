@@ -7,6 +7,7 @@ from scipy import special
 
 import formsel
 from formsel.solvers.held_out import HeldOutFit
+from formsel.support.layout import figure
 from tests import brute_force
 from tests.samples import check, mixed, noise, path_of, with_outcome
 
@@ -203,6 +204,24 @@ def test_messages_hold_no_escapes_and_advise_formulas_that_parse():
         formsel.select("`Deal state` ~ x1", frame, family="binomial")
     advised = str(caught.value).partition("write ")[2].partition("...")[0]
     assert formsel.select(f"{advised} x1", frame).event == "True"
+
+
+def test_a_figure_that_rounds_to_a_thousand_has_no_exponent():
+    assert [figure(each) for each in (999.4, 999.7, -999.5)] == ["999", "1,000", "-1,000"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"ceiling": True}, "ceiling=True must be a number above 0"),
+        ({"floor": "low"}, "floor='low' must be a finite number"),
+        ({"power": 2}, "power=2 must lie between 1 and 2"),
+        ({"columns": {"x1": {"step": True}}}, "step of 'x1' must be a number above 0"),
+    ],
+)
+def test_a_numeric_option_says_what_it_takes(options, message):
+    with pytest.raises(formsel.OptionError, match=message):
+        formsel.select("y ~ x1", noise(30, 1), **options)
 
 
 def test_too_many_columns_are_refused_before_any_is_typed(monkeypatch):

@@ -3,12 +3,11 @@
 import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any
 
 from formsel.chunks.passes import Job
 from formsel.chunks.stores import Piece
-from formsel.chunks.summaries import merged
+from formsel.chunks.summaries import merged_all
 from formsel.errors import DataError, FormselError, OptionError
 from formsel.support.cores import as_worker, one_blas_thread
 from formsel.support.extras import optional
@@ -38,7 +37,7 @@ class Cluster:
         tasks = [delayed(_Work.__call__)(shared, inputs[at]) for at in pieces]
         while len(tasks) > 1:
             groups = (tasks[at : at + _FAN_IN] for at in range(0, len(tasks), _FAN_IN))
-            tasks = [delayed(_merged_all)(*group) for group in groups]
+            tasks = [delayed(merged_all)(group) for group in groups]
         try:
             return _computed(tasks[0], self.client, _RETRIES)
         except (FormselError, TimeoutError):
@@ -90,7 +89,3 @@ class _Work:
     def __call__(self, piece: Piece) -> Any:
         with one_blas_thread(), as_worker():
             return self.job(piece(self.names))
-
-
-def _merged_all(*summaries: Any) -> Any:
-    return reduce(merged, summaries)

@@ -3,11 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import partial
 from itertools import chain, islice
 from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
-from formsel.chunks.summaries import merged
+from formsel.chunks.summaries import merged_all
 from formsel.support.cores import in_parallel
 
 Chunk = TypeVar("Chunk", bound=Sized)
@@ -86,7 +86,8 @@ class Held(Chunks[Chunk]):
     def gather(self, work: Callable[[Chunk], Result]) -> Result:
         if len(self.chunks) == 1:
             return work(self.chunks[0])
-        return _total(in_parallel(work, self.chunks))
+        found: Result = merged_all(in_parallel(work, self.chunks))
+        return found
 
     def first(self, work: Callable[[Chunk], Result]) -> Result:
         return work(self.chunks[0])
@@ -143,7 +144,7 @@ def _summary_of(
     most: int | None,
     chunks: Iterable[Any],
 ) -> Any:
-    return _total(map(work, islice(through(steps, chunks), most)))
+    return merged_all(map(work, islice(through(steps, chunks), most)))
 
 
 def through(
@@ -154,11 +155,6 @@ def through(
     for step in steps:
         ready = filter(len, chain.from_iterable(map(step, ready)))
     return ready
-
-
-def _total(summaries: Iterable[Result]) -> Result:
-    total: Any = reduce(merged, summaries, None)
-    return total  # type: ignore[no-any-return]
 
 
 class Deferred(Generic[Result]):

@@ -11,7 +11,9 @@ from formsel.chunks.passes import Chunks, Task
 from formsel.support.arrays import Floats
 
 _SAMPLE = 50_000
-"""Values that a pass brings back for one quantile. Each pass narrows its bracket 50 times."""
+"""A pass brings back so many values for one quantile."""
+_NARROWING = 50
+"""Each pass leaves about this many times fewer values in the bracket."""
 
 Values = Callable[[Any], Floats]
 
@@ -53,18 +55,19 @@ def _value_at(rank: int, values: Values, count: int) -> Task[float]:
             _bracket, values, low, high, share
         )
         if rank < below:
-            low, high, expected = outer[0], low, expected * 50
+            low, high, expected = outer[0], low, expected * _NARROWING
         elif rank < to_low:
             return low
         elif rank >= to_high:
-            low, high, expected = high, outer[1], expected * 50
+            low, high, expected = high, outer[1], expected * _NARROWING
         elif rank >= under_high:
             return high
         elif share == 1:
             return float(np.sort(np.concatenate(drawn))[rank - to_low])
         else:
             seen = np.sort(np.concatenate(drawn))
-            outer, margin = (low, high), 2 * math.isqrt(len(seen)) + 1  # four standard errors
+            outer = low, high
+            margin = 2 * math.isqrt(len(seen)) + 1  # four standard errors
             at = (rank - to_low) * len(seen) // (under_high - to_low)
             low = float(seen[at - margin]) if at >= margin else low
             high = float(seen[at + margin]) if at + margin < len(seen) else high

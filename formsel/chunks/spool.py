@@ -16,7 +16,8 @@ class Spool:
 
     def __init__(self) -> None:
         self._file: IO[bytes] | None = None
-        self._lock, self._process = threading.Lock(), os.getpid()
+        self._lock = threading.Lock()
+        self._process = os.getpid()
         self.size = 0
 
     def write(self, fill: Callable[[IO[bytes]], object]) -> range | None:
@@ -28,7 +29,8 @@ class Spool:
                 self._file = TemporaryFile()  # noqa: SIM115
                 weakref.finalize(self, self._file.close)
             end = self._file.seek(0, os.SEEK_END)
-            start = self._file.seek(end + -end % mmap.ALLOCATIONGRANULARITY)
+            padding = -end % mmap.ALLOCATIONGRANULARITY  # a map can start only at a multiple of it
+            start = self._file.seek(end + padding)
             fill(self._file)
             self._file.flush()
             self.size = self._file.tell()

@@ -1,6 +1,8 @@
 """What a pass brings back from each chunk. Summaries of separate rows add up."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -20,6 +22,11 @@ def merged(first: Any, second: Any) -> Any:
     if isinstance(first, dict):
         return first | {key: merged(first.get(key), value) for key, value in second.items()}
     return first + second
+
+
+def merged_all(summaries: Iterable[Any]) -> Any:
+    """Merges any number of summaries in their order, and gives None if there are none."""
+    return reduce(merged, summaries, None)
 
 
 @dataclass(frozen=True)

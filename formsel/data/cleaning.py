@@ -42,7 +42,7 @@ class Cleaning:
         """For those of the columns in `filled` that do have gaps in these rows."""
         pools = [n for n, kind in kinds.items() if min_level > 1 and kind is Kind.CATEGORICAL]
         works = {name: partial(_presence, name) for name in (*filled, *pools)}
-        found = rows.only(works).gather_each(works) if works else {}
+        found: dict[str, _Presence] = rows.only(works).gather_each(works) if works else {}
         gappy = [name for name in filled if found[name].gaps]
         numeric = [name for name in gappy if not kinds[name].has_levels and found[name].finite]
         wanted = [(partial(_finite, name), found[name].finite) for name in numeric]
@@ -57,7 +57,9 @@ class Cleaning:
                 fills[name] = medians.get(name, [0.0])[0]
         pooled = {}
         for name in pools:
-            sizes = Counter(found[name].levels.used) + Counter({MISSING_LEVEL: found[name].gaps})
+            _, gaps, levels = found[name]
+            assert levels is not None
+            sizes = Counter(levels.used) + Counter({MISSING_LEVEL: gaps})
             if rare := tuple(level for level, count in sizes.items() if count < min_level):
                 pooled[name] = rare
         return cls(fills, pooled)
@@ -84,10 +86,8 @@ class Cleaning:
         }
         for name, imputation in self.imputations.items():
             if name in changed and table[name].has_missing:
-                gaps, values = table[name].gaps(), changed[name].values
-                values[gaps] = imputation.values(
-                    table.only(table.columns.keys() & self.needs).take(gaps)
-                )
+                gaps, donors = table[name].gaps(), table.only(table.columns.keys() & self.needs)
+                changed[name].values[gaps] = imputation.values(donors.take(gaps))
         return table.with_columns(changed)
 
 

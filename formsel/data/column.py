@@ -103,6 +103,7 @@ class Column:
     def holding(self, values: NDArray[Any], lowest: float, highest: float) -> Self:
         """A column of the same type with other rows, whose ends need not be found again."""
         column = type(self)(self.kind, values, self.levels, None, self.is_factor, self.zone)
+        # They fill the cache. As fields, `replace` would carry them over to other values.
         vars(column).update(lowest=lowest, highest=highest)
         return column
 

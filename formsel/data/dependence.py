@@ -19,7 +19,8 @@ _FEWEST_UNITS = 20
 _FEWEST_PERIODS = 20
 _CLEAR_Z = 3.3
 _LEAST_DESIGN_EFFECT = 1.25
-_LEAST_SERIAL, _LEAST_IN_ROW_ORDER = 0.2, 0.6
+_LEAST_SERIAL = 0.2
+_LEAST_IN_ROW_ORDER = 0.6  # halved if the rows are sorted by a time
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,10 @@ def repeated_units(
         z = np.inf if name in known else _evidence(codes, residuals, may_be_amount)
         if z > _CLEAR_Z and (names_a_unit(name) or _has_panel_form(name, codes, table)):
             found.append((z, len(np.unique(table[name].present())), name))
-    return (max(found)[2], max(found)[1]) if found else None
+    if not found:
+        return None
+    _, count, name = max(found)
+    return name, count
 
 
 def _unit_codes(name: str, column: Column) -> Ints | None:
@@ -67,9 +71,8 @@ def _unit_codes(name: str, column: Column) -> Ints | None:
         return None
     codes = unit_codes(column)
     sizes = np.bincount(codes)
-    effective = len(codes) ** 2 / float(
-        sizes @ sizes
-    )  # one value such as "none" may hold most rows
+    # One value, such as "none", may hold most rows, so this is the effective number of units.
+    effective = len(codes) ** 2 / float(sizes @ sizes)
     is_enough = effective >= (_FEWEST_NAMED_UNITS if is_named else _FEWEST_UNITS) - 1
     return codes if is_enough and len(sizes) <= 0.9 * len(codes) else None
 
@@ -140,7 +143,8 @@ def time_order(
     clocks = [name for name in names if _tells_time(name, table[name])]
     tried = ((serial_correlation(table[name].values, residuals), name) for name in clocks)
     if found := [(serial, name) for serial, name in tried if serial is not None]:
-        return max(found)[1], max(found)[0]
+        serial, name = max(found)
+        return name, serial
     if not may_use_rows:
         return None
     # Rows that are sorted by year alone are likely to be in order within each year too.
@@ -149,7 +153,8 @@ def time_order(
     if not is_by_clock and (clocks or any(map(_is_sorted, others))):
         return None
     along = serial_correlation(table.positions.astype(float), residuals) or 0.0
-    return (ROW_ORDER, along) if along > _LEAST_IN_ROW_ORDER / (1 + is_by_clock) else None
+    least = _LEAST_IN_ROW_ORDER / 2 if is_by_clock else _LEAST_IN_ROW_ORDER
+    return (ROW_ORDER, along) if along > least else None
 
 
 def _is_monotone(values: Floats) -> bool:
@@ -167,10 +172,7 @@ def _tells_time(name: str, column: Column) -> bool:
 def _is_sorted(column: Column) -> bool:
     """A table that is sorted or grouped by a column has an order that is not that of time."""
     steps = np.diff(column.values)
-    if column.kind.has_levels or np.count_nonzero(steps) < len(steps) / 10:
-        return (
-            0
-            < int(np.count_nonzero(steps))
-            < min(len(steps) / 10, 3 * len(np.unique(column.values)))
-        )
+    changes, few = int(np.count_nonzero(steps)), len(steps) / 10
+    if column.kind.has_levels or changes < few:
+        return 0 < changes < min(few, 3 * len(np.unique(column.values)))
     return _is_monotone(column.values) or _is_monotone(-column.values)

@@ -13,13 +13,15 @@ from formsel.support.arrays import Floats
 
 _FEWEST_PATTERNS = 30
 _LEAST_COPIES = 0.02
+_GAP = -np.pi  # stands for a missing value, since tables do not hold it
 
 
 def row_keys(table: Table, names: Sequence[str]) -> Floats:
     """Gives a number that two rows share if these columns are all equal."""
     keys: Floats = np.zeros(len(table))
     for name in names:
-        keys = uniform(keys + uniform(np.nan_to_num(table[name].values + 0.0, nan=-np.pi), 9), 9)
+        values = np.nan_to_num(table[name].values + 0.0, nan=_GAP)
+        keys = uniform(keys + uniform(values, 9), 9)
     return np.asarray(np.floor(keys * 2.0**48))
 
 
@@ -31,6 +33,7 @@ def copies(table: Table, predictors: Sequence[str], y: Floats) -> tuple[int, boo
     if not predictors or any(_is_all_distinct(table[name].values) for name in predictors[:5]):
         return 0, False
     keys = row_keys(table, predictors)
+    # A complex number holds a pair, so `same` counts the rows that agree in the response too.
     alike, same, outcomes = (_tally(each) for each in (keys, keys + 1j * y, y))
     differing = 1 - float(outcomes @ (outcomes - 1)) / (len(y) * (len(y) - 1))
     # Of the rows whose predictors repeat, how many should and do have a response of their own.

@@ -15,7 +15,7 @@ from formsel.chunks.passes import Chunks, Held
 from formsel.data.column import Column, Kind
 from formsel.data.kinds.cells import Cells, unusable
 from formsel.data.kinds.codes import are_lists
-from formsel.data.kinds.dtypes import from_arrow, typed_by_dtype
+from formsel.data.kinds.dtypes import array_of, from_arrow, may_hold_text, typed_by_dtype
 from formsel.data.kinds.notation import Notation
 from formsel.data.kinds.spelling import tidy
 from formsel.data.table import Names, RowNamer, Table
@@ -45,14 +45,14 @@ class HeldDataset:
     """Sentences on what reading left out, such as a totals row."""
     options: ReadOptions = field(default_factory=ReadOptions)
     decimal_mark: str | None = None
-    """The one that a text file's head shows."""
+    """The decimal mark that a text file's head shows."""
     place: tuple[int, int] = (0, 0)
     """Which piece of a larger table it comes from, and which of that piece's chunks it is."""
     value_labels: Mapping[str, ValueLabels] = field(default_factory=dict)
     status: os.stat_result | None = None
     """Identifies the file that was read, wherever it is now."""
     whole_notation: Notation | None = None
-    """That of the table whose part this is."""
+    """The notation of the whole table, if this is a part of one."""
     has_known_order = True
     _typed: dict[tuple[str, Kind | None], Column] = field(default_factory=dict, init=False)
 
@@ -117,7 +117,7 @@ class HeldDataset:
         return Cells(name, codes, distinct.tolist(), self.row_name, self.notation)
 
     def has_percent_signs(self, name: str) -> bool:
-        if name not in self._names or self.frame[name].dtype.kind not in "OU":
+        if name not in self._names or not may_hold_text(self.frame[name].dtype):
             return False
         return are_percentages(self.frame[name].dropna())
 
@@ -146,9 +146,10 @@ class HeldDataset:
     def texts(self) -> Iterator[str]:
         """Those of the first rows."""
         for _, series in self.frame.head(_SAMPLE_ROWS).items():
-            if series.dtype.kind in "OU":
+            if may_hold_text(series.dtype):
                 texts = [tidy(cell) for cell in series if isinstance(cell, str)]
-                yield from () if are_lists(filter(None, texts)) else texts
+                if not are_lists(filter(None, texts)):
+                    yield from texts
 
     @cached_property
     def notation(self) -> Notation:
@@ -160,9 +161,7 @@ class HeldDataset:
         return dict.fromkeys(self.frame.columns.tolist())
 
     def _array(self, name: str, kind: Kind | None) -> Any:
-        series = self.frame[name]
-        is_plain = isinstance(series.dtype, np.dtype) and series.dtype.kind not in "mM"
-        array: Any = series.to_numpy() if is_plain else series.array
+        array = array_of(self.frame[name])
         if (labels := self.value_labels.get(name)) is not None:
             if kind is Kind.CATEGORICAL or (kind is None and labels.are_categories(array)):
                 return labels.categories(array)

@@ -59,7 +59,6 @@ def are_years(values: Floats) -> bool:
 
 
 def _are_distinct_integers(values: Floats) -> bool:
-    values = values[np.isfinite(values)]
     return not (values % 1).any() and len(np.unique(values)) >= _NEARLY_ALL * len(values)
 
 

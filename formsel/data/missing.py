@@ -13,6 +13,7 @@ from formsel.errors import DataError, counted
 from formsel.support.arrays import Mask
 
 MissingRule = Literal["drop", "fill", "error"]
+_Action = Literal["dropped", "filled"]
 
 MOST_DROPPED = 0.05
 """The share of rows that missing="auto" will give up in order to agree with R."""
@@ -22,7 +23,7 @@ MOST_DROPPED = 0.05
 class MissingValues:
     column: str
     rows: int
-    action: Literal["dropped", "filled"]
+    action: _Action
 
 
 def incomplete_rows(table: Table, names: Collection[str]) -> Mask:
@@ -57,23 +58,24 @@ def fix_rows(
     The stages are the columns that may have gaps: of the response; of weights and offsets, for
     which a median would be an invention; and of the candidates.
     """
-    names = [name for stage in stages for name in stage]
-    nothing: dict[int, tuple[dict[str, int], int]] = dict.fromkeys(range(3), ({}, 0))
-    count = partial(_count_gaps, stages, missing == "error")
-    found = rows.only(names).gather(count) if names else nothing
-    usable = total - found[0][1] - found[1][1]
+    if names := [name for stage in stages for name in stage]:
+        found = rows.only(names).gather(partial(_count_gaps, stages, missing == "error"))
+    else:
+        found = (_StageGaps({}, 0),) * len(stages)
+    of_response, of_weights, of_candidates = found
+    kept = total - of_response.rows - of_weights.rows
     if missing == "auto":
-        missing = "drop" if found[2][1] <= MOST_DROPPED * usable else "fill"
+        missing = "drop" if of_candidates.rows <= MOST_DROPPED * kept else "fill"
     rule: MissingRule = "fill" if missing == "fill" else "error" if missing == "error" else "drop"
+    if rule != "fill":
+        kept -= of_candidates.rows
+    actions: tuple[_Action, ...] = ("dropped", "dropped", "filled" if rule == "fill" else "dropped")
     gaps = tuple(
-        MissingValues(
-            name, found[at][0][name], "filled" if at == 2 and rule == "fill" else "dropped"
-        )
-        for at, stage in enumerate(stages)
+        MissingValues(name, each.by_column[name], action)
+        for stage, each, action in zip(stages, found, actions, strict=True)
         for name in stage
-        if name in found[at][0]
+        if name in each.by_column
     )
-    kept = usable - found[2][1] * (rule != "fill")
     if not kept:
         worst = max(gaps, key=lambda gap: gap.rows)
         fix = "" if worst.column in (*stages[0], *stages[1]) else ' or use missing="fill"'
@@ -91,16 +93,24 @@ def complete_cases(table: Table, names: Collection[str]) -> Table:
     return table.take(~lost) if lost.any() else table
 
 
+class _StageGaps(NamedTuple):
+    by_column: dict[str, int]
+    rows: int
+    """How many rows have any gap."""
+
+
 def _count_gaps(
     stages: Sequence[Collection[str]], refuses: bool, table: Table
-) -> dict[int, tuple[dict[str, int], int]]:
-    """At each stage, among the rows still left: the gaps by column, and the rows with any."""
-    left, found = np.ones(len(table), dtype=bool), {}
+) -> tuple[_StageGaps, ...]:
+    """Counts each stage's gaps, among the rows that are complete in the stages before it."""
+    left = np.ones(len(table), dtype=bool)
+    found = []
     for at, stage in enumerate(stages):
         gaps = {name: table[name].gaps() & left for name in stage if table[name].has_missing}
         counts = {name: count for name, each in gaps.items() if (count := int(each.sum()))}
-        if refuses and at and counts:
+        if refuses and at > 0 and counts:  # a row with no response is dropped even so
             refuse_missing(table.take(left), counts)
-        lost = np.any([np.zeros_like(left), *gaps.values()], axis=0)
-        found[at], left = (counts, int(lost.sum())), left & ~lost
-    return found
+        lost = incomplete_rows(table, counts) & left
+        found.append(_StageGaps(counts, int(lost.sum())))
+        left &= ~lost
+    return tuple(found)

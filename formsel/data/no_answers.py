@@ -47,7 +47,10 @@ _DATES = frozenset(np.array([*_FIRST_DAYS, *_LAST_DAYS], "datetime64[D]").astype
 _FEWEST_ANSWERS = 20
 _FEWEST_REPEATS = 3
 _FEW_VALUES = 12
-_FAR_FROM_TIERS, _FAR_ONCE, _FAR_REPEATED = 20.0, 5.0, 0.4  # times the range of the answers
+# How far a code lies from the answers, in multiples of their range.
+_FAR_FROM_TIERS = 20.0
+_FAR_ONCE = 5.0
+_FAR_REPEATED = 0.4
 
 
 @dataclass(frozen=True)
@@ -184,4 +187,5 @@ def _stand_apart(codes: dict[float, int], distinct: Floats, answers: int, kind: 
     if len(distinct) > _FEW_VALUES:
         return abs(outermost) > 9
     # With few values, only a scale has codes. Beside doses of 1 and 3, a 9 is real.
-    return bool(low in (0, 1) and (np.diff(distinct) == 1).all() and gap >= 2 + (outermost == 9))
+    is_scale = low in (0, 1) and (np.diff(distinct) == 1).all()
+    return bool(is_scale and gap >= (3 if outermost == 9 else 2))

@@ -17,12 +17,13 @@ class ColumnSchema(NamedTuple):
     """One column, in the chunks so far."""
 
     kinds: dict[Kind, None] | None = None
-    """Those that dtypes showed."""
+    """The kinds that chunks showed by their dtypes."""
     value_counts: ValueCounts | None = None
-    """Of the other chunks."""
+    """The cells of the chunks whose dtype showed no kind."""
     with_fractions: First[Path | None] | None = None
+    """The first file in which the column has fractions."""
     with_text: First[Path | None] | None = None
-    """Like the last, the first file that shows it so."""
+    """The first file in which it has text."""
 
     @property
     def plain_kind(self) -> Kind | None:
@@ -30,7 +31,8 @@ class ColumnSchema(NamedTuple):
 
     @property
     def is_uneven(self) -> bool:
-        return len(self.kinds or ()) + bool(self.with_text) > 1
+        kinds = len(self.kinds or ())
+        return kinds > 1 or (kinds == 1 and self.with_text is not None)
 
 
 class Layout(NamedTuple):

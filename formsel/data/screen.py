@@ -78,9 +78,8 @@ def _rankings(verdicts: Mapping[str, Unusable | None], table: Table, response: C
     if len(names) != 1:
         return names
     ranks, y = np.nan_to_num(table[names[0]].values), response.numbers()
-    return (
-        names if abs(correlations(ranks[None], y[None]).item()) * len(y) ** 0.5 > _CLEAR_Z else []
-    )
+    z = abs(correlations(ranks[None], y[None]).item()) * len(y) ** 0.5
+    return names if z > _CLEAR_Z else []
 
 
 def _look(

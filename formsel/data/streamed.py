@@ -113,8 +113,9 @@ class StreamedDataset:
             return Column(plain, np.empty(0), BOOLEAN_LEVELS if plain is Kind.BOOLEAN else ())
         if plain is not None and seen.value_counts is None:
             self._count_cells([name])
-        numbers, words = seen.with_fractions, seen.with_text
-        numbers = numbers if words and words != numbers else None
+        words = seen.with_text
+        # The file with numbers is worth naming only if another one has the text.
+        numbers = seen.with_fractions if words and words != seen.with_fractions else None
         cells = self._cells(name)
         try:
             column = cells.column(kind)
@@ -129,7 +130,8 @@ class StreamedDataset:
         # Where a chunk's 1.10 or 528.529 was parsed alone, the other chunks may show it was wrong.
         if self.reread and seen.with_fractions and seen.with_text and name not in self._as_text:
             mark = cells.options_for(column.kind).decimal
-            if column.kind is Kind.CATEGORICAL or mark == "," != self._layout.decimal_mark.value:
+            has_other_mark = mark == "," and self._layout.decimal_mark.value != ","
+            if column.kind is Kind.CATEGORICAL or has_other_mark:
                 self._as_text.add(name)
                 self.chunks = self.reread(frozenset(self._as_text))
                 self._count_cells([name])
@@ -215,15 +217,11 @@ class StreamedDataset:
         value_counts = self._seen[name].value_counts
         assert value_counts is not None
         distinct: list[Any] = list(value_counts.counts)
-        if (
-            self.files
-            and self.dtypes is not None
-            and all(isinstance(each, int | float) for each in distinct)
-        ):
+        is_parquet = self.files and self.dtypes is not None
+        if is_parquet and all(isinstance(each, int | float) for each in distinct):
             distinct.sort()  # Parquet stores no order for categories that are numbers
-        repeats = np.array(
-            [*map(value_counts.counts.get, distinct), len(self) - sum(value_counts.counts.values())]
-        )
+        counts = [value_counts.counts[each] for each in distinct]
+        repeats = np.array([*counts, len(self) - sum(counts)])  # the last is of the gaps
         codes = np.append(np.arange(len(distinct)), -1)[repeats > 0]
 
         def row_name(at: int) -> str:

@@ -1,5 +1,6 @@
 """Typed columns of one length, which remember where each row came from."""
 
+import math
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -54,12 +55,14 @@ class Table:
     def name_rows(self, rows: Mask) -> str:
         """'row 7', or 'rows 7, 9 and 12', for a message."""
         positions = self.positions[np.flatnonzero(rows)].tolist()
+        # A name can take a pass to find, and `listing` only counts the rows after the sixth.
         names = [self.row_name(position) for position in positions[:6]] + positions[6:]
         return f"{'row' if len(names) == 1 else 'rows'} {listing(names)}"
 
 
 def spaced(rows: Ints, count: int) -> Ints:
-    return rows[:: -(-len(rows) // count)]
+    """Takes at most so many of the rows, at even steps."""
+    return rows[:: math.ceil(len(rows) / count)]
 
 
 def joined(tables: Sequence[Table]) -> Table:

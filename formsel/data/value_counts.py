@@ -84,7 +84,8 @@ class Levels:
         labels = list(dict.fromkeys(self.labels + other.labels))
         if len(labels) > MOST_LABELS:
             raise too_many_labels("A factor in the formula")
-        lead = labels[: self.labels[:1] == other.labels[:1]]  # it may be a chosen reference
+        # A first level that both share may be a chosen reference, so it stays first.
+        lead = labels[:1] if self.labels[:1] == other.labels[:1] else []
         rest = labels[len(lead) :]
         try:
             ordered = (*lead, *sorted(rest, key=float))

@@ -47,9 +47,9 @@ class ValueLabels:
         return len(labelled) > max(4 * len(others), 1) or (not others and len(self.names) > 1)
 
     def numbers(self, codes: Any) -> Any:
-        return (
-            np.where(np.isin(codes, self.no_answers), np.nan, codes) if self.no_answers else codes
-        )
+        if not self.no_answers:
+            return codes
+        return np.where(np.isin(codes, self.no_answers), np.nan, codes)
 
     def categories(self, codes: Any) -> Any:
         """Its levels are in the codes' order."""

@@ -43,6 +43,7 @@ def _monic(x: Floats, alpha: list[float], norms: list[float]) -> list[Floats]:
     """Gives the orthogonal polynomials by their three-term recurrence (Kennedy and Gentle 1980)."""
     found: list[Floats] = [np.zeros(len(x)), np.ones(len(x))]
     for at, shift in enumerate(alpha):
+        # In the first step, the last term is zero whichever norm it is given.
         found.append((x - shift) * found[-1] - norms[at] / norms[at - 1] * found[-2])
     return found[1:]
 

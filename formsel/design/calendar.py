@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from formsel.data.column import Column, Kind
+from formsel.data.kinds.dates import DAY
 from formsel.design.values import Context, Misuse, Value, column
 from formsel.results.labels import MONTHS, WEEKDAYS
 from formsel.support.arrays import Floats, Ints
 
-_HALF_SECOND = 0.5 / 86_400  # 13:00 as a fraction of a day may fall just short of the hour
+_HALF_SECOND = 0.5 / DAY  # 13:00 as a fraction of a day may fall just short of the hour
 
 
 class Cycle(NamedTuple):
@@ -38,10 +39,10 @@ def on_clock(days: Floats, zone: str) -> Floats:
     """Gives moments as the clocks of a time zone show them."""
     if not zone:
         return days
-    moments = pd.DatetimeIndex((np.nan_to_num(days) * 86_400).astype("M8[s]"), tz="UTC")
+    moments = pd.DatetimeIndex((np.nan_to_num(days) * DAY).astype("M8[s]"), tz="UTC")
     clocks = moments.tz_convert(zone).tz_localize(None)
     shifts: Floats = (clocks - moments.tz_localize(None)).total_seconds().to_numpy()
-    return days + shifts / 86_400
+    return days + shifts / DAY
 
 
 def _months(days: Floats) -> Ints:

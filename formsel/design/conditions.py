@@ -9,6 +9,7 @@ import numpy as np
 
 from formsel.chunks.passes import Chunks
 from formsel.data.column import Column, Kind
+from formsel.data.kinds.dates import DAY
 from formsel.data.kinds.letter_case import spelt_as
 from formsel.data.missing import complete_cases, incomplete_rows
 from formsel.data.table import Table
@@ -24,7 +25,7 @@ from formsel.support.arrays import Floats, Mask
 GAP_TEST = "is.na"
 # In Kleene's logic, as in R and SQL, 'and' is then the minimum, 'or' the maximum and 'not' 1 - x.
 _UNKNOWN = 0.5
-_MILLISECONDS = 86_400_000
+_MILLISECONDS = 1_000 * DAY
 _DATE = re.compile(r"\d{4}(-\d\d){0,2}([ T][\d:.]+)?")
 _FLAGS = {"true": True, "yes": True, "false": False, "no": False}
 
@@ -145,7 +146,8 @@ def _comparison(left: Value, symbol: str, right: Value) -> Floats | Mask:
 def _among(value: Value, wanted: tuple[Scalar, ...]) -> Floats:
     if isinstance(value, Column) and value.kind is Kind.CATEGORICAL:
         listed = label_list(wanted, "A comparison")
-        return 1.0 * ~spelt_as(value, listed).with_levels(listed).gaps()
+        is_unlisted = spelt_as(value, listed).with_levels(listed).gaps()
+        return (~is_unlisted).astype(float)
     own = numbers(value)
     found = np.isin(own, [numbers(_beside(each, value)) for each in wanted])
     return np.where(np.isnan(own), _UNKNOWN, found)

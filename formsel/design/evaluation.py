@@ -41,13 +41,13 @@ class Evaluator:
     """Learns once, from `rows` or else from the first table, and applies that to later ones."""
 
     functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
-    """The script's own."""
+    """The functions that a script has passed."""
     memory: dict[str, dict[str, Any]] = field(default_factory=dict)
     """What each expression has learnt, by its spelling."""
     rows: Chunks[Table] | None = None
 
     def learning_from(self, rows: Chunks[Table]) -> "Evaluator":
-        """What that one learns, this one knows too."""
+        """Gives an evaluator that learns from these rows, and shares its memory with this one."""
         return Evaluator(self.functions, self.memory, rows)
 
     def column(self, node: Node, table: Table) -> Column | Basis:
@@ -56,7 +56,7 @@ class Evaluator:
         return Basis(value.matrix) if isinstance(value, LazyBasis) else value
 
     def factor(self, node: Node, table: Table) -> Column | Basis | LazyBasis:
-        """Gives the same, and leaves a wide basis to be built when it is needed."""
+        """Gives what `column` does, but leaves a wide basis to be built when it is needed."""
         if isinstance(node, Name):
             value: Value = table[node.name]
         else:
@@ -103,16 +103,16 @@ class Evaluator:
         self, call: Node, table: Table, read: Callable[[Value, Context], Any]
     ) -> Chunks[Any]:
         assert isinstance(call, Call)
-        first = call.arguments[call.keywords.index("x" if "x" in call.keywords else None)]
+        subject = call.subject
         learnt = Evaluator(self.functions, self.memory)
 
         def of_chunk(chunk: Table) -> Any:
             context = Context(chunk, call.place.text, {}, partial(learnt._everywhere, call, chunk))
             with np.errstate(all="ignore"):
-                return read(learnt.value(first, chunk), context)
+                return read(learnt.value(subject, chunk), context)
 
         rows = Held([table]) if self.rows is None else self.rows
-        return rows.only(names_in(first)).map(of_chunk)
+        return rows.only(names_in(subject)).map(of_chunk)
 
     def _apply(self, node: Node, context: Context) -> Value:
         table = context.table

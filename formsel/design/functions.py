@@ -90,7 +90,9 @@ def _scale(context: Context, x: Value, center: Value = True, scale: Value = True
 
 
 def _ifelse(context: Context, test: Value, yes: Value, no: Value) -> Value:
-    chosen = np.broadcast_to(numbers(test) != 0, len(context.table))
+    truth = np.broadcast_to(numbers(test), len(context.table))
+    context.refuse(np.isnan(truth), "its test is neither true nor false there.")
+    chosen = truth != 0
     if is_text(yes) or is_text(no):
         return _column_of(np.where(chosen, labels(yes), labels(no)))
     return numeric(np.where(chosen, numbers(yes), numbers(no)))
@@ -154,7 +156,7 @@ def from_script(function: Callable[..., Any]) -> Function:
         except Exception as error:
             raise Misuse(f"Your function raised {type(error).__name__}: {error}") from error
         is_numeric = result.dtype.kind in "biuf"
-        if result.shape[:1] != (len(context.table),) or result.ndim > 1 + is_numeric:
+        if result.shape[:1] != (len(context.table),) or result.ndim > (2 if is_numeric else 1):
             raise Misuse("Your function must return one value, or one row of numbers, per row.")
         if result.ndim == 2:
             return Basis(result.astype(float))

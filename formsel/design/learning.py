@@ -15,8 +15,15 @@ from formsel.data.table import Table
 from formsel.data.value_counts import Levels
 from formsel.design.evaluation import Evaluator
 from formsel.design.shapes import is_sparse
-from formsel.design.spec import FactorLevels, ModelSpec, Regressor, factors_of, name_of_parts
-from formsel.design.terms import MAX_COLUMNS, Term, is_shape
+from formsel.design.spec import (
+    FactorLevels,
+    ModelSpec,
+    Regressor,
+    factors_of,
+    name_of_flag,
+    name_of_parts,
+)
+from formsel.design.terms import MAX_COLUMNS, Factor, Term, is_shape
 from formsel.design.values import Basis, LazyBasis
 from formsel.errors import DataError
 from formsel.formula.syntax import Name, Node
@@ -48,25 +55,11 @@ def learn_spec(
     Factors of the `absorbable` variables may do without dummies. Other factors with many levels may
     take `most_dummies` columns in all.
     """
-    factors, learner = factors_of(terms), evaluator.learning_from(rows)
-    factor_levels, counting = {}, {}
-    for key, factor in factors.items():
-        node = factor.node
-        value = pilot[node.name] if isinstance(node, Name) else learner.factor(node, pilot)
-        factor_levels[key] = (
-            FactorLevels(width=value.matrix.shape[1]) if isinstance(value, Basis) else _ONE_NUMBER
-        )
-        if isinstance(value, LazyBasis):
-            factor_levels[key] = FactorLevels(width=len(value.names), names=value.names)
-        if isinstance(value, Column) and value.kind.has_levels:
-            counting[key] = partial(_levels, evaluator, node)
-    if counting:
-        read = rows.only(name for key in counting for name in factors[key].variables)
-        factor_levels |= {key: _coding(found) for key, found in read.gather_each(counting).items()}
+    factor_levels = _factor_levels(factors_of(terms), rows, pilot, evaluator)
     present = {term.key for term in terms}
     if intercept:
         present.add(frozenset())
-    shrunk = {key for key in factors if "penalty" in evaluator.memory.get(key, ())}
+    shrunk = {key for key in factor_levels if "penalty" in evaluator.memory.get(key, ())}
     _check_sparse(terms, {key for key in shrunk if is_sparse(evaluator.memory[key])})
     if intercept and not shrunk:
         factor_levels |= _absorbed(terms, factor_levels, set(absorbable))
@@ -86,9 +79,30 @@ def learn_spec(
         regressors.extend(_regressors(index, term, options, factor_levels))
         for name in term.variables:
             if name in flagged and not _margin_has_flag(term, name, present, regressors):
-                regressors.append(Regressor(f"{name}[missing]", index, flag=name))
+                regressors.append(Regressor(name_of_flag(name), index, flag=name))
     spec = ModelSpec(tuple(terms), intercept, factor_levels, tuple(regressors), evaluator)
     return spec if intercept or not regressors else _with_means(spec, rows)
+
+
+def _factor_levels(
+    factors: Mapping[str, Factor], rows: Chunks[Table], pilot: Table, evaluator: Evaluator
+) -> dict[str, FactorLevels]:
+    """Reads each factor's width from the pilot row, and counts all the levels in one pass."""
+    learner = evaluator.learning_from(rows)
+    found, counting = dict.fromkeys(factors, _ONE_NUMBER), {}
+    for key, factor in factors.items():
+        node = factor.node
+        value = pilot[node.name] if isinstance(node, Name) else learner.factor(node, pilot)
+        if isinstance(value, Basis):
+            found[key] = FactorLevels(width=value.matrix.shape[1])
+        elif isinstance(value, LazyBasis):
+            found[key] = FactorLevels(width=len(value.names), names=value.names)
+        elif value.kind.has_levels:
+            counting[key] = partial(_levels, evaluator, node)
+    if counting:
+        read = rows.only(name for key in counting for name in factors[key].variables)
+        found |= {key: _coding(levels) for key, levels in read.gather_each(counting).items()}
+    return found
 
 
 def _absorbed(
@@ -139,9 +153,8 @@ def _regressors(
     index: int, term: Term, choices: list[Sequence[int]], factor_levels: Mapping[str, FactorLevels]
 ) -> Iterator[Regressor]:
     first = term.factors[0]
-    if (
-        len(choices) == 1 and factor_levels[first.key] is _ONE_NUMBER
-    ):  # the usual case in a wide table
+    is_one_number = len(choices) == 1 and factor_levels[first.key] is _ONE_NUMBER
+    if is_one_number:  # the usual case in a wide table
         yield Regressor(first.label, index, ((first.key, 0),))
         return
     for backwards in product(*reversed(choices)):  # the first factor varies fastest, as in R

@@ -17,6 +17,7 @@ from formsel.support.arrays import Floats
 
 Step = tuple[Literal["add", "multiply", "power", "exp", "log"], float]
 
+_LARGEST_LOG = 600  # so that sums of exponentials do not overflow
 _TOTAL_TOLERANCE = 0.02
 _MOST_FROM_ONE_ROW = 0.02  # of the total, for a prediction that is above every actual value
 _UNDO: dict[str, tuple[Step, ...]] = {
@@ -58,9 +59,9 @@ class ResponseScale:
         while (layer := _outer_layer(node, pilot, evaluator)) is not None:
             inner, inverse = layer
             # A power or a root loses the sign, so it cannot be undone for values below zero.
-            if any(kind == "power" and abs(by) != 1 for kind, by in inverse) and rows.only(
-                names_in(inner)
-            ).gather(partial(_negatives, evaluator, inner)):
+            loses_sign = any(kind == "power" and abs(by) != 1 for kind, by in inverse)
+            negatives = partial(_negatives, evaluator, inner)
+            if loses_sign and rows.only(names_in(inner)).gather(negatives):
                 break
             node = inner
             steps.extend(inverse)
@@ -82,6 +83,7 @@ class ResponseScale:
 
     @property
     def _bend(self) -> int | None:
+        """The position of the first step that is not linear."""
         curved = (at for at, step in enumerate(self.steps) if step[0] not in ("add", "multiply"))
         return next(curved, None)
 
@@ -114,18 +116,18 @@ def _smearing_factor(residuals: Chunks[ResponseResiduals], stretch: float) -> fl
     """
 
     def exponential(logs: Floats) -> Floats:
-        return np.asarray(np.exp(np.minimum(stretch * logs, 600)))
+        return np.asarray(np.exp(np.minimum(stretch * logs, _LARGEST_LOG)))
 
-    def sums(misses: ResponseResiduals) -> tuple[Average, Average, Extent, int]:
-        actual, weights = exponential(misses.fitted + misses.values), misses.weights
-        duan = Average.of(exponential(misses.values), weights)
-        return duan, Average.of(actual, weights), Extent.of(actual), len(misses)
+    def sums(chunk: ResponseResiduals) -> tuple[Average, Average, Extent, int]:
+        actual = exponential(chunk.fitted + chunk.values)
+        duan = Average.of(exponential(chunk.values), chunk.weights)
+        return duan, Average.of(actual, chunk.weights), Extent.of(actual), len(chunk)
 
     duan, actual, extent, rows = residuals.gather(sums)
     # A line that is carried far beyond the data must not shrink every other prediction.
     most = max(extent.high, _MOST_FROM_ONE_ROW * rows * actual.value)
     predicted = residuals.gather(
-        lambda misses: Average.of(np.minimum(exponential(misses.fitted), most), misses.weights)
+        lambda chunk: Average.of(np.minimum(exponential(chunk.fitted), most), chunk.weights)
     )
     # Measured from the lowest value, so that the 1 in log1p() does not widen the tolerance.
     slack = _TOTAL_TOLERANCE * (actual.value - extent.low)
@@ -163,11 +165,12 @@ def _outer_layer(
             return None
         case Call(function=name, arguments=(inner,)) if name in _UNDO:
             return inner, _UNDO[name]
-        case Call(function="log", arguments=(inner, base)) if number := fixed(base):
-            return inner, (("multiply", math.log(number)), ("exp", 0))
-        case Call(function="scale", keywords=(None | "x", *_)):
+        case Call(function="log", arguments=(one, other)):
+            if base := fixed(other if node.subject is one else one):
+                return node.subject, (("multiply", math.log(base)), ("exp", 0))
+        case Call(function="scale"):
             learnt = evaluator.memory[spell(node)]
-            return node.arguments[0], (("multiply", learnt["scale"]), ("add", learnt["centre"]))
+            return node.subject, (("multiply", learnt["scale"]), ("add", learnt["centre"]))
         case Unary(operator="-"):
             return node.operand, (("multiply", -1),)
         case Chain(operands=(*first, last), operators=(*earlier, symbol)):

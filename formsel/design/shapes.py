@@ -60,12 +60,15 @@ def step(context: Context, x: Value, at: Value, slope: Value = False) -> LazyBas
     """Jumps at each of these values. With `slope`, it is a line between the jumps too."""
     cuts, has_slope = _points(at, x, "at"), switch(slope, "slope")
     context.memory.update(cuts=cuts)
-    names = [f"from {_written(cut, x)}" for cut in cuts] + ["slope"] * has_slope
+    names = [f"from {_written(cut, x)}" for cut in cuts]
+    if has_slope:
+        names.append("slope")
     return LazyBasis(partial(_jumps, cuts, has_slope), (column_numbers(x, context),), tuple(names))
 
 
 def _jumps(cuts: Sequence[float], has_slope: bool, x: Floats) -> Floats:
-    return np.array([*(x >= cut for cut in cuts), *[x] * has_slope], dtype=float).T
+    jumps = [x >= cut for cut in cuts]
+    return np.array([*jumps, x] if has_slope else jumps, dtype=float).T
 
 
 def curve(
@@ -120,7 +123,8 @@ def shrunk(
             memory.update(levels=list(used), shares=shares, effects=[0.0] * len(used), variances=[])
     if levels is not None:
         known = [each for each in memory["levels"] if each != POOLED_LEVEL]
-        codes = coded_as(source, known).values % (len(known) + 1)
+        codes = coded_as(source, known).values
+        codes = np.where(codes < 0, len(known), codes)
         return Column(Kind.CATEGORICAL, codes, (*known, POOLED_LEVEL))
     if not is_sparse(memory):
         return replace(source, kind=Kind.CATEGORICAL)

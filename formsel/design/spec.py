@@ -123,8 +123,7 @@ class ModelSpec:
                 blocks.setdefault((key, regressor.term, tuple(parts.items())), {})[index] = at
         rows = [np.empty((0, len(self.regressors)))]
         for (key, *_), places in blocks.items():
-            coding = self.factor_levels[key]
-            root = penalty_root(self.penalised[key], len(coding.levels) or coding.width)
+            root = penalty_root(self.penalised[key], self.factor_levels[key].columns)
             rows.append(np.zeros((len(root), len(self.regressors))))
             rows[-1][:, list(places.values())] = root[:, list(places)]
         return np.vstack(rows)
@@ -184,7 +183,7 @@ class ModelSpec:
 
     def name_of(self, regressor: Regressor) -> str:
         if regressor.flag is not None:
-            return f"{regressor.flag}[missing]"
+            return name_of_flag(regressor.flag)
         return name_of_parts(self.terms[regressor.term], regressor.parts, self.factor_levels)
 
     def regressors_of(self, kept: Sequence[int]) -> Ints:
@@ -227,7 +226,7 @@ class ModelSpec:
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """An encoding applied to rows. It builds blocks of the matrix on demand, to spare memory."""
+    """A model spec applied to rows. It builds blocks of the matrix on demand, to spare memory."""
 
     spec: ModelSpec
     values: Mapping[str, NDArray[Any] | LazyBasis]
@@ -290,9 +289,13 @@ class Design:
 
 def unset_matrix(rows: int, columns: int) -> Floats:
     """From Arrow's pool, which reuses memory. numpy's would be faulted in afresh for each chunk."""
-    if not rows * columns:
+    if not rows or not columns:
         return np.empty((rows, columns))
     return np.ndarray((rows, columns), float, pa.allocate_buffer(8 * rows * columns), order="F")
+
+
+def name_of_flag(variable: str) -> str:
+    return f"{variable}[missing]"
 
 
 def name_of_parts(

@@ -29,7 +29,8 @@ class Parser:
 
     def accept(self, kind: str) -> bool:
         found = self.next.kind == kind
-        self._position += found
+        if found:
+            self._position += 1
         return found
 
     def expect(self, kind: str, message: str) -> None:
@@ -62,7 +63,7 @@ class Parser:
                 operator = self._take().kind
                 operators.append(operator)
                 # Only '^' groups from the right.
-                operands.append(self.expression(rank + (operator != "^")))
+                operands.append(self.expression(rank if operator == "^" else rank + 1))
             node = Chain(self._since(start), tuple(operands), tuple(operators))
         self._depth -= 1
         return node

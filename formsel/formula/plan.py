@@ -41,7 +41,7 @@ def parse(text: object) -> Plan:
     response = parser.side()
     parser.expect("~", "A '~' must follow the response, as in 'sales ~ price + region'.")
     predictors = parser.side()
-    has_directive = bool(parser.accept("|"))
+    has_directive = parser.accept("|")
     method = read_directive(parser.side()) if has_directive else DEFAULT
     parser.expect("end", f"This '{parser.next.value}' is out of place. Remove it.")
     return Plan(text, response, predictors, method, has_directive)

@@ -65,6 +65,11 @@ class Call(Node):
     keywords: tuple[str | None, ...]
     """Each argument's keyword, or None where it is positional."""
 
+    @property
+    def subject(self) -> Node:
+        """The argument that R would match to `x`, which need not be written first."""
+        return self.arguments[self.keywords.index("x" if "x" in self.keywords else None)]
+
 
 @dataclass(frozen=True)
 class Unary(Node):

@@ -50,7 +50,7 @@ class PredictOptions(ReadOptions):
         None,
         "The time at which a Cox model gives survival, if not its horizon.",
         float,
-        lowest=-1e-9,
+        takes_lowest=True,
     )
     event: Any = option(
         None, "Give only this class's chance, or that of this rating or above.", free_form=True

@@ -3,12 +3,11 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from numbers import Real
 from pathlib import Path
 from typing import Any, Self
 
 from formsel.errors import OptionError, listing, suggestion
-from formsel.options.specs import Settings, option
+from formsel.options.specs import Settings, is_number, option
 from formsel.results import catalogue
 
 SECTIONS = (
@@ -41,40 +40,33 @@ class ColumnStyle:
 
     @classmethod
     def of(cls, name: str, given: Any) -> Self:
-        if isinstance(given, str | cls):
-            return given if isinstance(given, cls) else cls(label=str(given))
-        kinds = {
-            "label": str,
-            "unit": str,
-            "times": Real,
-            "step": Real,
-            "reference": object,
-            "levels": Mapping,
-            "title": str,
-            "sentence": str,
-        }
+        if isinstance(given, cls):
+            return given
+        if isinstance(given, str):
+            return cls(label=str(given))
+        keys = [each.name for each in fields(cls)]
         if not isinstance(given, Mapping):
-            raise OptionError(f"columns: '{name}' takes a label, or a table of {listing(kinds)}.")
+            raise OptionError(f"columns: '{name}' takes a label, or a table of {listing(keys)}.")
         for key, value in given.items():
-            if key not in kinds:
-                raise OptionError(
-                    f"columns: '{name}' has no key '{key}'. {suggestion(str(key), kinds, 'keys')}"
-                )
-            if not isinstance(value, kinds[key]) or (
-                kinds[key] is Real and not 0 < given[key] < math.inf
-            ):
-                wanted = {
-                    **dict.fromkeys(("times", "step"), "a number above 0"),
-                    "levels": "a table of old and new names",
-                }
-                raise OptionError(
-                    f"columns: the {key} of '{name}' must be {wanted.get(key, 'text')}."
-                )
+            if key not in keys:
+                hint = suggestion(str(key), keys, "keys")
+                raise OptionError(f"columns: '{name}' has no key '{key}'. {hint}")
+            if wanted := _unmet(key, value):
+                raise OptionError(f"columns: the {key} of '{name}' must be {wanted}.")
         for key in ("title", "sentence"):
             what = f"columns: the {key} of '{name}'"
             catalogue.require_slots(given.get(key, ""), FINDING_SLOTS, what)
         levels = {str(old).strip(): str(new) for old, new in given.get("levels", {}).items()}
         return cls(**{**given, "levels": levels})
+
+
+def _unmet(key: str, value: Any) -> str | None:
+    """Says what a key of a column's style takes, if this value will not do."""
+    if key in ("times", "step"):
+        return None if is_number(value) and 0 < value < math.inf else "a number above 0"
+    if key == "levels":
+        return None if isinstance(value, Mapping) else "a table of old and new names"
+    return None if key == "reference" or isinstance(value, str) else "text"
 
 
 def _columns(given: Any) -> dict[str, ColumnStyle]:

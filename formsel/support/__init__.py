@@ -1,1 +1,1 @@
-"""Plumbing that knows nothing of statistics or of tables."""
+"""Small general tools, such as linear algebra and atomic writes, that know nothing of tables."""

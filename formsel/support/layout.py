@@ -34,4 +34,5 @@ def paragraph(text: str, indent: str = "") -> str:
 
 
 def figure(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+    """Writes a number to three figures, or in full if it rounds to 1,000 or more."""
+    return f"{value:,.0f}" if abs(value) >= 999.5 else f"{value:.3g}"

@@ -11,7 +11,8 @@ from formsel.support.arrays import Floats, Ints, Mask
 from formsel.support.levels import LevelSystem
 
 Factors = tuple[int, ...]
-_FEWEST_PROBES, _SPARE_PROBES = 6, 4
+_FEWEST_PROBES = 6
+_SPARE_PROBES = 4  # beyond the rank that they show, so that no null direction is missed
 _IS_NULL = 1e-3  # a probe's part in a true null direction is about 1, and its error far below this
 
 
@@ -45,9 +46,8 @@ class LevelRanks:
         factors = self.spanning(factors)
         if factors not in self._ranks:
             levels = self._reduced(factors).levels
-            self._ranks[factors] = sum(map(len, levels)) - (
-                self._nullity(levels) if levels[2:] else 0
-            )
+            relations = self._nullity(levels) if len(levels) > 2 else 0
+            self._ranks[factors] = sum(map(len, levels)) - relations
         return self._ranks[factors]
 
     def plain_relations(self, factors: Factors) -> tuple[Ints, Floats]:
@@ -96,7 +96,8 @@ class LevelRanks:
             links = self._cross[slice(*self._starts[second : second + 2])]
             links = links[:, slice(*self._starts[first : first + 2])]
             links.eliminate_zeros()  # rows of no weight connect nothing
-            (count, others), total = links.shape, sum(links.shape)
+            count, others = links.shape
+            total = count + others
             pointers = np.pad(links.indptr, (0, others), mode="edge")
             graph = sparse.csr_array((links.data, links.indices + count, pointers), (total, total))
             self._pairs[first, second] = connected_components(graph, connection="weak")[1]
@@ -108,7 +109,8 @@ class LevelRanks:
         system = LevelSystem(self._cross[at][:, at], list(map(len, levels)))
         found = null_vectors(system, count)
         while (rank := int(np.linalg.matrix_rank(found, _IS_NULL))) + _SPARE_PROBES > count:
-            found, count = np.hstack([found, null_vectors(system, count, count)]), 2 * count
+            found = np.hstack([found, null_vectors(system, count, seed=count)])
+            count *= 2
         return rank
 
 

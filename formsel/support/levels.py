@@ -13,7 +13,8 @@ from formsel.support.caching import cached_property
 MOST_DENSE_LEVELS = 60
 """A shrunk factor with more levels is never built as dummies."""
 _FEWEST_ITERATIONS = 1_000
-_MOST_FACTORISED, _BATCH_CELLS = 3_000, 2**18
+_MOST_FACTORISED = 3_000  # levels
+_BATCH_CELLS = 2**18
 _VARIANCE_TOLERANCE = 1e-12  # relative; it is the square of the solution's error
 _BLOCK = 8  # columns
 _LOST = 1e-11  # of a level's weight; if elimination leaves less, that is rounding
@@ -57,7 +58,8 @@ class Indicators:
 
         There they count from 1, and follow those of the levels.
         """
-        (first, second), count = np.triu_indices(self._columns.shape[1], 1), self.matrix.shape[1]
+        first, second = np.triu_indices(self._columns.shape[1], 1)
+        count = self.matrix.shape[1]
         pairs = self._columns.T[first].astype(np.int64) * count + self._columns.T[second]
         keys, cells = np.unique(pairs, return_inverse=True)
         numbers = np.arange(1, count + len(keys) + 1, dtype=np.int32)
@@ -118,7 +120,8 @@ class LevelSystem:
     ) -> None:
         """`counts` are the factors' numbers of levels. Past `patience` iterations, it gives up."""
         self._patience = patience
-        self._tolerance, self._is_free = tolerance, penalties is None
+        self._tolerance = tolerance
+        self._is_unpenalised = penalties is None
         self.cross = cross if penalties is None else cross + sparse.diags_array(penalties)
         self.diagonal: Floats = self.cross.diagonal()
         self._inverses = _inverses(self.diagonal, 0.0)
@@ -162,9 +165,8 @@ class LevelSystem:
                     enough = _VARIANCE_TOLERANCE * (found + self._scales @ left**2)
                     found += _dots(left, self._iterated(np.zeros_like(left), left.copy(), enough))
                 else:
-                    whitened = linalg.solve_triangular(
-                        root[1], left[root[0]], "T", check_finite=False
-                    )
+                    kept, factor = root
+                    whitened = linalg.solve_triangular(factor, left[kept], "T", check_finite=False)
                     found += _dots(whitened, whitened)
             yield found
 
@@ -185,7 +187,7 @@ class LevelSystem:
     def _start(self, sums: Floats, means: Floats, right: Floats) -> tuple[Floats, Floats]:
         """Gives a guess and its residual. A column that one factor fixes is then solved already."""
         guess = np.zeros_like(right)
-        if not self._is_free:
+        if not self._is_unpenalised:
             return guess, right
         best = np.argmax([_dots(sums[a:b], means[a:b]) for a, b in self._spans], axis=0)
         for at, (a, b) in enumerate(self._spans):

@@ -1,9 +1,13 @@
-"""QR factorisations that tell which columns add a direction to the ones before them."""
+"""Factorisations that tell which columns add a direction to the ones before them."""
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
 from formsel.support.arrays import Floats, Ints, Mask
+
+# A squared pivot, as a share of its column's squared length, is in doubt between these two.
+_CLEARLY_INDEPENDENT = 1e-5
+_SEEMS_ALIASED = 1e-11
 
 
 def triangle(matrix: Floats) -> Floats:
@@ -118,8 +122,8 @@ def block_projections(
     coordinates = blas.dtbsv(len(band) - 1, lower, products[columns] * real, lower=True)
     return (
         np.add.reduceat(coordinates**2, firsts),
-        np.add.reduceat(pivots > 1e-5, firsts),
-        np.add.reduceat(real & (pivots < 1e-11), firsts),
+        np.add.reduceat(pivots > _CLEARLY_INDEPENDENT, firsts),
+        np.add.reduceat(real & (pivots < _SEEMS_ALIASED), firsts),
     )
 
 

@@ -7,6 +7,9 @@ import numpy as np
 
 from formsel.support.arrays import Floats
 
+_WIDEST = 3.0  # times the median segment; a wider one counts as this wide
+_POWER = 0.75  # of a segment's width, with which the spread of its rise grows
+
 
 def ramps(x: Floats, knots: Sequence[float]) -> Floats:
     """Gives a column for each pair of neighbouring knots, which rises from 0 to 1 between them.
@@ -17,9 +20,6 @@ def ramps(x: Floats, knots: Sequence[float]) -> Floats:
     rows = x - edges[:-1]
     rows /= np.diff(edges, axis=0)
     return np.asarray(rows.clip(0, 1, out=rows).T)
-
-
-_POWER, _WIDEST = 0.75, 3.0
 
 
 @lru_cache(maxsize=1024)

@@ -184,6 +184,12 @@ def test_a_long_text_file_as_people_save_it(spelling, most_labels, tmp_path, mon
     assert_reads_as(path, frame)
 
 
+def test_an_unknown_encoding_of_a_long_file_is_named(tmp_path):
+    long_table().to_csv(tmp_path / "long.csv", index=False)
+    with pytest.raises(formsel.OptionError, match="encoding='klingon' is not known"):
+        formsel.select(FORMULA, tmp_path / "long.csv", encoding="klingon")
+
+
 def test_a_fault_deep_in_a_long_file_names_its_line(tmp_path):
     frame = long_table().astype({"b": object})
     frame.loc[777, "b"] = "oops"

@@ -19,11 +19,8 @@ def typed_by_dtype(array: Any, kind: Kind | None) -> Column | None:
     code = array.dtype.kind
     if code in "fiu":
         column = Column(Kind.NUMERIC, _floats(array))
-        if (
-            code != "f"
-            and kind in (None, Kind.CATEGORICAL)
-            and _has_long_codes(array, column, kind)
-        ):
+        may_be_codes = code != "f" and kind in (None, Kind.CATEGORICAL)
+        if may_be_codes and _has_long_codes(array, column, kind):
             return None  # As floats, they would run together.
     elif code == "b":
         codes = np.nan_to_num(_floats(array), nan=-1).astype(np.int32)
@@ -65,9 +62,17 @@ def from_arrow(array: Any) -> Any:
     if pa.types.is_integer(kind):
         nullable = pd.UInt64Dtype() if kind == pa.uint64() else pd.Int64Dtype()
         return values.to_pandas(types_mapper=lambda _: nullable).array
-    series = values.to_pandas(date_as_object=False)
+    return array_of(values.to_pandas(date_as_object=False))
+
+
+def array_of(series: "pd.Series[Any]") -> Any:
+    """Gives a numpy array where one will do, and pandas' own for times and extension types."""
     is_plain = isinstance(series.dtype, np.dtype) and series.dtype.kind not in "Mm"
     return series.to_numpy() if is_plain else series.array
+
+
+def may_hold_text(dtype: Any) -> bool:
+    return dtype.kind in "OU"
 
 
 def _floats(array: Any) -> Floats:

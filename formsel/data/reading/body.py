@@ -34,7 +34,7 @@ class Portion(NamedTuple):
     is_whole: bool
 
 
-WHOLE = Portion(None, True, True)
+WHOLE = Portion(None, is_last=True, is_whole=True)
 
 
 def source_of(
@@ -47,12 +47,15 @@ def source_of(
 ) -> tuple[HeldDataset, Ints]:
     """The table proper, and the numbers in the file of the rows that it kept."""
     given = [*header.names, *[""] * (frame.shape[1] - len(header.names))]
-    names = [name or _unused(f"column {i}", given) for i, name in enumerate(given, 1)]
+    names = [name or _made_unique(f"column {i}", given) for i, name in enumerate(given, 1)]
     frame.columns = pd.Index(names, dtype=object)
     unnamed = [name for name, text in zip(names, given, strict=True) if not text]
     settled = portion.names
-    unused = [name for name in unnamed if _blanks(frame[name]).all()]
-    if unused := [name for name in names if name not in settled] if settled else unused:
+    if settled:
+        unused = [name for name in names if name not in settled]
+    else:
+        unused = [name for name in unnamed if _blanks(frame[name]).all()]
+    if unused:
         frame = frame.drop(columns=unused)
     source = HeldDataset(frame, str, notes=header.notes, options=options, decimal_mark=decimal_mark)
 
@@ -93,8 +96,8 @@ def _blanks(series: "pd.Series[Any]") -> Mask:
     return blank.to_numpy(bool)
 
 
-def _unused(name: str, taken: list[str]) -> str:
-    return _unused(f"{name}_", taken) if name in taken else name
+def _made_unique(name: str, taken: list[str]) -> str:
+    return _made_unique(f"{name}_", taken) if name in taken else name
 
 
 def _footnotes(source: HeldDataset, numbers: Ints) -> tuple[list[int], list[str]]:

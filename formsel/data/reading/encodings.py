@@ -15,17 +15,23 @@ _SEARCHED_BYTES = 2**22
 _FOREIGN_WORD = re.compile(rb"(?<![A-Za-z\xc0-\xff])[\xc0-\xff]{2,}(?![A-Za-z\xc0-\xff])")
 
 
+def require_known(encoding: str | None) -> None:
+    try:
+        "a".encode(encoding or "utf-8")
+    except (LookupError, ValueError):
+        raise OptionError(f"encoding={encoding!r} is not known. Try utf-8 or cp1252.") from None
+
+
 def as_utf8(
     content: bytes, encoding: str | None, lines_before: int = 0
 ) -> tuple[bytes, tuple[str, ...]]:
     """The text without a byte-order mark, and a note if its code page had to be guessed."""
+    require_known(encoding)
     codec = encoding or detected(content)
     if codec == "ascii" and not encoding:
         return content, ()
     try:
         text = content.decode(codec).removeprefix("\ufeff").encode()
-    except LookupError:
-        raise OptionError(f"encoding={codec!r} is not known. Try utf-8 or cp1252.") from None
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1 + lines_before
         raise DataError(

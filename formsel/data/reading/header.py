@@ -104,8 +104,10 @@ def _is_marked(row: Row, rows: Sequence[Row]) -> bool:
     repeats = (
         other.cell(at) == cell for at, cell in marks.items() for other in rows if other != row
     )
-    words = _value_columns(rows[rows.index(row) + 1 :]) if marks else []
-    return bool(marks) and not any(repeats) and not any(is_value(row.cell(at)) for at in words)
+    if not marks or any(repeats):
+        return False
+    below = rows[rows.index(row) + 1 :]
+    return not any(is_value(row.cell(at)) for at in _value_columns(below))
 
 
 def _with_items(names: list[str], items: Row) -> list[str]:
@@ -128,11 +130,8 @@ def _describes_columns(row: Row, below: Sequence[Row]) -> bool:
         return len(row.filled) > 1 and all(_asks(row, at, below) for at in range(len(row.cells)))
     over_values = list(filter(None, map(row.cell, columns)))
     is_wordy = len(over_values) > 1 or any(len(cell.split()) > 2 for cell in over_values)
-    if (
-        not is_wordy
-        or 2 * len(over_values) <= len(columns)
-        or len(set(over_values)) < len(over_values)
-    ):
+    covers_most = 2 * len(over_values) > len(columns)
+    if not (is_wordy and covers_most) or len(set(over_values)) < len(over_values):
         return False
     return not any(
         cell == other.cell(at) for at, cell in enumerate(row.cells) if cell for other in below
@@ -212,9 +211,10 @@ def _require_names(header: Row, body: Sequence[Row]) -> None:
         return
     below = [row.cell(column) for row in body[:_ROWS_BELOW] for column in numbers]
     are_years = all(map(_YEAR.fullmatch, numbers.values())) and not all(map(_YEAR.fullmatch, below))
-    counted_from = [list(map(str, range(first, first + len(numbers)))) for first in (0, 1)]
-    # A lone 0 is what pandas calls a series without a name.
-    are_counters = list(numbers.values()) in counted_from[: len(numbers)]
+    # A lone 1 is no counter, but a lone 0 is what pandas calls a series without a name.
+    firsts = (0, 1) if len(numbers) > 1 else (0,)
+    counters = [list(map(str, range(first, first + len(numbers)))) for first in firsts]
+    are_counters = list(numbers.values()) in counters
     if not are_years and not are_counters:
         raise DataError(
             f"Row {header.number} holds values such as {quoted(header.filled[0])} where the "

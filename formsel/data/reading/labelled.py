@@ -70,7 +70,7 @@ def read_labelled(
         for name, names in value_labels.items()
         if names
     }
-    coded |= {name: ValueLabels(value_labels.get(name, {}), True) for name in nominal}
+    coded |= {name: ValueLabels(value_labels.get(name, {}), is_nominal=True) for name in nominal}
     for name, written in meta.original_variable_types.items():
         is_number = frame[name].dtype.kind in "fi"
         if is_number and (dates := _dates(frame[name], str(written), suffix)) is not None:

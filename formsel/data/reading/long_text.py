@@ -49,18 +49,19 @@ class LongText:
             head = stream.read(HEAD_BYTES)
         if files.format_of(head, path.name) is not None:
             return None
-        # Cut at a whole character, be it of one byte or several.
-        head = head[: head.rfind(b"\n") + 1 or None] if b"\0" not in head[:100] else head
+        encodings.require_known(options.encoding)
+        if b"\0" not in head[:100]:  # unless it is UTF-16, a line's end cuts no character in two
+            head = head[: head.rfind(b"\n") + 1 or None]
         encoding = options.encoding or encodings.detected(head)
         with _opened(path, encoding) as stream:
             head = stream.read(HEAD_BYTES)
         head = head[: _row_end(head, len(head)) or None]
         text, notes = encodings.as_utf8(head, "utf-8" if _is_wide(encoding) else options.encoding)
         dialect = dialect_of(text, options, as_text)
-        dialect = replace(
-            dialect, header=replace(dialect.header, notes=notes + dialect.header.notes)
-        )
-        names = read_body(text, dialect, options, Portion(None, False, False)).names
+        header = replace(dialect.header, notes=notes + dialect.header.notes)
+        dialect = replace(dialect, header=header)
+        portion = Portion(None, is_last=False, is_whole=False)
+        names = read_body(text, dialect, options, portion).names
         return cls(path, None if encoding == "ascii" else encoding, dialect, names, options)
 
     def parts(self) -> list["TextPart"]:
@@ -76,21 +77,25 @@ class LongText:
         limit = files.unpacking_limit(self.path.stat().st_size)
         # The extra room lets a short remainder join the last block, with its totals and footnotes.
         buffer = bytearray(BLOCK_BYTES + BLOCK_BYTES // 4)
-        view, start, lines, filled = memoryview(buffer), 0, 0, 0
+        view = memoryview(buffer)
+        start = lines = filled = 0
         with _opened(self.path, self.encoding) as stream:
             while True:
                 while filled < len(buffer) and (count := stream.readinto(view[filled:])):
                     filled += count
                 is_last = filled < len(buffer)
                 end = filled if is_last else _row_end(buffer, BLOCK_BYTES)
-                if not end or start + end > limit:
-                    raise files.too_large(limit) if end else files.unknown_format()
+                if not end:
+                    raise files.unknown_format()
+                if start + end > limit:
+                    raise files.too_large(limit)
                 yield Block(start, start + end, lines, is_last), view[:end]
                 if is_last:
                     return
                 ends = np.frombuffer(buffer, np.uint8, end) == buffer[end - 1]
                 start, lines = start + end, lines + int(np.count_nonzero(ends))
-                view[: filled - end], filled = view[end:filled], filled - end
+                view[: filled - end] = view[end:filled]
+                filled -= end
 
     def source_of(self, block: Block, content: bytes) -> HeldDataset:
         encoding = "utf-8" if _is_wide(self.encoding) else self.encoding
@@ -128,7 +133,8 @@ def _at_line_ends(path: Path) -> list[Block]:
             stops.append(file.tell())
 
     def marks(span: tuple[int, int]) -> tuple[int, int]:
-        content, lines, quotes = np.memmap(path, np.uint8, "r", span[0], span[1] - span[0]), 0, 0
+        content = np.memmap(path, np.uint8, "r", span[0], span[1] - span[0])
+        lines = quotes = 0
         for part in np.array_split(np.asarray(content), len(content) // _CACHED_BYTES + 1):
             lines += int(np.count_nonzero(part == ord("\n")))
             quotes += int(np.count_nonzero(part == ord('"')))
@@ -150,7 +156,8 @@ def _is_wide(encoding: str | None) -> bool:
 @contextmanager
 def _opened(path: Path, encoding: str | None) -> Iterator[Any]:
     with path.open("rb") as file:
-        stream = (files.opener_of(path) or (lambda plain: plain))(file)
+        opener = files.opener_of(path)
+        stream = file if opener is None else opener(file)
         if _is_wide(encoding):
             stream = pa.transcoding_input_stream(pa.PythonFile(stream, "r"), encoding, "utf-8")
         yield stream
@@ -165,6 +172,7 @@ def _row_end(content: bytes | bytearray, stop: int) -> int:
         if end <= 0 or quotes % 2 == 0:
             break
         earlier = content.rfind(mark, 0, end)
-        end, quotes = earlier, quotes - content.count(b'"', max(earlier, 0), end)
+        quotes -= content.count(b'"', max(earlier, 0), end)
+        end = earlier
     # A lone quote, as in 5" pipe, never closes.
     return (end if end > 0 and quotes % 2 == 0 else last) + 1

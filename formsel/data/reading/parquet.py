@@ -41,7 +41,7 @@ class RowGroups:
 
     def __call__(self, names: list[str]) -> Iterator[HeldDataset]:
         is_small = self.rows <= self.chunk_rows
-        with _opened(self.path, buffer_size=_BUFFER * (not is_small), pre_buffer=False) as file:
+        with _opened(self.path, buffer_size=0 if is_small else _BUFFER, pre_buffer=False) as file:
             if is_small:
                 batches = [file.read_row_groups(self.groups, names, use_threads=False)]
             else:
@@ -156,6 +156,7 @@ class Footer:
     def parts(self, options: ReadOptions) -> Iterator[RowGroups]:
         size = min(max(CHUNK_CELLS // max(len(self.types), 1), 1), _MOST_CHUNK_ROWS)
         start, first, rows = 0, 1, 0
+        # An imaginary last group, too large to join any other, closes the last part.
         for at, count in enumerate([*self.group_rows, size + 1]):
             if rows and rows + count > size:
                 yield RowGroups(

@@ -114,9 +114,10 @@ def _has_columns(path: Path, stream: StreamedDataset) -> bool:
             text = LongText.of(path, stream.options)
     except DataError:
         return False
-    return text is not None and 2 * sum(map(bool, map(Names(stream.names).find, text.names))) > len(
-        stream.names
-    )
+    if text is None:
+        return False
+    shared = list(filter(Names(stream.names).find, text.names))
+    return 2 * len(shared) > len(stream.names)
 
 
 def stream_of(
@@ -133,7 +134,8 @@ def stream_of(
     found = list(filter(None, in_parallel(laid_out, paths)))
     if not found:
         raise DataError(f"The files in '{root}' have no rows. Export the table again.")
-    first, names = found[0][0], [*found[0][1], *found[0][0].constants]
+    first, first_names = found[0]
+    names = [*first_names, *first.constants]
     spellings = [_own_names(file, own, first, names) for file, own in found]
     spool = None if options.scheduler else Spool()
     pieces: list[_Piece] = []
@@ -148,9 +150,13 @@ def stream_of(
     def reread(unparsed: Collection[str]) -> Chunks[HeldDataset]:
         return stream_of(root, paths, options, {*as_text, *unparsed}).chunks
 
-    stream = StreamedDataset(Streamed(store), names, options, dtypes, root, paths)
-    return replace(
-        stream,
+    return StreamedDataset(
+        Streamed(store),
+        names,
+        options,
+        dtypes,
+        path=root,
+        files=paths,
         is_local=not options.scheduler,
         checks=[piece.file.require_unchanged for piece in pieces],
         reread=reread if dtypes is None else None,
@@ -211,9 +217,9 @@ def _dtypes(
 ) -> HeldDataset | None:
     typed: dict[str, list[tuple[Footer, str, str]]] = {name: [] for name in names}
     for file, own_names in zip(found, spellings, strict=True):
-        for name, own in own_names.items() if file.footer else ():
-            assert file.footer is not None
-            typed[name].append((file.footer, own, file.label))
+        if file.footer:
+            for name, own in own_names.items():
+                typed[name].append((file.footer, own, file.label))
     types = {name: common_type(each) if each else pa.string() for name, each in typed.items()}
     if not all(file.footer for file in found):
         return None

@@ -1,7 +1,7 @@
 """Finding rows of totals. A label is never enough: the numbers must add up."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Any
 
@@ -10,6 +10,7 @@ import pandas as pd
 
 from formsel.data.column import Kind
 from formsel.data.held import HeldDataset
+from formsel.data.kinds.dtypes import may_hold_text
 from formsel.data.kinds.numerals import numeral
 from formsel.data.kinds.spelling import quoted, tidy
 from formsel.errors import DataError, listing
@@ -28,6 +29,9 @@ _MOST_LABELS = 10_000
 _MOST_SUBTOTALS = 1_000
 _FEWEST_UNLABELLED = 6
 
+_Numbers = Callable[[str], Floats | None]
+"""Gives a column's numbers by its name, or None if it holds anything else."""
+
 
 def find_totals(source: HeldDataset, is_whole: bool, is_last: bool) -> tuple[list[int], list[str]]:
     """The positions of the rows that sum up others, and what to tell the user.
@@ -36,25 +40,37 @@ def find_totals(source: HeldDataset, is_whole: bool, is_last: bool) -> tuple[lis
     """
     if len(source) < 3:
         return [], []
-    labels, last = _labelled_rows(source), len(source) - 1
+    labels = _labelled_rows(source)
+    numbers = cache(partial(_numbers_in, source, set(labels.values())))
+    found = []
+    if labels:
+        found = _labelled_totals(source, labels, numbers, is_whole, is_last)
+    elif is_last and _ends_in_sums(source, numbers, is_whole):
+        found = [len(source) - 1]
+    return found, _notes(source, found, labels if is_last else {})
+
+
+def _numbers_in(source: HeldDataset, labels: set[str], name: str) -> Floats | None:
+    """Types a column without the labels, since 'Total' may stand in a column of numbers."""
+    series = source.frame[name]
+    if labels and may_hold_text(series.dtype):
+        series = series.mask(series.isin(list(labels)))
+    alone = HeldDataset(
+        series.to_frame(), str, options=source.options, decimal_mark=source.decimal_mark
+    )
+    try:
+        column = alone.column(name)
+    except DataError:
+        return None
+    return column.values if column.kind is Kind.NUMERIC else None
+
+
+def _labelled_totals(
+    source: HeldDataset, labels: dict[int, str], numbers: _Numbers, is_whole: bool, is_last: bool
+) -> list[int]:
+    """Finds the labelled rows whose numbers bear their label out."""
     is_data = np.ones(len(source), dtype=bool)
     is_data[list(labels)] = False
-
-    @cache
-    def numbers(name: str) -> Floats | None:
-        # Labels go first, since 'Total' may stand in a column of numbers.
-        series = source.frame[name]
-        if labels and series.dtype.kind in "OU":
-            series = series.mask(series.isin(list(set(labels.values()))))
-        alone = HeldDataset(
-            series.to_frame(), str, None, {}, (), source.options, source.decimal_mark
-        )
-        try:
-            column = alone.column(name)
-        except DataError:
-            return None
-        return column.values if column.kind is Kind.NUMERIC else None
-
     found: list[int] = []
     previous = -1
     for row in sorted(labels):
@@ -75,19 +91,21 @@ def find_totals(source: HeldDataset, is_whole: bool, is_last: bool) -> tuple[lis
         if agrees:
             found.append(row)
         previous = row
-    if is_last and not labels and last >= _FEWEST_UNLABELLED:
-        cells = zip(source.names, cells_of(source.frame, last), strict=True)
-        names = [name for name, cell in cells if numeral(tidy(str(cell)))]
-        # Text is slow to type, and the first column that does not add up settles it.
-        sums = map(numbers, sorted(names, key=lambda name: source.frame[name].dtype.kind in "OU"))
-        votes = 0
-        for x in sums:
-            adds_up = partial(_is_sum, strictly=True) if is_whole else _towers
-            if x is None or not adds_up(x[last], x[:last]):
-                return [], []
-            votes += 1
-        found = [last] if votes > 1 else []
-    return found, _notes(source, found, labels if is_last else {})
+    return found
+
+
+def _ends_in_sums(source: HeldDataset, numbers: _Numbers, is_whole: bool) -> bool:
+    """Tells whether the last row has two or more numbers, and each is the sum of its column."""
+    last = len(source) - 1
+    if last < _FEWEST_UNLABELLED:
+        return False
+    cells = zip(source.names, cells_of(source.frame, last), strict=True)
+    names = [name for name, cell in cells if numeral(tidy(str(cell)))]
+    # Text is slow to type, and the first column that does not add up settles it.
+    names.sort(key=lambda name: may_hold_text(source.frame[name].dtype))
+    adds_up = partial(_is_sum, strictly=True) if is_whole else _towers
+    sums = (x is not None and adds_up(x[last], x[:last]) for x in map(numbers, names))
+    return len(names) > 1 and all(sums)
 
 
 def cells_of(frame: pd.DataFrame, row: int) -> Iterator[Any]:
@@ -97,14 +115,14 @@ def cells_of(frame: pd.DataFrame, row: int) -> Iterator[Any]:
 
 def texts_in(series: "pd.Series[Any]") -> list[str]:
     """The distinct texts."""
-    if series.dtype.kind not in "OU":
+    if not may_hold_text(series.dtype):
         return []
     return [cell for cell in series.array.unique().tolist() if isinstance(cell, str)]
 
 
 def _labelled_rows(source: HeldDataset) -> dict[int, str]:
     labels: dict[int, str] = {}
-    for name in source.frame.columns[[dtype.kind in "OU" for dtype in source.frame.dtypes]]:
+    for name in source.frame.columns[list(map(may_hold_text, source.frame.dtypes))]:
         series = source.frame[name]
         texts = texts_in(series)
         if len(texts) > _MOST_LABELS:

@@ -30,23 +30,34 @@ def most_cells(content: bytes) -> int:
             "MB for a file of its size. Save the sheet that you need as CSV."
         )
     most = min(max(ALWAYS_CELLS, size), MOST_CELLS)
-    # A sheet that stays within columns A to Z or ZZ, and within enough rows, is quick to rule in.
+    for part in archive.infolist():
+        if "worksheets/" not in part.filename:
+            for _ in _blocks(archive, part):  # reading it checks the size that it states
+                pass
+        elif not _is_plainly_modest(archive, part, most):
+            _check_cells(archive, part, most)
+    return most
+
+
+def _is_plainly_modest(archive: zipfile.ZipFile, sheet: zipfile.ZipInfo, most: int) -> bool:
+    """Tells quickly whether a sheet stays within columns A to Z or ZZ, and few enough rows."""
     beyond = [
         re.compile(rb"r=.(?:[A-Z]{%d}|[A-Z]+\d{%d})" % (letters + 1, len(str(most // columns))))
         for letters, columns in ((1, 26), (2, 702))
     ]
-    for part in archive.infolist():
-        ranges = beyond if (is_sheet := "worksheets/" in part.filename) else []
-        for block in _blocks(archive, part):
-            ranges = [each for each in ranges if not each.search(block)]
-        rows = columns = 0
-        for block in _blocks(archive, part) if is_sheet and not ranges else ():
-            if cells := _FILLED_CELL.findall(block):
-                letters, numbers = map(set, zip(*cells, strict=True))
-                rows = max(rows, *map(int, numbers))
-                columns = max(columns, *map(_column_number, letters))
-                require_modest_extent(rows, columns, most)
-    return most
+    for block in _blocks(archive, sheet):
+        beyond = [each for each in beyond if not each.search(block)]
+    return bool(beyond)
+
+
+def _check_cells(archive: zipfile.ZipFile, sheet: zipfile.ZipInfo, most: int) -> None:
+    rows = columns = 0
+    for block in _blocks(archive, sheet):
+        if cells := _FILLED_CELL.findall(block):
+            letters, numbers = map(set, zip(*cells, strict=True))
+            rows = max(rows, *map(int, numbers))
+            columns = max(columns, *map(_column_number, letters))
+            require_modest_extent(rows, columns, most)
 
 
 def _blocks(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> Iterator[bytes]:
@@ -55,7 +66,7 @@ def _blocks(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> Iterator[bytes]:
         tail = b""
         while block := stream.read(2**22):
             yield tail + block
-            tail = block[-200:]
+            tail = block[-200:]  # so that a tag is whole in some block
 
 
 def _column_number(letters: bytes) -> int:

@@ -39,7 +39,8 @@ def read_workbook(content: bytes, options: ReadOptions) -> HeldDataset:
         if not sheet.height:
             raise DataError(f"The sheet '{sheet.name}' is empty. Choose another with sheet=.")
         require_modest_extent(sheet.total_height + 1, sheet.total_width + 1, most)
-        rows, first, left = sheet.to_python(), sheet.start[0] + 1, sheet.start[1]
+        rows = sheet.to_python()
+        first, left = sheet.start[0] + 1, sheet.start[1]
         merged = merged_down(sheet, content)
     head = [Row(number, _texts(row)) for number, row in enumerate(rows[:HEAD_ROWS], first)]
     header = find_header(head, given_rows(options.header))
@@ -74,11 +75,11 @@ def _with_durations(cells: Any) -> Any:
     """A time of 24:00 or more in the format h:mm arrives as a day of the calendar's first year."""
     dates = [cell for cell in cells if isinstance(cell, dt.date)]
     years = {date.year for date in dates}
-    if years not in ({1900}, {1904}) or not any(
-        isinstance(c, dt.time | dt.datetime) for c in cells
-    ):
+    if years not in ({1900}, {1904}):
         return cells
-    if years == {1904} and not any(isinstance(cell, dt.time) for cell in cells):
+    # A moment in 1904 may be real, so there only a bare time of day shows a column of durations.
+    telling = (dt.time, dt.datetime) if years == {1900} else (dt.time,)
+    if not any(isinstance(cell, telling) for cell in cells):
         return cells
     zero = days_of(dt.date(1899, 12, 31) if years == {1900} else dt.date(1904, 1, 1))
     # Spreadsheets count a 29 February 1900 that never was.
