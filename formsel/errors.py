@@ -109,7 +109,7 @@ def printable(text: str) -> str:
 
 
 def suggestion(name: str, known: Iterable[str], noun: str = "choices") -> str:
-    """A sentence that offers the nearest known name, or else lists some."""
+    """Gives a sentence that offers the nearest known name, or else lists some."""
     by_folded = {option.casefold(): option for option in known}
     near = difflib.get_close_matches(name.casefold()[:200], by_folded, n=1)
     if near:
@@ -120,7 +120,7 @@ def suggestion(name: str, known: Iterable[str], noun: str = "choices") -> str:
 
 
 def listing(items: Iterable[object], most: int = 5, rest: str = "") -> str:
-    """Items as prose: 'a, b and c', or 'a, b and 7 more'."""
+    """Writes items as prose, as in 'a, b and c' or 'a, b and 7 more'."""
     words = [str(item) for item in items]
     if len(words) > most + 1:
         left = len(words) - most
@@ -129,5 +129,5 @@ def listing(items: Iterable[object], most: int = 5, rest: str = "") -> str:
 
 
 def counted(count: float, noun: str) -> str:
-    """'1 row', '2,930 rows'."""
+    """Writes a count with its noun, as in '1 row' or '2,930 rows'."""
     return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"

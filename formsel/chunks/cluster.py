@@ -51,7 +51,10 @@ class Cluster:
 
 
 def _computed(task: Any, client: Any, retries: int) -> Any:
-    """A cluster retries each task. Dask's local schedulers do not, so the pass is repeated."""
+    """Computes a pass, and tries again after a failure to read.
+
+    A cluster retries each task. Dask's local schedulers do not, so the pass is repeated.
+    """
     try:
         return task.compute(scheduler=client, retries=_RETRIES)
     except OSError as error:
@@ -61,7 +64,7 @@ def _computed(task: Any, client: Any, retries: int) -> Any:
 
 
 def cluster_at(pieces: Sequence[Piece], address: str) -> Cluster:
-    """With a client of its own, which closes when the table goes."""
+    """Connects to a scheduler with a client of its own, which closes when the table goes."""
     distributed = optional("distributed", "scheduler=", "'formsel[dask]'")
     try:
         client = distributed.Client(address, set_as_default=False)

@@ -14,7 +14,10 @@ _GOLDEN = 0x9E3779B97F4A7C15
 
 
 def uniform(keys: NDArray[Any], *seed: int) -> Floats:
-    """From 0 to 1, the same for equal keys. The mixing is SplitMix64's (Steele et al. 2014)."""
+    """Gives each key a draw from 0 to 1, which is the same for equal keys.
+
+    The mixing is SplitMix64's (Steele et al. 2014).
+    """
     bits = (keys + 0.0).view(np.uint64) if keys.dtype.kind == "f" else keys.astype(np.uint64)
     bits = bits * np.uint64(_GOLDEN) + np.random.SeedSequence(seed).generate_state(1, np.uint64)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):

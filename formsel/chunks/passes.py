@@ -19,9 +19,10 @@ Task: TypeAlias = Generator[Callable[[Any], Any], Any, Result]
 
 
 class Chunks(ABC, Generic[Chunk]):
-    """Functions may be sent to other processes, so they must not refer to anything large.
+    """A table's chunks are reached only through functions that are applied to each of them.
 
-    They never see an empty chunk.
+    These may be sent to other processes, so they must not refer to anything large. They never see
+    an empty chunk.
     """
 
     is_held: bool
@@ -31,7 +32,7 @@ class Chunks(ABC, Generic[Chunk]):
     def split(
         self, change: Callable[[Chunk], Iterable[Other]], needs: Iterable[str] = ()
     ) -> "Chunks[Other]":
-        """Each chunk becomes any number. `needs` are columns to read whatever `only` says."""
+        """Turns each chunk into any number. `needs` are columns to read whatever `only` says."""
 
     @abstractmethod
     def only(self, names: Iterable[str]) -> "Chunks[Chunk]":
@@ -39,11 +40,14 @@ class Chunks(ABC, Generic[Chunk]):
 
     @abstractmethod
     def gather(self, work: Callable[[Chunk], Result]) -> Result:
-        """One pass. The summaries merge in a fixed order, so that even the rounding repeats."""
+        """Makes one pass.
+
+        The summaries merge in a fixed order, so that even the rounding repeats.
+        """
 
     @abstractmethod
     def first(self, work: Callable[[Chunk], Result]) -> Result:
-        """Of the first chunk alone."""
+        """Applies the work to the first chunk alone."""
 
     def map(self, change: Callable[[Chunk], Other], needs: Iterable[str] = ()) -> "Chunks[Other]":
         return self.split(lambda chunk: [change(chunk)], needs)
@@ -103,7 +107,7 @@ class Store(Protocol):
     def __len__(self) -> int: ...
 
     def total(self, job: Job, names: frozenset[str] | None, pieces: range) -> Any:
-        """The merged summaries of these pieces, of which at least the named columns are read."""
+        """Merges the summaries of these pieces, of which at least the named columns are read."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,7 +180,10 @@ class Deferred(Generic[Result]):
 
 
 def prefetch(*wanted: Deferred[Any]) -> None:
-    """One pass for all these summaries of the same rows. Each reads all that later ones do."""
+    """Gathers these summaries of the same rows in one pass.
+
+    Each must read all the columns that the later ones do.
+    """
     pending = [each for each in wanted if each.found is None]
     works = {at: each.work for at, each in enumerate(pending)}
     for at, found in pending[0].chunks.gather_each(works).items():

@@ -21,7 +21,10 @@ Values = Callable[[Any], Floats]
 def quantiles(
     chunks: Chunks[Any], wanted: Sequence[tuple[Values, int]], shares: Sequence[float]
 ) -> list[list[float]]:
-    """For each way to get values from a chunk, with their count in all, as numpy interpolates."""
+    """Gives quantiles that are interpolated as numpy's are.
+
+    Each of `wanted` is a way to get values from a chunk, with their count in all the chunks.
+    """
     if chunks.is_held:
         return [
             np.quantile(np.concatenate(chunks.gather(_listed(values))), shares).tolist()
@@ -77,7 +80,10 @@ def _value_at(rank: int, values: Values, count: int) -> Task[float]:
 def _bracket(
     values: Values, low: float, high: float, share: float, chunk: Any
 ) -> tuple[int, int, int, int, list[Floats]]:
-    """Ties at the ends are counted and not drawn, since no bracket could narrow them."""
+    """Counts a chunk's values up to each end of a bracket, and draws a share of those inside.
+
+    Ties at the ends are counted and not drawn, since no bracket could narrow them.
+    """
     every = values(chunk)
     reached = every >= low
     closed = every[reached & (every <= high)]

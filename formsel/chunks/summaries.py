@@ -13,7 +13,10 @@ Value = TypeVar("Value")
 
 
 def merged(first: Any, second: Any) -> Any:
-    """Tuples merge by position and dicts by key. None is nothing, and all else is added."""
+    """Adds two summaries.
+
+    Tuples merge by position and dicts by key. None is nothing, and all else is added.
+    """
     if first is None or second is None:
         return second if first is None else first
     if isinstance(first, tuple):

@@ -39,7 +39,7 @@ class Cleaning:
     def learn(
         cls, rows: Chunks[Table], kinds: Mapping[str, Kind], filled: Collection[str], min_level: int
     ) -> Self:
-        """For those of the columns in `filled` that do have gaps in these rows."""
+        """Learns the rare levels, and fills for those of the `filled` columns that have gaps."""
         pools = [n for n, kind in kinds.items() if min_level > 1 and kind is Kind.CATEGORICAL]
         works = {name: partial(_presence, name) for name in (*filled, *pools)}
         found: dict[str, _Presence] = rows.only(works).gather_each(works) if works else {}
@@ -65,7 +65,7 @@ class Cleaning:
         return cls(fills, pooled)
 
     def completed(self, table: Table, names: Collection[str]) -> "Cleaning":
-        """With fills for the columns that had no gaps too, since new rows may have some."""
+        """Adds fills for the columns that had no gaps, since new rows may have some."""
         fills = {
             name: self.fills[name] if name in self.fills else _usual(table[name]) for name in names
         }

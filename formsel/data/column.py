@@ -51,7 +51,7 @@ class Column:
 
     @classmethod
     def of_labels(cls, codes: Ints, labels: Sequence[str]) -> "Column":
-        """A categorical column with its levels in alphabetical order and equal labels merged."""
+        """Makes a categorical column with its levels sorted and equal labels merged."""
         levels = sorted(set(labels), key=lambda label: (label.casefold(), label.swapcase()))
         return cls(Kind.CATEGORICAL, codes, tuple(labels)).with_levels(levels)
 
@@ -60,7 +60,7 @@ class Column:
 
     @cached_property
     def lowest(self) -> float:
-        """NaN if any value is."""
+        """The lowest value is NaN if any value is."""
         return float(self.values.min()) if len(self.values) else 0.0
 
     @cached_property
@@ -76,21 +76,21 @@ class Column:
         return gaps
 
     def present(self) -> NDArray[Any]:
-        """The values that are not gaps."""
+        """Gives the values that are not gaps."""
         return self.values[~self.gaps()] if self.has_missing else self.values
 
     def counts(self, repeats: Ints | None = None) -> Ints:
-        """Rows per level, where each value may stand for several."""
+        """Counts the rows at each level. With `repeats`, each value stands for so many rows."""
         return np.bincount(self.values + 1, repeats, len(self.levels) + 1)[1:].astype(np.intp)
 
     def numbers(self) -> Floats:
-        """The values as floats; a level gives its position, so a flag gives 0 or 1."""
+        """Gives the values as floats. A level gives its position, so a flag gives 0 or 1."""
         if self.kind.has_levels:
             return np.where(self.values < 0, np.nan, self.values)
         return self.values
 
     def labels(self) -> NDArray[np.object_]:
-        """Each row's level, with None for a gap."""
+        """Gives each row's level, with None for a gap."""
         labels: NDArray[np.object_] = np.array([*self.levels, None], dtype=object)[self.values]
         return labels
 
@@ -101,25 +101,25 @@ class Column:
         )
 
     def holding(self, values: NDArray[Any], lowest: float, highest: float) -> Self:
-        """A column of the same type with other rows, whose ends need not be found again."""
+        """Gives a column of the same type with other rows, whose ends are already known."""
         column = type(self)(self.kind, values, self.levels, None, self.is_factor, self.zone)
         # They fill the cache. As fields, `replace` would carry them over to other values.
         vars(column).update(lowest=lowest, highest=highest)
         return column
 
     def with_levels(self, levels: Sequence[str]) -> Self:
-        """The same rows, coded by other levels. A label that is not among them becomes a gap."""
+        """Codes the same rows by other levels. A label that is not among them becomes a gap."""
         position = {level: index for index, level in enumerate(levels)}
         recode = np.array([*(position.get(level, -1) for level in self.levels), -1], np.int32)
         return replace(self, values=recode[self.values], levels=tuple(levels))
 
     def respelt(self, spellings: Mapping[str, str]) -> Self:
-        """With some levels renamed, and merged if they then coincide."""
+        """Renames some levels, and merges those that then coincide."""
         renamed = tuple(spellings.get(level, level) for level in self.levels)
         return replace(self, levels=renamed).with_levels(list(dict.fromkeys(renamed)))
 
     def as_categorical(self) -> "Column":
-        """One level per distinct value, in the values' own order."""
+        """Gives one level per distinct value, in the values' own order."""
         if self.kind.has_levels:
             return self
         gaps = self.gaps()

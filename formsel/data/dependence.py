@@ -162,7 +162,10 @@ def _is_monotone(values: Floats) -> bool:
 
 
 def _tells_time(name: str, column: Column) -> bool:
-    """A number must step evenly, since 'time' may also be how long something took."""
+    """Tells whether a column holds dates, or numbers that are named for a time.
+
+    A number must step evenly, since 'time' may also be how long something took.
+    """
     if column.kind is not Kind.NUMERIC or not names_a_time(name):
         return column.kind is Kind.DATE
     steps = np.diff(np.unique(column.present()))
@@ -170,7 +173,7 @@ def _tells_time(name: str, column: Column) -> bool:
 
 
 def _is_sorted(column: Column) -> bool:
-    """A table that is sorted or grouped by a column has an order that is not that of time."""
+    """Tells whether the rows are sorted or grouped by this column, and so not by time."""
     steps = np.diff(column.values)
     changes, few = int(np.count_nonzero(steps)), len(steps) / 10
     if column.kind.has_levels or changes < few:

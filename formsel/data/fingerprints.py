@@ -12,7 +12,10 @@ from formsel.data.table import Table
 
 
 def fingerprint(drawn: Table, sums: Mapping[str, int]) -> str:
-    """`sums` are the checksums of all the rows, if more were used than were drawn."""
+    """Hashes the drawn rows.
+
+    `sums` are the checksums of all the rows, if more were used than were drawn.
+    """
     digest = hashlib.sha256()
     for name, column in sorted(drawn.columns.items()):
         digest.update(repr((name, column.kind.value, column.levels)).encode())
@@ -23,7 +26,7 @@ def fingerprint(drawn: Table, sums: Mapping[str, int]) -> str:
 
 
 def checksums(table: Table) -> dict[str, int]:
-    """Those of separate rows add up."""
+    """Gives each column a checksum, such that those of separate chunks add up."""
     odd = (uniform(table.positions, 8) * 2.0**52).astype(np.uint64) * np.uint64(2) + np.uint64(1)
     found = {}
     for name, column in table.columns.items():

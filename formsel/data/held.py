@@ -76,16 +76,16 @@ class HeldDataset:
         return len(self.frame)
 
     def infer_schema(self, names: Iterable[str]) -> None:
-        """All its rows are at hand, so typing a column needs no look ahead."""
+        """Does nothing, since with all the rows at hand a column needs no look ahead."""
 
     def high_cardinality(self, name: str, column: Column) -> None:
-        """It holds any number of labels."""
+        """Gives None, since a table in memory can hold any number of labels."""
 
     def rows(self, columns: Mapping[str, Column]) -> Chunks[Table]:
         return Held([self.table(columns)])
 
     def column(self, name: str, kind: Kind | None = None) -> Column:
-        """The column as the given kind, or as the kind that its values show."""
+        """Types the column as the given kind, or as the kind that its values show."""
         if (name, kind) not in self._typed:
             column = self.by_dtype(name, kind)
             try:
@@ -131,20 +131,20 @@ class HeldDataset:
         return replace(self.take(meets(self)), notes=(note, *self.notes))
 
     def take(self, is_kept: Mask) -> "HeldDataset":
-        """The rows keep their names and the whole table's notation."""
+        """Selects some rows, which keep their names and the whole table's notation."""
         rows = np.flatnonzero(is_kept)
         row_name = partial(_name_among, self.row_name, rows)
         frame = self.frame.iloc[rows]
         return replace(self, frame=frame, row_name=row_name, whole_notation=self.notation)
 
     def table(self, columns: Mapping[str, Column], start: int = 0) -> Table:
-        """`start` is its first row's position in a larger table."""
+        """Joins typed columns as a table, whose first row is at `start` in a larger one."""
         name_of = self.row_name
         positions = np.arange(start, start + len(self))
         return Table(columns, positions, lambda position: name_of(position - start))
 
     def texts(self) -> Iterator[str]:
-        """Those of the first rows."""
+        """Gives the text cells of the first rows, from which the notation is judged."""
         for _, series in self.frame.head(_SAMPLE_ROWS).items():
             if may_hold_text(series.dtype):
                 texts = [tidy(cell) for cell in series if isinstance(cell, str)]

@@ -63,7 +63,10 @@ def _are_distinct_integers(values: Floats) -> bool:
 
 
 def _is_counter(values: Floats) -> bool:
-    """A short run such as 10 to 30 may be an experiment's settings, so its start matters."""
+    """Tells whether these whole numbers look like a numbering of the rows.
+
+    A short run such as 10 to 30 may be an experiment's settings, so its start matters.
+    """
     if len(values) < 100 and 1 < values.min() < 1_000:
         return False
     steps = np.diff(values)

@@ -54,7 +54,10 @@ def names_a_key(name: str) -> bool:
 
 
 def names_a_number(name: str) -> bool:
-    """'Invoice No' labels a record, but 'visitor number' may be a count: the values must decide."""
+    """Tells whether a column's name ends like that of a reference number.
+
+    'Invoice No' labels a record, but 'visitor number' may be a count: the values must decide.
+    """
     return bool(_NUMBERED.search(_plain(name)))
 
 
@@ -64,7 +67,7 @@ def names_a_record(name: str) -> bool:
 
 
 def names_a_sequence(name: str) -> bool:
-    """A real predictor that may well run 1, 2, 3."""
+    """Tells whether a column is named for a real predictor that may well run 1, 2, 3."""
     return name == "x" or (bool(_SEQUENCE.search(_plain(name))) and not names_a_key(name))
 
 
@@ -82,11 +85,17 @@ def names_an_identity(name: str) -> bool:
 
 
 def names_a_time(name: str) -> bool:
-    """'Order date' and 'week' tell when a row was, but 'year built' and 'days open' do not."""
+    """Tells whether a column is named for when each row was.
+
+    'Order date' and 'week' tell when a row was, but 'year built' and 'days open' do not.
+    """
     return bool(_TIME.search(_plain(name)))
 
 
 def names_a_code(name: str) -> bool:
-    """'Revenue per store' ends like the name of a code, but is an amount."""
+    """Tells whether a column is named for a code or a class.
+
+    'Revenue per store' ends like the name of a code, but is an amount.
+    """
     plain = _plain(name)
     return bool(_CODED.search(plain) and not _FOR_EACH.search(plain)) or names_a_key(name)

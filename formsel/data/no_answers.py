@@ -132,7 +132,7 @@ def stated(name: str, codes: Collection[float], kind: Kind) -> str:
 
 
 def _comparable(column: Column, values: Floats) -> Floats:
-    """The last day of time is often written with its last second."""
+    """Drops a date's time, since the last day of time is often written with its last second."""
     return np.floor(values) if column.kind is Kind.DATE else values
 
 
@@ -165,7 +165,10 @@ def _codes(spread: _Spread, kind: Kind) -> tuple[float, ...]:
 
 
 def _stand_apart(codes: dict[float, int], distinct: Floats, answers: int, kind: Kind) -> bool:
-    """`codes` all lie on one side of the answers, of which `distinct` has at least both ends."""
+    """Tells whether some values lie far enough from the answers to be codes.
+
+    `codes` all lie on one side of the answers, of which `distinct` has at least both ends.
+    """
     low, high, rows = distinct[0], distinct[-1], sum(codes.values())
     is_above = min(codes) > high
     outermost = max(codes) if is_above else min(codes)

@@ -47,7 +47,10 @@ def screen(
     response: Mapping[str, Column],
     may_fill: bool,
 ) -> Screened:
-    """`response` holds the columns that it is computed from."""
+    """Judges each of these columns in one pass.
+
+    `response` holds the columns that it is computed from.
+    """
     wide = {
         name: _of_labels(column, counts, len(data))
         for name, column in columns.items()
@@ -67,7 +70,10 @@ def screen(
 
 
 def _rankings(verdicts: Mapping[str, Unusable | None], table: Table, response: Column) -> list[str]:
-    """Rows are numbered once, and without regard to the response. Other counters are rankings."""
+    """Names the counters that are rankings, and so are no identifiers.
+
+    Rows are numbered once, and without regard to the response. Other counters are rankings.
+    """
     names = [
         name
         for name, column in table.columns.items()

@@ -48,7 +48,7 @@ class Splitter:
     time: str | None = None
 
     def of_rows(self, y: Floats, groups: Ints | None) -> Folds:
-        """Whole groups go to one fold, and each fold gets its share of the events."""
+        """Deals out rows so that groups stay whole and each fold gets its share of the events."""
         rng = np.random.default_rng([self.seed, 1])
         units = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
         sizes = np.bincount(units)
@@ -84,7 +84,7 @@ class Splitter:
         return Numbering(partial(_period, self.time, edges), len(edges) + 1, (self.time,))
 
     def at_random(self, blocks: int) -> Numbering:
-        """A row's block does not depend on how the table is cut into chunks."""
+        """Puts rows in blocks at random, however the table is cut into chunks."""
         needs = (self.group,) if self.group else ()
         return Numbering(partial(_at_random, self.seed, blocks, self.group), blocks, needs)
 

@@ -99,7 +99,10 @@ class StreamedDataset:
         self._count_cells([name for name in unknown if self._seen[name].is_uneven])
 
     def column(self, name: str, kind: Kind | None = None) -> Column:
-        """With its kind and levels, and in place of its rows, each distinct cell once."""
+        """Settles a column's kind and levels.
+
+        In place of the rows, it holds each distinct cell once.
+        """
         if name not in self.names:
             raise DataError(Names(self.names).not_found(name))
         if (name, kind) not in self._typed:
@@ -139,14 +142,17 @@ class StreamedDataset:
         return column
 
     def high_cardinality(self, name: str, column: Column) -> Ints | None:
-        """For labels too many to track, the rows of each level in the share that `column` has."""
+        """Counts the rows of each level in the sample, if there are too many labels to track."""
         value_counts = self._seen[name].value_counts
         if column.kind is not Kind.CATEGORICAL or value_counts is None or value_counts.share == 1:
             return None
         return column.counts(self._cells(name).repeats)
 
     def rows(self, columns: Mapping[str, Column]) -> Chunks[Table]:
-        """`columns` are as `column` gave them, or else have a value for every row."""
+        """Gives the typed rows of these columns.
+
+        `columns` are as `column` gave them, or else have a value for every row.
+        """
         given = {name: each for name, each in columns.items() if name not in self._seen}
         readers = {name: self._reader(name, columns[name]) for name in columns if name not in given}
         lengths = self._layout.lengths
@@ -277,7 +283,7 @@ def _looked_up(
 
 
 def _as_keys(name: str, chunk: HeldDataset) -> Column:
-    """Numbers that tell labels apart, which is all that clusters and groups need."""
+    """Reads labels as numbers that tell them apart, which is all that clusters and groups need."""
     column = chunk.column(name, Kind.CATEGORICAL)
     keys = np.floor(value_draws([label.casefold() for label in column.levels]) * 1e15)
     return Column(Kind.NUMERIC, np.append(keys, np.nan)[column.values])

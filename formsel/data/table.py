@@ -49,11 +49,11 @@ class Table:
         return (self.take(slice(at, at + step)) for at in range(0, len(self), step))
 
     def detached(self) -> "Table":
-        """Without its link to the source, so that it can leave the chunk that it came from."""
+        """Drops the link to the source, so that the table can leave the chunk it came from."""
         return Table(self.columns, self.positions)
 
     def name_rows(self, rows: Mask) -> str:
-        """'row 7', or 'rows 7, 9 and 12', for a message."""
+        """Names rows for a message, as in 'row 7' or 'rows 7, 9 and 12'."""
         positions = self.positions[np.flatnonzero(rows)].tolist()
         # A name can take a pass to find, and `listing` only counts the rows after the sixth.
         names = [self.row_name(position) for position in positions[:6]] + positions[6:]
@@ -66,7 +66,10 @@ def spaced(rows: Ints, count: int) -> Ints:
 
 
 def joined(tables: Sequence[Table]) -> Table:
-    """The columns that all of them have. Their gaps are open, and their levels the same."""
+    """Stacks tables by the columns that they all have.
+
+    They must have the same levels, and no gap may have been filled.
+    """
     if len(tables) == 1:
         return tables[0]
     columns = {

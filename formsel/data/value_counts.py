@@ -21,7 +21,7 @@ _KEPT_DRAWS = 2**14
 
 
 def value_draws(values: list[object]) -> Floats:
-    """From 0 to 1, the same for equal values in any process."""
+    """Gives each value a draw from 0 to 1, which is the same for equal values in any process."""
     texts = np.fromiter(map(str, values), object, len(values))
     return pd.util.hash_array(texts, categorize=False) / 2.0**64
 
@@ -117,6 +117,6 @@ class Distinct:
 
     @property
     def count(self) -> int:
-        """Exact up to 16,384, and beyond that good to about 1%."""
+        """The count is exact up to 16,384, and beyond that good to about 1%."""
         is_exact = len(self.draws) < _KEPT_DRAWS
         return len(self.draws) if is_exact else int(float(f"{_KEPT_DRAWS / self.draws[-1]:.3g}"))

@@ -35,7 +35,9 @@ class ValueLabels:
         return [code for code, name in self.names.items() if is_no_answer(name)]
 
     def are_categories(self, codes: Any) -> bool:
-        """A scale with labelled ends, or an age with 99 for 'Refused', stays a number.
+        """Tells whether the codes are categories.
+
+        A scale with labelled ends, or an age with 99 for 'Refused', stays a number.
 
         The file's labels decide, as far as they can, since another sample has other values.
         """
@@ -52,7 +54,7 @@ class ValueLabels:
         return np.where(np.isin(codes, self.no_answers), np.nan, codes)
 
     def categories(self, codes: Any) -> Any:
-        """Its levels are in the codes' order."""
+        """Gives the codes as labelled categories, whose levels are in the codes' order."""
         used = _used(codes)
         levels = [self.levels.get(code) or label_of(code) for code in used]
         if len(set(levels)) < len(levels):  # an unlabelled 3 beside another code labelled "3"
@@ -65,7 +67,10 @@ class ValueLabels:
 
     @cached_property
     def levels(self) -> dict[Any, str]:
-        """Codes that share a label stay apart, as 'Other (3)' and 'Other (4)'."""
+        """Each labelled code has a level.
+
+        Codes that share a label stay apart, as 'Other (3)' and 'Other (4)'.
+        """
         uses = Counter(name.strip() for name in self.names.values())
         return {
             code: name.strip() if uses[name.strip()] == 1 else f"{name.strip()} ({label_of(code)})"

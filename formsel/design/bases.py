@@ -49,7 +49,7 @@ def _monic(x: Floats, alpha: list[float], norms: list[float]) -> list[Floats]:
 
 
 def _recurrence(every: Chunks[Floats], order: int) -> dict[str, Any]:
-    """The coefficients that make each polynomial from the two before it, by a pass for each."""
+    """Learns the coefficients that make each polynomial from the two before it, a pass for each."""
     if len(set(every.gather(lambda values: np.unique(values)[: order + 1].tolist()))) <= order:
         raise Misuse(f"Degree {order} needs more than {order} distinct values. Lower it.")
     # The basis does not depend on units, but high powers of large numbers overflow.
@@ -92,7 +92,7 @@ def ns(
     knots: Value | None = None,
     Boundary_knots: Value | None = None,
 ) -> Basis:
-    """Cubic B-splines, held to zero curvature at both ends and straight beyond them."""
+    """Gives cubic B-splines, held to zero curvature at both ends and straight beyond them."""
     from scipy.interpolate import BSpline
 
     values = column_numbers(x, context)

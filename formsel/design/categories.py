@@ -32,7 +32,10 @@ def factor(
     labels: Value | None = None,
     ordered: Value = False,
 ) -> Column:
-    """An ordered factor is coded as any other, which changes no fitted value."""
+    """Makes categories of a column.
+
+    An ordered factor is coded as any other, which changes no fitted value.
+    """
     switch(ordered, "ordered")
     result = replace(column(x).as_categorical(), kind=Kind.CATEGORICAL, is_factor=True)
     if levels is not None:

@@ -51,7 +51,7 @@ class Evaluator:
         return Evaluator(self.functions, self.memory, rows)
 
     def column(self, node: Node, table: Table) -> Column | Basis:
-        """The expression's value on each row, all of them finite."""
+        """Gives the expression's value on each row, all of them finite."""
         value = self.factor(node, table)
         return Basis(value.matrix) if isinstance(value, LazyBasis) else value
 

@@ -66,7 +66,10 @@ class _Expander:
         self.intercept = True
 
     def terms(self, node: Node, adding: bool = True) -> AliasTerms:
-        """`adding` is false under a minus sign, which turns round the meaning of 0 and 1."""
+        """Expands a part of the formula.
+
+        `adding` is false under a minus sign, which turns round the meaning of 0 and 1.
+        """
         match node:
             case Constant(value=float(0 | 1 as number)):
                 self.intercept = bool(number) == adding

@@ -50,7 +50,9 @@ def learn_spec(
     absorbable: Collection[str],
     most_dummies: int,
 ) -> ModelSpec:
-    """`pilot` is one of the rows, and `flagged` are the variables whose gaps got a number.
+    """Learns which columns stand for each term.
+
+    `pilot` is one of the rows, and `flagged` are the variables whose gaps got a number.
 
     Factors of the `absorbable` variables may do without dummies. Other factors with many levels may
     take `most_dummies` columns in all.
@@ -142,7 +144,10 @@ def _coding(levels: Levels) -> FactorLevels:
 
 
 def _choices(factor_coding: FactorLevels, has_margin: bool) -> Sequence[int]:
-    """A factor loses its reference level only where hierarchy guarantees the margin."""
+    """Gives the levels or columns that a factor brings to a term.
+
+    A factor loses its reference level only where hierarchy guarantees the margin.
+    """
     if factor_coding.effects or not factor_coding.levels:
         return range(factor_coding.columns)
     levels = list(range(len(factor_coding.levels)))
@@ -180,7 +185,10 @@ def _check_sparse(terms: Sequence[Term], sparse: Collection[str]) -> None:
 
 
 def _check_dummies(terms: Sequence[Term], widths: list[int], many: set[str], most: int) -> None:
-    """`many` are the factors with many levels, whose cost is the cube of their columns."""
+    """Refuses more than `most` dummies of the factors with many levels.
+
+    `many` are the factors with many levels, whose cost is the cube of their columns.
+    """
     own = {term.label: width for term, width in zip(terms, widths, strict=True) if term.key & many}
     if sum(own.values()) > most:
         widest = max(own, key=own.__getitem__)

@@ -87,7 +87,10 @@ def as_date_beside(value: Value, other: Value) -> Value:
 
 
 def _check_level(context: Context, column: Value, value: Value) -> None:
-    """A misspelt level would match no row, in silence. New rows may well lack a true one."""
+    """Refuses a comparison with a level that the first rows do not have.
+
+    A misspelt level would match no row, in silence. New rows may well lack a true one.
+    """
     if isinstance(column, Column) and isinstance(value, Scalar):
         label, known = label_of(value), context.memory.setdefault("levels", [])
         if label not in known:

@@ -54,7 +54,7 @@ class ResponseScale:
 
     @classmethod
     def of(cls, node: Node, rows: Chunks[Table], pilot: Table, evaluator: Evaluator) -> Self:
-        """`pilot` is one of the rows."""
+        """Peels off the transforms that can be undone. `pilot` is one of the rows."""
         steps: list[Step] = []
         while (layer := _outer_layer(node, pilot, evaluator)) is not None:
             inner, inverse = layer
@@ -99,7 +99,10 @@ class ResponseScale:
         return self
 
     def restore(self, values: Floats, mean: bool = False) -> Floats:
-        """The values in the response's own units; with `mean`, allowing for the errors' spread."""
+        """Gives values in the response's own units.
+
+        With `mean`, it allows for the errors' spread.
+        """
         with np.errstate(all="ignore"):
             if not mean or self.smearing is None or self._bend is None:
                 return reduce(_apply, self.steps, values)
@@ -154,7 +157,7 @@ def _apply(values: Floats, step: Step) -> Floats:
 def _outer_layer(
     node: Node, table: Table, evaluator: Evaluator
 ) -> tuple[Node, tuple[Step, ...]] | None:
-    """The expression under the outermost transform and the steps that undo it, if any do."""
+    """Gives the expression under the outermost transform and the steps that undo it, if any do."""
 
     def fixed(part: Node) -> float | None:
         value = evaluator.value(part, table)
@@ -187,7 +190,7 @@ def _outer_layer(
 
 
 def _undo_on_right(symbol: str, number: float) -> tuple[Step, ...]:
-    """For `y + 1`, `y / 1000`, `y^2`."""
+    """Gives the steps that undo the likes of `y + 1`, `y / 1000` and `y^2`."""
     if symbol in ("+", "-"):
         return (("add", number if symbol == "-" else -number),)
     if symbol == "/":
@@ -198,7 +201,7 @@ def _undo_on_right(symbol: str, number: float) -> tuple[Step, ...]:
 
 
 def _undo_on_left(symbol: str, number: float) -> tuple[Step, ...]:
-    """For `100 - y`, `1 / y`."""
+    """Gives the steps that undo the likes of `100 - y` and `1 / y`."""
     if symbol == "-":
         return ("multiply", -1), ("add", number)
     if symbol == "/":

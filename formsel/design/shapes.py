@@ -40,7 +40,7 @@ MOST_TOLD_APART = 200
 def line(
     context: Context, x: Value, low: Value, high: Value = math.inf, log: Value = False
 ) -> LazyBasis:
-    """Is straight in x, or in its log, between two bounds, and flat outside them."""
+    """Gives a line in x, or in its log, between two bounds. It is flat outside them."""
     is_logged = switch(log, "log")
     if not (isinstance(low, float) and isinstance(high, float) and low < high):
         raise Misuse("low and high are numbers, and low is the smaller.")
@@ -79,7 +79,10 @@ def curve(
     flat: Value = (),
     penalty: Value = 0.0,
 ) -> LazyBasis:
-    """Is straight between the knots, and flat outside them and over the segments in `flat`."""
+    """Gives a curve that is straight between the knots.
+
+    It is flat outside them, and over the segments in `flat`.
+    """
     points = _points(knots, x, "knots")
     level = {whole_number(each, "flat", 1, len(points) - 1) - 1 for each in items(flat, "flat")}
     if not (segments := [at for at in range(len(points) - 1) if at not in level]):

@@ -27,7 +27,7 @@ _FEW_LEVELS = 12
 
 @dataclass(frozen=True)
 class FactorLevels:
-    """What a factor turned out to be."""
+    """This is what the rows showed of a factor: its levels, or else its number of columns."""
 
     levels: tuple[str, ...] = ()
     shares: tuple[float, ...] = ()
@@ -95,7 +95,7 @@ class ModelSpec:
 
     @cached_property
     def absorbed(self) -> dict[str, int]:
-        """The same as `sparse_columns`, for just the factors whose levels have no penalty."""
+        """These are the `sparse_columns` of the factors whose levels have no penalty."""
         return {key: at for key, at in self.sparse_columns.items() if key not in self.penalised}
 
     @property
@@ -158,7 +158,10 @@ class ModelSpec:
         return key in self.penalised and (is_open or factor.subjects != factor.variables)
 
     def design(self, table: Table, allow_unseen: bool = False) -> "Design":
-        """A pass may read only the columns that it needs, and other factors are then left out."""
+        """Applies the spec to some rows.
+
+        A pass may read only the columns that it needs, and other factors are then left out.
+        """
         values = {
             key: self.evaluator.factor(factor.node, table)
             for key, factor in self.factors.items()
@@ -187,7 +190,7 @@ class ModelSpec:
         return name_of_parts(self.terms[regressor.term], regressor.parts, self.factor_levels)
 
     def regressors_of(self, kept: Sequence[int]) -> Ints:
-        """The columns that R would give a formula of these terms alone.
+        """Gives the columns that R would give a formula of these terms alone.
 
         A term was coded so that it spans the right space in any model of the search. In one
         particular model, an earlier term may make its reference level redundant.
@@ -238,7 +241,10 @@ class Design:
     def matrix(
         self, regressors: Ints | None = None, spare: int = 0, order: Ints | None = None
     ) -> Floats:
-        """Column-major, with `spare` unset columns at the right, and the rows in any `order`."""
+        """Builds the column-major matrix.
+
+        It has `spare` unset columns at the right, and its rows in any given `order`.
+        """
         width = len(self.spec.regressors if regressors is None else regressors)
         matrix = unset_matrix(self.rows, width + spare)
         for column, values in zip(matrix.T, self.columns(regressors), strict=False):
@@ -288,7 +294,10 @@ class Design:
 
 
 def unset_matrix(rows: int, columns: int) -> Floats:
-    """From Arrow's pool, which reuses memory. numpy's would be faulted in afresh for each chunk."""
+    """Allocates a column-major matrix from Arrow's pool, which reuses memory.
+
+    numpy's would be faulted in afresh for each chunk.
+    """
     if not rows or not columns:
         return np.empty((rows, columns))
     return np.ndarray((rows, columns), float, pa.allocate_buffer(8 * rows * columns), order="F")

@@ -19,12 +19,12 @@ def extent(numbers: Chunks[Floats]) -> Extent:
 
 
 def spread(numbers: Chunks[Floats], centre: float, lost: int = 1) -> float:
-    """The root mean square about the centre, with `lost` degrees of freedom fewer than rows."""
+    """Gives the root mean square about the centre, which has cost `lost` degrees of freedom."""
     squares = numbers.gather(lambda values: Average.of(np.square(values - centre)))
     return float(np.sqrt(squares.total / max(squares.weight - lost, 1)))
 
 
 def quantiles(numbers: Chunks[Floats], shares: Sequence[float]) -> list[float]:
-    """Empty if the numbers are."""
+    """Gives the exact quantiles, or an empty list if there are no numbers."""
     count = numbers.gather(len)
     return exact.quantiles(numbers, [(np.asarray, count)], shares)[0] if count else []

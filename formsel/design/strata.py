@@ -15,7 +15,10 @@ from formsel.support.arrays import Ints
 
 
 def strata(context: Context, x: Value, *more: Value) -> Column:
-    """It learns from the first rows that it meets, which for a Cox model are all of them."""
+    """Gives each row the shift of its stratum.
+
+    It learns from the first rows that it meets, which for a Cox model are all of them.
+    """
     columns, memory = [column(each).as_categorical() for each in (x, *more)], context.memory
     if not memory:
         used = [[x.levels[at] for at in np.flatnonzero(x.counts())] for x in columns]
@@ -26,7 +29,7 @@ def strata(context: Context, x: Value, *more: Value) -> Column:
 
 
 def strata_codes(memory: Mapping[str, Any], columns: Sequence[Column]) -> Ints:
-    """A stratum that the model has not seen gets -1."""
+    """Numbers each row's stratum, with -1 for one that the model has not seen."""
     cells, known = _cells(memory, columns), np.array(memory["cells"])
     at = np.searchsorted(known, cells).clip(max=len(known) - 1)
     return np.where(known[at] == cells, at, -1)

@@ -149,7 +149,7 @@ def _subjects(node: Node) -> Iterator[str]:
 
 
 def bind(node: Node, columns: Names) -> Node:
-    """The same tree, with each name resolved to a column's own name or to a constant."""
+    """Gives the same tree, with each name resolved to a column's own name or to a constant."""
 
     def resolve(name: Name) -> Node:
         if name.name in CONSTANTS and name.name not in columns:
@@ -171,7 +171,7 @@ def is_strata(node: Node) -> bool:
 
 
 def margins(terms: Sequence[Term]) -> tuple[tuple[int, ...], ...]:
-    """For each term, the positions of the terms that it contains."""
+    """Gives, for each term, the positions of the terms that it contains."""
     position = {term.key: index for index, term in enumerate(terms)}
 
     def contained(key: frozenset[str]) -> Iterable[frozenset[str]]:

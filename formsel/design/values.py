@@ -88,7 +88,7 @@ def is_text(value: Value) -> bool:
 
 
 def numbers(value: Value) -> Floats:
-    """A column's numbers, or one number as an array without dimensions."""
+    """Gives a column's numbers, or one number as an array without dimensions."""
     if is_text(value):
         raise Misuse("This needs numbers, but is given text or categories.")
     if isinstance(value, Column):
@@ -105,7 +105,7 @@ def column(value: Value) -> Column:
 
 
 def column_numbers(value: Value, context: Context) -> Floats:
-    """For functions that learn from all rows, which one bad row would spoil."""
+    """Gives a column's numbers, all finite, since one bad row would spoil what is learnt."""
     values = numbers(column(value))
     context.refuse(~np.isfinite(values), "its argument is not a finite number there.")
     return values

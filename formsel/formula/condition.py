@@ -34,7 +34,7 @@ def parse_condition(text: str) -> Node:
 
 
 def _word(token: Token) -> str:
-    """A name in backticks is never a word of the language."""
+    """Gives a bare name in lower case. A name in backticks is never a word of the language."""
     return token.place.text.lower() if token.kind == "name" else ""
 
 
@@ -55,7 +55,10 @@ def _joined(tokens: Sequence[Token]) -> Iterator[Token]:
 
 
 def _respelt(tokens: Sequence[Token]) -> list[Token]:
-    """A word is an operator only where a name cannot stand, so a column may be called `in`."""
+    """Rewrites the operators of Python and SQL as those of R.
+
+    A word is an operator only where a name cannot stand, so a column may be called `in`.
+    """
     found: list[Token] = []
     are_calls: list[bool] = []
     for token, following in zip(tokens, [*tokens[1:], tokens[-1]], strict=True):

@@ -45,7 +45,7 @@ class Parser:
         raise self.next.place.error(message)
 
     def side(self) -> Node:
-        """One side of a formula: it ends at '~' or at the directive's '|'."""
+        """Parses one side of a formula, which ends at '~' or at the directive's '|'."""
         return self.expression(_PRECEDENCE["&"])
 
     def expression(self, loosest: int = 0) -> Node:

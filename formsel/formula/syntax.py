@@ -28,7 +28,7 @@ class Place:
         return Place(self.source, self.start, last.end)
 
     def error(self, message: str) -> FormulaError:
-        """The message, then the formula with this place underlined."""
+        """Makes an error that shows the message, then the formula with this place underlined."""
         first = max(self.start - _EXCERPT_MARGIN, 0)
         width = min(max(self.end - self.start, 1), _EXCERPT_MARGIN)
         last = self.start + width + _EXCERPT_MARGIN
@@ -133,14 +133,14 @@ def label_in(node: Node) -> str:
 
 
 def quote(name: str) -> str:
-    """A column's name as a formula must spell it."""
+    """Writes a column's name as a formula must spell it."""
     if _PLAIN_NAME.fullmatch(name):
         return name
     return "`" + re.sub(r"([`\\])", r"\\\1", name) + "`"
 
 
 def spell(node: Node) -> str:
-    """One spelling for each tree, which parses back to that tree."""
+    """Gives a tree its one spelling, which parses back to that tree."""
     match node:
         case Name():
             return quote(node.name)

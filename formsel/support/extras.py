@@ -7,7 +7,10 @@ from formsel.errors import DependencyError
 
 
 def optional(module: str, purpose: str, package: str | None = None) -> ModuleType:
-    """Import `module`, or say how to install it. `package` is its name on PyPI, if that differs."""
+    """Imports `module`, or says how to install it.
+
+    `package` is its name on PyPI, if that differs.
+    """
     try:
         return importlib.import_module(module)
     except ImportError as error:

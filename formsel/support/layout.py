@@ -11,7 +11,10 @@ _WIDTH = 100
 def grid(
     header: Sequence[str], rows: Iterable[Sequence[str]], right: Container[int], most: int = 40
 ) -> list[str]:
-    """The columns in `right` hold numbers. A table of over `most` rows loses its middle."""
+    """Lays out a table as lines of text.
+
+    The columns in `right` hold numbers. A table of over `most` rows loses its middle.
+    """
     cells = [[printable(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     lines = [

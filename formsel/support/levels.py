@@ -246,7 +246,7 @@ class BorderedSystem(LevelSystem):
             self._border -= self._links @ (self._means @ self._root)
 
     def coefficients(self, right: Floats) -> Floats:
-        """Those of the dense columns come first, as they do in `right`."""
+        """Solves for all the coefficients, with the dense columns' first, as in `right`."""
         dense, levels = np.split(right[:, None], [len(self._root)])
         dense = self._root.T @ (dense - self._means.T @ levels[self._largest])
         effects = levels * self._inverses[:, None]

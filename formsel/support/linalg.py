@@ -11,22 +11,22 @@ _SEEMS_ALIASED = 1e-11
 
 
 def triangle(matrix: Floats) -> Floats:
-    """R of the QR factorisation."""
+    """Gives R of the QR factorisation."""
     if not matrix.size:
         return matrix[: matrix.shape[1]]
     return _upper(_householder(matrix)[0])
 
 
 def _upper(packed: Floats) -> Floats:
-    """Without the reflectors that LAPACK leaves below the diagonal."""
+    """Gives R without the reflectors that LAPACK leaves below the diagonal."""
     return np.triu(packed[: packed.shape[1]])
 
 
 def independent(matrix: Floats, tolerance: Floats) -> tuple[Ints, Floats]:
-    """Which of the first `len(tolerance)` columns add more than their tolerance, taken in order.
+    """Finds which of the first `len(tolerance)` columns add more than their tolerance, in order.
 
-    Also gives every column's coordinates in an orthonormal basis of those. Further columns are
-    only carried along.
+    Also gives every column's coordinates in an orthonormal basis of those. Further columns are only
+    carried along.
     """
     width = len(tolerance)
     live, pieces = np.arange(matrix.shape[1]), []
@@ -62,7 +62,7 @@ def projection(columns: Floats, tolerance: Floats, vector: Floats) -> tuple[floa
 
 
 def orthonormal(matrix: Floats) -> tuple[Floats, Floats]:
-    """Q and the inverse of R, for columns that are known to be independent."""
+    """Gives Q and the inverse of R, for columns that are known to be independent."""
     if matrix.shape[1] == 1:
         scale = np.vdot(matrix, matrix) ** -0.5
         return matrix * scale, np.array(scale, ndmin=2)
@@ -70,7 +70,10 @@ def orthonormal(matrix: Floats) -> tuple[Floats, Floats]:
 
 
 def new_directions(matrix: Floats, tolerance: Floats) -> tuple[Ints, Floats, Floats]:
-    """The `independent` columns, and `orthonormal` of those. Mostly one factorisation serves."""
+    """Gives the `independent` columns, and `orthonormal` of those.
+
+    Mostly one factorisation serves.
+    """
     if 0 < matrix.shape[1] <= len(matrix):
         packed, reflectors = _householder(matrix)
         if (np.abs(packed.diagonal()) > tolerance).all():
@@ -82,13 +85,13 @@ def new_directions(matrix: Floats, tolerance: Floats) -> tuple[Ints, Floats, Flo
 
 
 def whitening(matrix: Floats, tolerance: Floats) -> tuple[Ints, Floats]:
-    """The `independent` columns, and the inverse of their R."""
+    """Gives the `independent` columns, and the inverse of their R."""
     kept, coordinates = independent(matrix, tolerance)
     return kept, lapack.dtrtri(coordinates[:, kept])[0] if len(kept) else np.eye(0)
 
 
 def _householder(matrix: Floats) -> tuple[Floats, Floats]:
-    """LAPACK directly: numpy's wrapper costs more than a small QR."""
+    """Calls LAPACK directly, since numpy's wrapper costs more than a small QR."""
     packed, reflectors, *_ = lapack.dgeqrf(matrix, lwork=32 * matrix.shape[1])
     return packed, reflectors
 
@@ -101,11 +104,11 @@ def _unpacked(packed: Floats, reflectors: Floats) -> tuple[Floats, Floats]:
 def block_projections(
     matrix: Floats, products: Floats, starts: Ints, widths: Ints, usable: Mask
 ) -> tuple[Floats, Ints, Ints]:
-    """For each block of columns, a vector's squared length within it, from their inner products.
+    """Gives a vector's squared length within each block of columns, from their inner products.
 
-    The blocks' cross-products lie along one banded matrix, so one factorisation serves them all.
-    As they lose digits, it also counts each block's clearly independent columns, and those that
-    seem aliased. A column that is not `usable` must be zero but for rounding.
+    The blocks' cross-products lie along one banded matrix, so one factorisation serves them all. As
+    they lose digits, it also counts each block's clearly independent columns, and those that seem
+    aliased. A column that is not `usable` must be zero but for rounding.
     """
     firsts = widths.cumsum() - widths
     blocks = (

@@ -72,7 +72,7 @@ class Cells:
         return Column(kind, found[self.codes], zone=zone)
 
     def options_for(self, kind: Kind) -> ReadOptions:
-        """With the notation that these cells settled, for reading more of the same column."""
+        """Gives options that read more of this column in the notation that it has settled."""
         if kind.has_levels:
             return self.notation.options
         _, choice = self._numbers if kind is Kind.NUMERIC else self._dates
@@ -131,7 +131,10 @@ class Cells:
         return sum(self._counts[index] for index in indices)
 
     def _prevail(self, found: Collection[int]) -> bool:
-        """Most rows, or most of many distinct values: 'unknown' in 60% of the rows hides none."""
+        """Tells whether these values fill most rows, or are most of many distinct values.
+
+        By the second test, 'unknown' in 60% of the rows does not hide a column of numbers.
+        """
         is_varied = len(found) > _MOST_CODES and 2 * len(found) > len(self._present)
         return is_varied or 2 * self._rows(found) > self._rows(self._present)
 
@@ -221,7 +224,7 @@ class Cells:
         choices: Sequence[str],
         likely: Callable[[int], Collection[str]],
     ) -> Settled:
-        """One notation for the whole column: the option's, the column's own, or the table's."""
+        """Reads the column in one notation: the option's, its own, or else the table's."""
         given = getattr(self.notation.options, option)
         fitting, witness = [given] if given else list(choices), None
         for index, each in readings.items():

@@ -57,7 +57,10 @@ _UNAMBIGUOUS = tuple(
 
 
 def days_of(moment: dt.date) -> float:
-    """A moment with a time zone counts in UTC, and one without as the clock shows it."""
+    """Gives the days since 1970.
+
+    A moment with a time zone counts in UTC, and one without as the clock shows it.
+    """
     days = moment.toordinal() - _EPOCH
     if not isinstance(moment, dt.datetime):
         return days
@@ -85,7 +88,7 @@ def seconds_of(time: dt.time) -> float:
 
 
 def date_readings(text: str) -> dict[str, float]:
-    """The date under each order of day, month and year that fits the text; empty for no date."""
+    """Reads the text in each order of day, month and year that makes it a date, if any does."""
     if not 6 <= len(text) <= _LONGEST:
         return {}
     text = unicodedata.normalize("NFKC", text).lower()
@@ -136,7 +139,7 @@ def _iso_days(text: str) -> float | None:
 
 
 def orders_shown(texts: Iterable[str]) -> set[str]:
-    """The orders that some text cannot be read without: 31/01/2024 shows one."""
+    """Gives the orders that some text cannot be read without: 31/01/2024 shows one."""
     return {order for each in map(date_readings, texts) if len(each) == 1 for order in each}
 
 
@@ -149,7 +152,7 @@ def _without_time(text: str) -> tuple[str, float]:
 
 
 def _fields(text: str) -> dict[str, tuple[str, str, str]]:
-    """Year, month and day under each order that the spelling allows."""
+    """Gives the year, month and day under each order that the spelling allows."""
     if match := _DIGITS.fullmatch(text):
         first, mark, second, last = match.groups()
         if mark == "." and len(first + second + last) < 6:
@@ -167,7 +170,7 @@ def _fields(text: str) -> dict[str, tuple[str, str, str]]:
 
 
 def customary_orders(text: str) -> tuple[str, ...]:
-    """The orders in which anybody writes a date with this one's punctuation."""
+    """Gives the orders in which anybody writes a date with this one's punctuation."""
     if re.match(r"\d+\.", text):
         return ("dmy",)
     return ("dmy", "mdy") if "/" in text else ORDERS

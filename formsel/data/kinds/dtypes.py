@@ -15,7 +15,11 @@ _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
 def typed_by_dtype(array: Any, kind: Kind | None) -> Column | None:
-    """None where the values must be looked at: text, objects, or another kind than is wanted."""
+    """Types a column by its dtype.
+
+    It gives None where the values must be looked at: for text, objects, or another kind than is
+    wanted.
+    """
     code = array.dtype.kind
     if code in "fiu":
         column = Column(Kind.NUMERIC, _floats(array))
@@ -48,7 +52,7 @@ def _has_long_codes(array: Any, column: Column, kind: Kind | None) -> bool:
 
 
 def from_arrow(array: Any) -> Any:
-    """An Arrow-backed pandas array as one of the plain ones."""
+    """Turns an Arrow-backed pandas array into one of the plain ones."""
     values = array.__arrow_array__()
     kind = values.type
     if pa.types.is_floating(kind) or (pa.types.is_integer(kind) and not values.null_count):
@@ -83,7 +87,10 @@ def _floats(array: Any) -> Floats:
 
 
 def _days(array: Any) -> Floats:
-    """Whole days are split off first, so that every unit gives the same float."""
+    """Gives moments or durations in days.
+
+    Whole days are split off first, so that every unit gives the same float.
+    """
     array = pd.array(array) if isinstance(array, np.ndarray) else array
     per_day = DAY * _TICKS_PER_SECOND[array.unit]
     days, rest = np.divmod(array.asi8, per_day)

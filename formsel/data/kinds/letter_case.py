@@ -8,7 +8,7 @@ from formsel.support.arrays import Ints
 
 
 def spelling_key(label: str) -> str:
-    """Is the same for all the spellings of one label.
+    """Gives a key that is the same for all the spellings of one label.
 
     In short codes, such as the genotypes AA, Aa and aa, case carries meaning.
     """
@@ -18,7 +18,7 @@ def spelling_key(label: str) -> str:
 
 
 def with_one_spelling(column: Column, repeats: Ints | None) -> Column:
-    """'north' and 'North' become whichever is the more common."""
+    """Merges levels such as 'north' and 'North' under the more common spelling."""
     if len(set(map(spelling_key, column.levels))) == len(column.levels):
         return column
     ranked = sorted(zip(-column.counts(repeats), column.levels, strict=True))

@@ -69,12 +69,12 @@ def numeral(text: str) -> Numeral | None:
 
 
 def is_plain(text: str) -> bool:
-    """Whether the text is a number without any dressing, as a code would be."""
+    """Tells whether the text is a number without any dressing, as a code would be."""
     return len(text) <= _LONGEST and _PLAIN.fullmatch(text) is not None
 
 
 def marks_shown(texts: Iterable[str]) -> set[str]:
-    """The decimal marks that some text cannot be read without: 12,5 shows one, 1,250 does not."""
+    """Gives the decimal marks that some text needs. 12,5 shows one, but 1,250 does not."""
     texts = list(texts)
     suspects = {
         ".": (text for text in texts if "." in text or "," in text),

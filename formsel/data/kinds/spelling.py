@@ -18,7 +18,7 @@ _INVISIBLE = str.maketrans(
 
 
 def tidy(text: str) -> str:
-    """The text without the differences that nobody can see in a spreadsheet."""
+    """Gives the text without the differences that nobody can see in a spreadsheet."""
     if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFC", _LINE_BREAK.sub(" ", text).translate(_INVISIBLE))
     return text.strip()
@@ -30,11 +30,14 @@ def tidy_all(texts: list[str]) -> list[str]:
 
 
 def is_missing_word(text: str) -> bool:
-    """Whether the text stands for a gap among numbers, dates or flags. Among labels it is one."""
+    """Tells whether the text stands for a gap among numbers, dates or flags.
+
+    Among labels, it is a label like any other.
+    """
     return unicodedata.normalize("NFKC", text).casefold() in _GAP_WORDS
 
 
 def quoted(value: object) -> str:
-    """A cell's value for a message."""
+    """Quotes a cell's value for a message, and cuts a long one short."""
     text = tidy(str(value))
     return f"'{text if len(text) <= 40 else text[:39] + '…'}'"

@@ -28,7 +28,7 @@ Value = str | bool | int | float | dt.date
 
 
 def value_of(cell: object) -> Value | None:
-    """None for what no model can use, such as a list."""
+    """Gives a cell as a plain value, or None for what no model can use, such as a list."""
     if isinstance(cell, str):
         return tidy(cell)
     if isinstance(cell, np.datetime64):
@@ -72,7 +72,7 @@ def as_date(value: Value) -> dict[str, float]:
 
 
 def as_label(value: Value) -> str:
-    """A level's name, which must not depend on what else is in the column.
+    """Gives a level's name, which must not depend on what else is in the column.
 
     New rows may hold only the 1 and 2 of a column of 1, 2 and 3+, and then arrive as numbers.
     """
@@ -86,5 +86,5 @@ def as_label(value: Value) -> str:
 
 
 def is_value(text: str) -> bool:
-    """Whether the text is a number or a date, as opposed to a name or a label."""
+    """Tells whether the text is a number or a date, as opposed to a name or a label."""
     return bool(numeral(text) or date_readings(text))

@@ -16,7 +16,10 @@ from formsel.options.analysis import ReadOptions
 
 
 def read(data: Any, options: ReadOptions, as_text: Collection[str] = ()) -> Dataset:
-    """`as_text` names the columns of a text file that must keep their spelling."""
+    """Opens a table, in memory or as a stream.
+
+    `as_text` names the columns of a text file that must keep their spelling.
+    """
     name = os.fsdecode(data) if is_path(data) else None
     # Of all the options, only these go with the pieces to wherever they are read.
     options = ReadOptions(**{key: getattr(options, key) for key in ReadOptions.specs()})

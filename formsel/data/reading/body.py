@@ -45,7 +45,7 @@ def source_of(
     decimal_mark: str | None = None,
     portion: Portion = WHOLE,
 ) -> tuple[HeldDataset, Ints]:
-    """The table proper, and the numbers in the file of the rows that it kept."""
+    """Gives the table proper, and the numbers in the file of the rows that it kept."""
     given = [*header.names, *[""] * (frame.shape[1] - len(header.names))]
     names = [name or _made_unique(f"column {i}", given) for i, name in enumerate(given, 1)]
     frame.columns = pd.Index(names, dtype=object)
@@ -101,7 +101,10 @@ def _made_unique(name: str, taken: list[str]) -> str:
 
 
 def _footnotes(source: HeldDataset, numbers: Ints) -> tuple[list[int], list[str]]:
-    """Last rows with one text each. A lone label could be a row with gaps, so it needs a sign."""
+    """Finds the last rows that hold only a note.
+
+    A lone label could be a row with gaps, so it needs a further sign.
+    """
     frame, start = source.frame, len(source)
     if frame.shape[1] < 2:
         return [], []
@@ -121,7 +124,10 @@ def _footnotes(source: HeldDataset, numbers: Ints) -> tuple[list[int], list[str]
 
 
 def _names_rows(source: HeldDataset, name: str) -> bool:
-    """Distinct labels or whole numbers. Dates and measurements are data even without a name."""
+    """Tells whether a column holds distinct labels or whole numbers.
+
+    Dates and measurements are data even without a name.
+    """
     try:
         column = source.column(name)
     except DataError:

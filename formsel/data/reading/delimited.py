@@ -69,7 +69,10 @@ def _has_line_breaks(table: pa.Table) -> bool:
 
 
 def _regular_body(content: bytes, dialect: Dialect) -> pa.Table | None:
-    """None unless each line is one row of the full width, which Arrow needs to number them."""
+    """Parses the body if each line is one row of the full width, and otherwise gives None.
+
+    Only then does a row's position in Arrow's table tell its line.
+    """
     if not dialect.is_regular:
         return None
     try:
@@ -109,7 +112,10 @@ def _parse(content: bytes, dialect: Dialect, gap_words: Collection[str]) -> pa.T
 def _regularised(
     content: bytes, dialect: Dialect, skipped: GivenRows | None
 ) -> tuple[bytes, list[int]]:
-    """The body with each row on its own line and of the full width, and which rows were short."""
+    """Rewrites the body with each row on one line and of the full width.
+
+    It also gives the numbers of the rows that were short.
+    """
     named, width = len(dialect.header.names), dialect.width
     expected = max(column for column, name in enumerate(dialect.header.names, 1) if name)
     text, short, line = io.StringIO(), [], dialect.first_line

@@ -53,7 +53,10 @@ class Dialect:
 
 
 def dialect_of(content: bytes, options: ReadOptions, as_text: Collection[str] = ()) -> Dialect:
-    """`content` is UTF-8, and only its head is looked at. `as_text` names columns not to parse."""
+    """Works out a text file's layout.
+
+    `content` is UTF-8, and only its head is looked at. `as_text` names columns not to parse.
+    """
     if _NO_TABLE.match(content):
         raise unknown_format()
     lines = _head(content)
@@ -99,7 +102,7 @@ def lines_of(content: bytes) -> Iterator[str]:
 def records(
     lines: Iterable[str], separator: str, first_line: int = 1, strict: bool = False
 ) -> Iterator[tuple[int, list[str]]]:
-    """Each record with the line on which it starts."""
+    """Gives each record with the line on which it starts."""
     if separator == " ":
         lines = (line.strip() + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
@@ -136,7 +139,7 @@ def _given(options: ReadOptions) -> str | None:
 
 
 def _separator(lines: Sequence[str]) -> str:
-    """The one that splits the most lines into the same number of fields."""
+    """Picks the separator that splits the most lines into the same number of fields."""
     lines = [line for line in lines if line.strip()] or [""]
     scores = {separator: _evenly_split(lines, separator) for separator in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)

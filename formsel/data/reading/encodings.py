@@ -25,7 +25,7 @@ def require_known(encoding: str | None) -> None:
 def as_utf8(
     content: bytes, encoding: str | None, lines_before: int = 0
 ) -> tuple[bytes, tuple[str, ...]]:
-    """The text without a byte-order mark, and a note if its code page had to be guessed."""
+    """Gives the text without a byte-order mark, and a note if its code page had to be guessed."""
     require_known(encoding)
     codec = encoding or detected(content)
     if codec == "ascii" and not encoding:

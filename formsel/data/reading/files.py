@@ -70,7 +70,10 @@ def existing(name: str) -> Path:
 
 
 def format_of(content: bytes, name: str) -> str | None:
-    """None for text. Content decides first: exports named .xls are often text."""
+    """Gives the format's usual ending, or None for text.
+
+    The content decides before the name does, since exports named .xls are often text.
+    """
     signed = (kind for magic, kind in _SIGNATURES.items() if content.startswith(magic))
     suffix = PurePath(name).suffix.lower()
     return next(signed, suffix if suffix in labelled.SUFFIXES else None)
@@ -81,7 +84,7 @@ def is_parquet(path: Path) -> bool:
 
 
 def opener_of(path: Path) -> Callable[[Any], Any] | None:
-    """What unpacks the file as it is read, if it is compressed."""
+    """Gives what unpacks the file as it is read, if it is compressed."""
     head = _first_bytes(path)
     return next((opener for magic, opener in _OPENERS.items() if head.startswith(magic)), None)
 
@@ -92,7 +95,10 @@ def _first_bytes(path: Path) -> bytes:
 
 
 def unpacked(content: bytes, name: str) -> tuple[bytes, str]:
-    """The content and name of what a compressed file holds. Any other file comes back as it is."""
+    """Gives the content and name of what a compressed file holds.
+
+    Any other file comes back as it is.
+    """
     for magic, opener in _OPENERS.items():
         if content.startswith(magic):
             return _within_limit(opener(io.BytesIO(content)), len(content)), PurePath(name).stem

@@ -49,7 +49,10 @@ def count_from_one(position: int) -> str:
 
 
 def frame_of(table: pa.Table) -> pd.DataFrame:
-    """Columns stay in Arrow until they are typed, so an unused one is never converted."""
+    """Wraps an Arrow table as a frame.
+
+    Columns stay in Arrow until they are typed, so an unused one is never converted.
+    """
     arrays = [pd.arrays.ArrowExtensionArray(_without_views(column)) for column in table.columns]
     frame = pd.DataFrame(dict(enumerate(arrays)), pd.RangeIndex(table.num_rows), copy=False)
     frame.columns = pd.Index(table.column_names, dtype=object)

@@ -50,7 +50,7 @@ class Header:
     notes: tuple[str, ...]
 
     def distinct_cells(self, width: int) -> list[set[str]]:
-        """For each of so many columns of the body."""
+        """Gives the distinct cells in each of the body's first `width` columns."""
         padded = ([*row.cells, *[""] * (width - len(row.cells))][:width] for row in self.body)
         return list(map(set, zip(*padded, strict=True))) or [set() for _ in range(width)]
 
@@ -99,7 +99,10 @@ def _recognised(rows: Sequence[Row]) -> Header:
 
 
 def _is_marked(row: Row, rows: Sequence[Row]) -> bool:
-    """A survey tool's mark that no other row of its column repeats is no answer to a question."""
+    """Tells whether a survey tool has marked this row as a further header.
+
+    A survey tool's mark that no other row of its column repeats is no answer to a question.
+    """
     marks = {at: cell for at, cell in enumerate(row.cells) if _SURVEY_MARK.fullmatch(cell)}
     repeats = (
         other.cell(at) == cell for at, cell in marks.items() for other in rows if other != row
@@ -111,7 +114,10 @@ def _is_marked(row: Row, rows: Sequence[Row]) -> bool:
 
 
 def _with_items(names: list[str], items: Row) -> list[str]:
-    """A question with several items is named once, above the first of them."""
+    """Names each column by its question and its item.
+
+    A question with several items is named once, above the first of them.
+    """
     named, question = [], ""
     for at, name in enumerate(names):
         question, item = name or question, items.cell(at)
@@ -145,7 +151,10 @@ def _asks(row: Row, column: int, below: Sequence[Row]) -> bool:
 
 
 def _position(rows: Sequence[Row]) -> int:
-    """The first row, unless a later one is fuller and shows that what came before is a title."""
+    """Finds the header among the rows.
+
+    It is the first, unless a later one is fuller and shows that what came before is a title.
+    """
     width = max(len(row.filled) for row in rows)
     best = 0
     for index, row in enumerate(rows[1:_MOST_TITLE_ROWS], 1):
@@ -169,7 +178,7 @@ def _position(rows: Sequence[Row]) -> int:
 
 
 def _value_columns(rows: Sequence[Row]) -> list[int]:
-    """The columns in which these rows hold mostly numbers or dates."""
+    """Finds the columns in which these rows hold mostly numbers or dates."""
     rows = rows[:_ROWS_BELOW]
     columns = []
     for column in range(max((len(row.cells) for row in rows), default=0)):
@@ -205,7 +214,10 @@ def _is_units(row: Row, below: Sequence[Row]) -> bool:
 
 
 def _require_names(header: Row, body: Sequence[Row]) -> None:
-    """Years, dates and counters can name columns. Other numbers are a first row of data."""
+    """Refuses a header that holds values.
+
+    Years, dates and counters can name columns. Other numbers are a first row of data.
+    """
     numbers = {column: cell for column, cell in enumerate(header.cells) if numeral(cell)}
     if not numbers or any(_is_word(header.cell(column)) for column in _value_columns(body)):
         return

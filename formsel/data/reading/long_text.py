@@ -44,7 +44,7 @@ class LongText:
     def of(
         cls, path: Path, options: ReadOptions, as_text: Collection[str] = ()
     ) -> "LongText | None":
-        """None if the file is not text."""
+        """Lays out a file from its head, or gives None if it is not text."""
         with _opened(path, None) as stream:
             head = stream.read(HEAD_BYTES)
         if files.format_of(head, path.name) is not None:
@@ -65,7 +65,10 @@ class LongText:
         return cls(path, None if encoding == "ascii" else encoding, dialect, names, options)
 
     def parts(self) -> list["TextPart"]:
-        """Where the bytes cannot be entered midway, the whole file is one part."""
+        """Cuts the file into parts that can be read separately.
+
+        Where the bytes cannot be entered midway, the whole file is one part.
+        """
         is_short = self.path.stat().st_size <= BLOCK_BYTES
         if is_short or _is_wide(self.encoding) or files.opener_of(self.path) is not None:
             return [TextPart(self, None)]
@@ -73,7 +76,7 @@ class LongText:
         return [TextPart(self, block) for block in blocks]
 
     def blocks(self) -> Iterator[tuple[Block, memoryview]]:
-        """Each is a view of one buffer, which the next overwrites."""
+        """Reads the blocks in order. Each is a view of one buffer, which the next overwrites."""
         limit = files.unpacking_limit(self.path.stat().st_size)
         # The extra room lets a short remainder join the last block, with its totals and footnotes.
         buffer = bytearray(BLOCK_BYTES + BLOCK_BYTES // 4)
@@ -149,7 +152,7 @@ def _at_line_ends(path: Path) -> list[Block]:
 
 
 def _is_wide(encoding: str | None) -> bool:
-    """Whether a line's end is more than its one byte."""
+    """Tells whether a line's end is more than its one byte."""
     return encoding is not None and not "a\n".encode(encoding).endswith(b"a\n")
 
 
@@ -164,7 +167,7 @@ def _opened(path: Path, encoding: str | None) -> Iterator[Any]:
 
 
 def _row_end(content: bytes | bytearray, stop: int) -> int:
-    """Just after the last line end before `stop` that is not inside quotes, or else 0."""
+    """Finds the byte after the last line end before `stop` that is outside quotes, or else 0."""
     mark = b"\n" if b"\n" in content else b"\r"
     last = end = content.rfind(mark, 0, stop)
     quotes = content.count(b'"', 0, end) if b'"' in content else 0

@@ -89,7 +89,10 @@ def _opened(source: Any, **options: Any) -> pq.ParquetFile:
 
 
 def _lost_categories(file: pq.ParquetFile) -> frozenset[str]:
-    """Arrow restores only categories of text. The schema that it stored names the others."""
+    """Names the columns that were written as categories but are not read as such.
+
+    Arrow restores only categories of text. The schema that it stored names the others.
+    """
     stored = (file.metadata.metadata or {}).get(b"ARROW:schema")
     written = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(stored))) if stored else ()
     declared, restored = (
@@ -100,7 +103,10 @@ def _lost_categories(file: pq.ParquetFile) -> frozenset[str]:
 
 
 def _column_names(schema: pa.Schema, subject: str) -> list[str]:
-    """A named pandas index comes first, and an unnamed one is left out."""
+    """Lists the table's columns.
+
+    A named pandas index comes first, and an unnamed one is left out.
+    """
     require_distinct(schema.names, subject)
     index = (schema.pandas_metadata or {}).get("index_columns", [])
     names = sorted(schema.names, key=lambda name: name not in index)
@@ -167,7 +173,7 @@ class Footer:
 
 
 def common_type(columns: Sequence[tuple[Footer, str, str]]) -> Any:
-    """Of one column, given each file's footer, its name there and the file's label.
+    """Settles one column's type, given each file's footer, the column's name there and its label.
 
     Integers agree with floats, and a column of only gaps with anything.
     """

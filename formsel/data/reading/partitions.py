@@ -48,7 +48,10 @@ def stream_of_partitions(data: Any, options: ReadOptions) -> StreamedDataset:
 
 
 def _hive_keys(data: Any) -> list[str]:
-    """Dask makes categories of the keys in folders' names, which would turn a year into labels."""
+    """Names the columns that come from the names of folders.
+
+    Dask makes categories of the keys in folders' names, which would turn a year into labels.
+    """
     names = [name for name, dtype in data.dtypes.items() if isinstance(dtype, pd.CategoricalDtype)]
     keys: set[str] = set()
     for step in data.expr.walk() if names else ():

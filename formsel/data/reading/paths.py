@@ -37,7 +37,7 @@ class Listing(NamedTuple):
 
 
 def files_named(data: Any) -> Listing | None:
-    """None for a frame or a lone file."""
+    """Lists the files of a folder, a glob or a list. A frame or a lone file gives None."""
     is_list = isinstance(data, list | tuple | Iterator)
     if is_list and (names := list(data)) and all(map(is_path, names)):
         matches = [
@@ -101,7 +101,10 @@ def _is_visible(parts: tuple[str, ...]) -> bool:
 
 
 def _tables_in(folder: Path) -> tuple[list[Path], list[Path]]:
-    """Workbooks count only if there is nothing else, as they may be reports on the other files."""
+    """Lists a folder's tables, and the other files there that may be tables.
+
+    Workbooks count only if there is nothing else, as they may be reports on the other files.
+    """
     from pyarrow import dataset
 
     folder = folder.absolute()
@@ -117,7 +120,7 @@ def _tables_in(folder: Path) -> tuple[list[Path], list[Path]]:
 
 
 def in_order(paths: list[Path]) -> list[Path]:
-    """part-2 comes before part-10."""
+    """Sorts paths so that part-2 comes before part-10."""
     return sorted(paths, key=_natural)
 
 

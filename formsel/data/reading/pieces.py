@@ -87,7 +87,7 @@ class _Piece:
 
 
 def is_large(path: Path, options: ReadOptions) -> bool:
-    """Whether a lone file is read in chunks. Only Parquet and text can be."""
+    """Tells whether a lone file is read in chunks. Only Parquet and text can be."""
     if files.is_parquet(path):
         return Footer.of(path).cells > MOST_HELD_CELLS
     return _text_size(path) > MOST_WHOLE_BYTES and LongText.of(path, options) is not None
@@ -96,7 +96,10 @@ def is_large(path: Path, options: ReadOptions) -> bool:
 def stream_of_listing(
     listed: Listing, options: ReadOptions, as_text: Collection[str]
 ) -> StreamedDataset:
-    """A .txt file beside the tables is one of them if it has their columns, and else a note."""
+    """Streams the listed files as one table.
+
+    A .txt file beside the tables is one of them if it has their columns, and else a note.
+    """
     stream = stream_of(listed.root, listed.paths, options, as_text)
     stems = {path.with_suffix("") for path in listed.paths}  # the same rows, exported twice
     texts = (x for x in listed.passed_over if x.suffix.lower() == ".txt")
@@ -123,7 +126,7 @@ def _has_columns(path: Path, stream: StreamedDataset) -> bool:
 def stream_of(
     root: Path, paths: list[Path], options: ReadOptions, as_text: Collection[str] = ()
 ) -> StreamedDataset:
-    """`root` is the folder that holds the files, or the one file itself."""
+    """Streams files as one table. `root` is the folder that holds them, or the one file."""
     keys = dict(zip(paths, hive_keys(root, paths), strict=True))
 
     def laid_out(path: Path) -> tuple[_File, list[str]] | None:
@@ -171,7 +174,7 @@ def _laid_out(
     options: ReadOptions,
     as_text: Collection[str],
 ) -> tuple[_File, list[str]] | None:
-    """With the names of its columns. None if it has no rows."""
+    """Cuts a file into parts and names its columns, or gives None if it has no rows."""
     file = partial(_File, path, label, _stamp(path))
     if files.is_parquet(path):
         footer = Footer.of(path)
@@ -196,7 +199,10 @@ def _whole(
 
 
 def _own_names(file: _File, own: list[str], first: _File, names: list[str]) -> dict[str, str]:
-    """Files may differ in the order and the letter case of their columns, and in nothing else."""
+    """Gives this file's spelling of each of the table's columns.
+
+    Files may differ in the order and the letter case of their columns, and in nothing else.
+    """
     present = Names([*own, *file.constants])
     found = {name: present.find(name) for name in names}
     lacking = [f"'{name}'" for name in names if found[name] is None]

@@ -34,7 +34,7 @@ _Numbers = Callable[[str], Floats | None]
 
 
 def find_totals(source: HeldDataset, is_whole: bool, is_last: bool) -> tuple[list[int], list[str]]:
-    """The positions of the rows that sum up others, and what to tell the user.
+    """Gives the positions of the rows that sum up others, and what to tell the user.
 
     One block of a long file cannot add up the rest, so there a total need only tower over it.
     """
@@ -109,12 +109,15 @@ def _ends_in_sums(source: HeldDataset, numbers: _Numbers, is_whole: bool) -> boo
 
 
 def cells_of(frame: pd.DataFrame, row: int) -> Iterator[Any]:
-    """Each in its own type. pandas would make floats of long whole numbers, or fail to."""
+    """Gives a row's cells, each in its own type.
+
+    pandas would make floats of long whole numbers, or fail to.
+    """
     return (series.iloc[row] for _, series in frame.items())
 
 
 def texts_in(series: "pd.Series[Any]") -> list[str]:
-    """The distinct texts."""
+    """Lists a column's distinct texts."""
     if not may_hold_text(series.dtype):
         return []
     return [cell for cell in series.array.unique().tolist() if isinstance(cell, str)]

@@ -56,7 +56,10 @@ def read_file(
 
 @contextmanager
 def explained(name: str | None, label: str = "") -> Iterator[None]:
-    """`name` is the file being read, and `label` tells it from the others if it is one of many."""
+    """Turns a failure to read a file into an error that names it.
+
+    `name` is the file being read, and `label` tells it from the others if it is one of many.
+    """
     try:
         yield
     except FormselError as error:

@@ -61,7 +61,10 @@ def _check_cells(archive: zipfile.ZipFile, sheet: zipfile.ZipInfo, most: int) ->
 
 
 def _blocks(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> Iterator[bytes]:
-    """zipfile stops at the stated size and checks the sum, so a part that understates it fails."""
+    """Unpacks a part of the workbook, a block at a time.
+
+    zipfile stops at the stated size and checks the sum, so a part that understates it fails.
+    """
     with archive.open(part) as stream:
         tail = b""
         while block := stream.read(2**22):

@@ -72,7 +72,10 @@ def _narrowed(cells: Any) -> "pd.Series[Any]":
 
 
 def _with_durations(cells: Any) -> Any:
-    """A time of 24:00 or more in the format h:mm arrives as a day of the calendar's first year."""
+    """Turns durations that were read as dates back into numbers of days.
+
+    A time of 24:00 or more in the format h:mm arrives as a day of the calendar's first year.
+    """
     dates = [cell for cell in cells if isinstance(cell, dt.date)]
     years = {date.year for date in dates}
     if years not in ({1900}, {1904}):
@@ -140,6 +143,6 @@ def _area(sheet: Any) -> int:
 
 
 def _holds_values(sheet: Any) -> bool:
-    """A sheet of notes has no column with several numbers or dates."""
+    """Tells a table from a sheet of notes, which has no column of several numbers or dates."""
     columns = zip(*map(_texts, sheet.to_python(nrows=HEAD_ROWS)), strict=True)
     return sheet.width > 1 and any(sum(map(is_value, column)) > 1 for column in columns)
