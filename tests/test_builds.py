@@ -238,16 +238,24 @@ def test_a_build_killed_while_writing_leaves_the_old_output(folder):
 
 
 def test_users_text_is_no_cell_formula_and_no_markup(tmp_path):
-    names = {"a": '=HYPERLINK("x")', "b": "<b>*x*|[y](z)"}
+    names = {"a": '=HYPERLINK("x")', "b": "<b>*x*|[y](z)", "g": "<r>a & b</r>"}
     frame = mixed(1).assign(y=lambda f: f.y + 3 * (f.a + f.b)).rename(columns=names)
     fit = formsel.select("y ~ .", frame, resamples=3)
     book = openpyxl.load_workbook(fit.report(tmp_path / "r.xlsx"))
     cells = [cell for sheet in book for row in sheet.iter_rows() for cell in row]
     assert {cell.data_type for cell in cells if cell.value == names["a"]} == {"s"}
     assert not any(cell.data_type == "f" for cell in cells)
+    assert names["g"] in [cell.value for cell in cells]
     estimates = [cell.value for cell in book["coefficients"]["B"][1:]]
     assert estimates == pytest.approx(list(fit.coefficients.estimate))
     assert r"\<b\>\*x\*\|\[y\](z)" in fit.report(tmp_path / "r.md").read_text(encoding="utf-8")
+
+
+def test_a_title_that_ends_a_sentence_gets_no_second_stop(tmp_path):
+    frame = mixed(1).assign(y=lambda f: f.y + 3 * f.a)
+    fit = formsel.select("y ~ a | all_in()", frame, resamples=2, folds=2)
+    page = fit.report(tmp_path / "r.md", columns={"a": {"title": "Why?"}})
+    assert "1. **Why?** " in page.read_text(encoding="utf-8")
 
 
 def test_a_stored_config_still_builds(folder):

@@ -84,6 +84,11 @@ def test_the_notebook_display_escapes_names():
     assert "<i>" not in html
 
 
+def test_the_notebook_display_says_that_a_long_table_is_cut_short():
+    html = formsel.select("y ~ . | all_in()", noise(200, 90))._repr_html_()
+    assert "The last 11 rows are not shown." in html
+
+
 def test_a_missing_package_gives_its_install_line():
     done = python("-c", "import sys; sys.modules['sklearn'] = None; import formsel.sklearn")
     assert "pip install scikit-learn" in done.stderr

@@ -59,6 +59,13 @@ def test_the_period_fills_text_and_paths_and_other_braces_stay():
     assert "title" not in formsel.refit("m.json", "t 2024-03.csv").without_rows().options
 
 
+def test_a_config_may_be_named_from_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    write(1)
+    Path("r.toml").write_text(CONFIG + DATA + 'outputs = "r.md"')
+    assert formsel.build("~/r.toml")[0].paths == (tmp_path / "r.md",)
+
+
 def test_the_period_is_the_month_of_the_latest_date():
     write(1, day=pd.date_range("2024-01-15", periods=60))
     assert build(DATA + 'outputs = "r-{period}.json"')[0].paths == (Path("r-2024-03.json"),)
@@ -128,6 +135,8 @@ def test_without_periods_the_same_rows_are_the_same_build():
         (["2023-12", "2024-02", "2024-04", "final", "old-2024-02"], "2024-03", "2024-02"),
         (["Q4 2023", "Q1 2024", "Q3 2024"], "Q2 2024", "Q1 2024"),
         (["December 2023", "January 2024", "Feb 2024"], "March 2024", "Feb 2024"),
+        (["March 18 2024", "March 25 2024", "April 8 2024"], "April 1 2024", "March 25 2024"),
+        (["18 March 2024", "25 March 2024", "8 April 2024"], "1 April 2024", "25 March 2024"),
         (["2024-03", "2024-Q1"], "2024-03", None),
     ],
 )

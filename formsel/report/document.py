@@ -45,9 +45,13 @@ class Finding:
         return " ".join(filter(None, [self.detail, *self.asides]))
 
     @property
+    def title_as_sentence(self) -> str:
+        """An author's title may end with its own punctuation."""
+        return self.title if self.title.endswith((".", "?", "!")) else f"{self.title}."
+
+    @property
     def sentence(self) -> str:
-        stop = "" if self.title.endswith((".", "?", "!")) else "."
-        return f"{self.title}{stop} {self.text}".rstrip()
+        return f"{self.title_as_sentence} {self.text}".rstrip()
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ def _grid(
     header = [words.say(f"grids.columns.{name}", **slots) for name in columns.split()]
     listed, note = list(rows), ""
     if len(listed) > most:
-        note = words.say("grids.shortened", count=f"{len(listed) - most:,}")
+        note = words.say("grids.shortened", count=words.whole(len(listed) - most))
         listed = listed[:most]
     cells: list[Sequence[str]] = [list(map(words.written, row)) for row in listed]
     return Grid(words.say(f"grids.{key}"), header, cells, text, note)

@@ -30,7 +30,7 @@ def path_chart(path: Shrinkage, words: Vocabulary) -> LineChart | None:
     ]
     caption = words.say("charts.path")
     if hidden := len(path.subjects) - len(order):
-        caption += " " + words.say("charts.path_hidden", count=f"{hidden:,}")
+        caption += " " + words.say("charts.path_hidden", count=words.whole(hidden))
     y = Scale(np.append(sizes[:, order], 0), partial(words.number, figures=6))
     return LineChart(caption, x, y, series, has_zero_line=True, labels_lines=True)
 

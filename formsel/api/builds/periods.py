@@ -91,11 +91,20 @@ def latest_before(pattern: Path, period: str) -> str | None:
 
 
 def _parts(period: str) -> tuple[list[str], list[int]]:
-    """Gives the words and the numbers, with the year first, as in 'Q1 2024' or 'March 2024'."""
-    words, numbers = [], []
+    """Gives the period's form, with # for each number or month, and the key by which it sorts.
+
+    A year of four digits counts most, as in 'Q1 2024', '25 March 2024' or 'March 25 2024'.
+    """
+    form, numbers, months = [], [], []
     for part in _PARTS.findall(period.casefold()):
         month = next((at for at, x in enumerate(_MONTHS, 1) if part in (x, x[:3], x[:4])), None)
-        words.append("#" if part.isdecimal() or month else part)
-        numbers += [month] if month else [int(part)] if part.isdecimal() else []
-    has_year_last = len(numbers) > 1 and numbers[-1] > 999 >= numbers[0]
-    return words, numbers[::-1] if has_year_last else numbers
+        if month or part.isdecimal():
+            form.append("#")
+            numbers.append(month or int(part))
+        else:
+            form.append(part)
+        if month:
+            months.append(month)
+    if len(numbers) > 1 and numbers[-1] > 999 >= numbers[0]:
+        return form, [numbers[-1], *months, *numbers[-2::-1]]
+    return form, numbers

@@ -26,7 +26,7 @@ from formsel.results.effects import Unit
 from formsel.results.results import Naming
 from formsel.support.cores import one_blas_thread
 from formsel.support.outputs import Input, checked_path, remove, write_atomically
-from formsel.support.paths import PathLike
+from formsel.support.paths import PathLike, user_path
 
 _UNFIT = (DataError, FitError, FormulaError)
 
@@ -72,7 +72,7 @@ def build(config: PathLike, data: PathLike | None = None, period: str | None = N
     >>> [built.fit.kept for built in formsel.build("small.toml")]
     [['Year_Built']]
     """
-    return list(building(Path(config), None if data is None else Path(data), period))
+    return list(building(user_path(config), None if data is None else user_path(data), period))
 
 
 def building(config: Path, data: Path | None, period: str | None = None) -> Iterator[Built]:

@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -16,12 +16,13 @@ from formsel.api.lists.building import PredictionList
 from formsel.api.lists.texts import TEXT, Texts
 from formsel.errors import OutputError
 from formsel.support.outputs import write_atomically
-from formsel.support.spreadsheets import FIXED_DATE, as_texts
+from formsel.support.spreadsheets import as_texts, workbook, write_text
 
 SUFFIXES = (".csv", ".xlsx")
 MOST_SHEET_ROWS = 2**20 - 1
 
 _BATCH = 50_000
+_MOST_DECIMALS = 10
 _WIDEST, _FILTER_BUTTON = 70, 4
 
 
@@ -94,32 +95,32 @@ def _fields(texts: Texts) -> Texts:
 
 
 def _write_workbook(content: io.BytesIO, found: PredictionList) -> None:
-    import xlsxwriter  # slow to load, and most runs write no workbook
-
     table = found.table
-    with xlsxwriter.Workbook(content, {"constant_memory": True, "use_zip64": True}) as book:
-        book.set_properties({"created": FIXED_DATE})
-        sheet, columns = book.add_worksheet("list"), []
+    with workbook(content, constant_memory=True, use_zip64=True) as book:
+        sheet = book.add_worksheet("list")
+        writers: list[Callable[[Any, int, int, Any], None]] = []
+        columns = []
         for at, (name, cells) in enumerate(table.items()):
             if is_number := _is_number(name, cells, found):
                 values = cells.to_numpy(float, na_value=np.nan)
                 pattern, width = _number_format(values, name in found.shares, name in found.figures)
-                columns.append((_write_number, pa.array(values)))
+                columns.append(pa.array(values))
             else:
                 texts = _texts(cells)
                 pattern, width = "@", pc.max(pc.utf8_length(texts)).as_py() or 0
-                columns.append((_write_text, texts))
+                columns.append(texts)
+            writers.append(_write_number if is_number else _write_text)
             width = min(max(width + 3, len(str(name)) + _FILTER_BUTTON), _WIDEST)
             layout = {"num_format": pattern, "align": "right" if is_number else "left", "indent": 1}
             sheet.set_column(at, at, width, book.add_format(layout))
         bold = book.add_format({"bold": True, "bottom": 1, "bg_color": "#eeeeee"})
         for at, name in enumerate(table.columns):
-            _write_text(sheet, 0, at, name, bold)
+            write_text(sheet, 0, at, str(name), bold)
         for start in range(0, len(table), _BATCH):
-            batch = (values.slice(start, _BATCH).to_pylist() for _, values in columns)
+            batch = (values.slice(start, _BATCH).to_pylist() for values in columns)
             for row, record in enumerate(zip(*batch, strict=True), start + 1):
                 for at, cell in enumerate(record):
-                    columns[at][0](sheet, row, at, cell)
+                    writers[at](sheet, row, at, cell)
         sheet.freeze_panes(1, 0)
         sheet.autofilter(0, 0, len(table), len(columns) - 1)
         sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
@@ -132,8 +133,12 @@ def _number_format(values: Any, is_share: bool, is_amount: bool) -> tuple[str, i
     """Gives Excel's pattern, which shows a typical value to three figures, and the width."""
     sizes = np.abs(values[np.isfinite(values) & (values != 0)]) * (100 if is_share else 1)
     typical, largest = (np.median(sizes), sizes.max()) if len(sizes) else (100, 0)
-    decimals = min(max((1 if is_share else 2) - math.floor(math.log10(typical)), is_share), 10)
-    if not is_share and not (sizes % 1).any():
+    power = math.floor(math.log10(typical))
+    if is_share:
+        decimals = min(max(1 - power, 1), _MOST_DECIMALS)
+    elif (sizes % 1).any():
+        decimals = min(max(2 - power, 0), _MOST_DECIMALS)
+    else:
         decimals = 0
     digits, width = f"{0:.{decimals:d}f}", len(f"{-largest:,.{decimals:d}f}%")
     if is_share:
@@ -146,8 +151,6 @@ def _write_number(sheet: Any, row: int, column: int, value: Any) -> None:
         sheet.write_number(row, column, value)
 
 
-def _write_text(sheet: Any, row: int, column: int, value: Any, *style: Any) -> None:
-    if value.startswith("<r>") and value.endswith("</r>"):  # which the library takes for markup
-        sheet.write_rich_string(row, column, value[0], value[1], value[2:], *style)
-    elif value:
-        sheet.write_string(row, column, value, *style)
+def _write_text(sheet: Any, row: int, column: int, value: Any) -> None:
+    if value:
+        write_text(sheet, row, column, value)

@@ -5,11 +5,10 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-import xlsxwriter
 from pptx.chart.data import CategoryChartData, XyChartData
 
 from formsel.report.characters import writable
-from formsel.support.spreadsheets import FIXED_DATE
+from formsel.support.spreadsheets import workbook, write_text
 
 
 class _TextStaysText:
@@ -20,18 +19,11 @@ class _TextStaysText:
     @property
     def xlsx_blob(self) -> bytes:
         content = io.BytesIO()
-        with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
-            book.set_properties({"created": FIXED_DATE})
+        with workbook(content, in_memory=True) as book:
             sheet = book.add_worksheet()
-            sheet.add_write_handler(str, _write_text)
+            sheet.add_write_handler(str, write_text)
             self._workbook_writer._populate_worksheet(book, sheet)
         return content.getvalue()
-
-
-def _write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> Any:
-    if text.startswith("<r>"):  # the library would take it for the XML of formatted text
-        return sheet.write_rich_string(row, column, text[0], text[1], text[2:])
-    return sheet.write_string(row, column, text, *style)
 
 
 class CategoryData(_TextStaysText, CategoryChartData):  # type: ignore[misc]
