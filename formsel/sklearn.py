@@ -130,7 +130,7 @@ class _FormulaEstimator(BaseEstimator):  # type: ignore[misc]
         return self
 
     def _family(self, target: Any) -> str:
-        """`target` is that of the rows which have a weight."""
+        """Chooses the family. `target` holds y for the rows whose weight is above zero."""
         return self.family
 
     def _left_side(self, response: Node, name: str) -> str:
@@ -150,7 +150,9 @@ class _FormulaEstimator(BaseEstimator):  # type: ignore[misc]
     def _whole_formula(self, columns: list[str]) -> tuple[str, str]:
         """The left side may be absent. Its one name stands for y, even if a feature has it too."""
         kinds = [token.kind for token in tokenize(str(self.formula))]
-        typed = self.formula if "~" in kinds[1:] else f"y {'~ ' * (kinds[0] != '~')}{self.formula}"
+        typed = self.formula
+        if "~" not in kinds[1:]:
+            typed = f"y {typed}" if kinds[0] == "~" else f"y ~ {typed}"
         response = parse(typed).response
         if len(names := names_in(response)) != 1:
             raise InputError("The left side must use one name, which stands for y: log(y) ~ .")
@@ -175,13 +177,11 @@ class _FormulaEstimator(BaseEstimator):  # type: ignore[misc]
             return list(self.feature_names_in_)
         return [f"x{index}" for index in range(self.n_features_in_)]
 
-    def _predict(self, X: Any, scale: str = "response") -> Floats:
+    def _predict(self, X: Any) -> Floats:
         check_is_fitted(self)
         frame = self._frame(X, reset=False)
         with _as_value_errors():
-            return self.selection_.predict(frame, scale=scale, unseen=self.unseen).to_numpy(
-                copy=True
-            )
+            return self.selection_.predict(frame, unseen=self.unseen).to_numpy(copy=True)
 
 
 class FormulaRegressor(RegressorMixin, _FormulaEstimator):  # type: ignore[misc]

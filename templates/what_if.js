@@ -8,7 +8,9 @@
   const { controls, format } = data;
   const MOST_ROWS = 12,
     MOST_POINTS = 200;
+  const MILLISECONDS_PER_HOUR = 3.6e6;
   const sequence = (count) => Array.from({ length: count }, (_, at) => at);
+  // The number of the last edge that a position has reached, or -1.
   const passed = (edges, at) => edges.findLastIndex((edge) => edge <= at);
 
   // The prediction.
@@ -18,9 +20,14 @@
       density = Math.exp((-x * x) / 2) / Math.sqrt(2 * Math.PI);
     let sum = 0;
     // Abramowitz and Stegun 26.2.11 near the middle, and 26.2.14 in the tails.
-    if (x < 3)
-      for (let n = 3, term = x; n < 99; n += 2) [sum, term] = [sum + term, (term * x * x) / n];
-    else for (let n = 60; n; n--) sum = n / (x + sum);
+    if (x < 3) {
+      for (let n = 3, term = x; n < 99; n += 2) {
+        sum += term;
+        term = (term * x * x) / n;
+      }
+    } else {
+      for (let n = 60; n > 0; n--) sum = n / (x + sum);
+    }
     const tail = x < 3 ? 0.5 - density * sum : density / (x + sum);
     return z < 0 ? tail : 1 - tail;
   }
@@ -48,6 +55,7 @@
     return control.is_date ? Math.round(24 * value) / 24 : value;
   }
 
+  // The value that the model puts in a gap, from the other settings.
   function filled({ fill, pieces }, setting) {
     const isGap = (at) => setting[at] === controls[at].count;
     const weights =
@@ -78,6 +86,7 @@
     const first = control.pieces
       .slice(0, piece)
       .reduce((sum, each) => sum + each.length, control.listed);
+    // These are the weights of Lagrange interpolation.
     return nodes.map((node, index) => [
       first + index,
       nodes.reduce(
@@ -116,8 +125,10 @@
     if (odds.length) linear = -Math.log(total);
     for (const [atStart, weights, tolerance, slope] of data.relations) {
       const departure = weights.reduce((sum, [at, weight]) => sum + weight * moves[at], atStart);
-      if (Math.abs(departure) > tolerance)
-        [linear, isEstimable] = [linear + slope * departure, false];
+      if (Math.abs(departure) > tolerance) {
+        linear += slope * departure;
+        isEstimable = false;
+      }
     }
     const isExcused = isEstimable || data.tied.some((at) => setting[at] === controls[at].count);
     const rivals = odds.map((each) => each / total);
@@ -158,8 +169,10 @@
     const pairs = combinations.filter(([first, second, bits]) => {
       if (only !== undefined && first !== only && second !== only) return false;
       const cell = group(first) * controls[second].group_starts.length + group(second);
+      // Each byte holds eight cells, from its highest bit down.
       return (bits.charCodeAt(cell >> 3) << (cell & 7)) & 128;
     });
+    // The edges start and end the rare stretches in turn.
     const rare = singles.filter((at) => passed(controls[at].rare_edges, setting[at]) % 2 === 0);
     return [...rare.map((at) => [at]), ...pairs.map((pair) => pair.slice(0, 2))];
   }
@@ -196,7 +209,7 @@
   function textOf(control, at) {
     if (at === control.count) return say("missing");
     if (control.texts) return control.texts[at];
-    return new Date(Math.round(24 * numberAt(control, at)) * 3.6e6)
+    return new Date(Math.round(24 * numberAt(control, at)) * MILLISECONDS_PER_HOUR)
       .toISOString()
       .slice(0, control.step < 1 ? 16 : 10)
       .replace("T", " ");
@@ -221,7 +234,7 @@
   const boxes = [...section.querySelectorAll(".control")];
   const inputs = boxes.map((box) => box.querySelector('select, [type="range"]'));
   const gaps = boxes.map((box) => box.querySelector('[type="checkbox"]'));
-  const cycleAt = (control, at) => control.by_date.charCodeAt(at) - 65;
+  const cycleAt = (control, at) => control.by_date.charCodeAt(at) - "A".charCodeAt(0);
 
   function read() {
     const setting = controls.map((control, at) => {
@@ -302,13 +315,14 @@
       place = (point) => `${(100 * point.position) / last},${100 - height(point.value)}`;
     // Outside the scale lie only values that the data hardly had.
     const isShown = (point) => point && Math.abs(height(point.value) - 50) < 50.01;
-    const paths = ["", ""];
+    const paths = ["", ""]; // through the usual settings, and through the rare ones
     points.forEach((point, at) => {
-      const before = control.step && isShown(points[at - 1]) ? points[at - 1] : point,
-        kind = +(point.isRare || before.isRare);
-      if (isShown(point))
-        paths[kind] +=
-          `${before !== point && paths[kind].endsWith(`L${place(before)}`) ? "" : `M${place(before)}`}L${place(point)}`;
+      if (!isShown(point)) return;
+      const before = control.step && isShown(points[at - 1]) ? points[at - 1] : point;
+      const kind = point.isRare || before.isRare ? 1 : 0;
+      const continues = before !== point && paths[kind].endsWith(`L${place(before)}`);
+      if (!continues) paths[kind] += `M${place(before)}`;
+      paths[kind] += `L${place(point)}`;
     });
     paths.forEach((d, isRare) =>
       element(svg, "path", { d, class: `${control.step ? "" : "dots"}${isRare ? " unseen" : ""}` }),
@@ -351,7 +365,10 @@
       rare = rarities(setting);
     const output = section.querySelector("output"),
       exact = (number) => (Number.isFinite(number) ? number : "");
-    const show = (node, text) => node.textContent === text || (node.textContent = text);
+    // A screen reader would announce text that is set again, even if it is the same.
+    const show = (node, text) => {
+      if (node.textContent !== text) node.textContent = text;
+    };
     show(output, written(found.value));
     Object.assign(output.dataset, {
       value: exact(found.value),

@@ -105,6 +105,6 @@ class Assessments(Stages):
     @property
     @one_blas_thread()
     def accuracy_check(self) -> Check:
-        """The check of accuracy, or the other that can say stop, without the cost of the rest."""
+        """Gives the check of accuracy or any that says stop, without the cost of the others."""
         found = checks(verdicts(self._evidence, ["enough_rows", "unseen_accuracy"]), self._words)
         return next(x for x in found if x.status == "stop" or x.check == "unseen accuracy")

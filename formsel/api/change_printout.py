@@ -1,4 +1,4 @@
-"""`print(diff(old, new))`."""
+"""A change between two models as plain text, which is what printing `diff` shows."""
 
 import math
 
@@ -38,12 +38,13 @@ def level_lines(results: ChangeResults) -> list[str]:
     if (aspect := naming.aspect) is not None and aspect.kind != "class":
         name = f"{name} or above" if aspect.classes else f"survival to {label_of(aspect.horizon)}"
     kind = "rate" if naming.unit is Unit.POINTS else "mean"
+    # The two means get as many digits as it takes to tell them apart.
     digits = next((n for n in range(3, 12) if _long(old, n) != _long(new, n)), 3)
     ratio = f" ({new / old - 1:+.1%})" if old > 0 and new >= 0 else ""
     ends = f"from {_long(old, digits)} to {_long(new, digits)}{ratio}"
     change = f"The change is {_signed(results.change)}"
     if not math.isnan(results.low):
-        verdict = "more than chance" if results.is_clear else "within chance"
+        verdict = _against_chance(results.is_clear)
         change += f" (95% range {_signed(results.low)} to {_signed(results.high)}), {verdict}"
     lines = [
         f"The {kind} of {name} went {ends}.",
@@ -54,6 +55,10 @@ def level_lines(results: ChangeResults) -> list[str]:
     if results.is_rough:
         lines.append("A model was saved by an earlier release, so this split is rough.")
     return lines
+
+
+def _against_chance(is_clear: bool) -> str:
+    return "more than chance" if is_clear else "within chance"
 
 
 def _long(value: float, digits: int) -> str:
@@ -75,11 +80,7 @@ def _term_lines(table: pd.DataFrame) -> list[str]:
             row["term"],
             "coefficient" if row["measure"] == row["term"] else row["measure"],
             *(_shown(row[key]) for key in ("old", "new")),
-            ""
-            if pd.isna(row["z"])
-            else "more than chance"
-            if row["beyond_chance"]
-            else "within chance",
+            "" if pd.isna(row["z"]) else _against_chance(row["beyond_chance"]),
         )
         for row in table.to_dict("records")
     ]

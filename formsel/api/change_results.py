@@ -17,7 +17,9 @@ LEVEL = 0.05
 
 def change_results(old: SavedModel, new: SavedModel, terms: pd.DataFrame) -> ChangeResults:
     """`terms` is the table of `diff`."""
-    naming, before, after = naming_of(old, new), _mean(old), _mean(new)
+    naming = naming_of(old, new)
+    before = _mean(old)
+    after = _mean(new)
     # The effects tell near-copies as one, and the new model's choice among them holds.
     gone = (name for name in old.effects["variable"] if name not in new.model.spec.subjects)
     names = [*new.effects["variable"], *gone]

@@ -21,6 +21,7 @@ from formsel.api.wording import words_of
 from formsel.design.terms import Term, is_pair, is_shape
 from formsel.errors import DataError, listing
 from formsel.formula.syntax import spell
+from formsel.pipeline.model import Model
 from formsel.report.changes import compose_changes
 from formsel.report.writers import REPORT_SUFFIXES, writer_for
 from formsel.results.labels import label_of
@@ -60,7 +61,7 @@ class Changes:
         self, old: SavedModel, new: SavedModel, table: pd.DataFrame, inputs: Sequence[Input]
     ) -> None:
         self.table = table
-        """A row per term that entered or left, and per estimate of the terms in both models."""
+        """It has a row for each term that entered or left, and for each estimate in both models."""
         self.metrics = pd.DataFrame({"old": _headline(old), "new": _headline(new)})
         self.results = change_results(old, new, table)
         """The internal form, from which the report is written."""
@@ -106,7 +107,8 @@ class Changes:
         >>> formsel.diff(fit, fit).report("changes.md", row="home").name
         'changes.md'
         """
-        style, naming = report_options(self._record, options), self.results.naming
+        style = report_options(self._record, options)
+        naming = self.results.naming
         target = checked_path(path, REPORT_SUFFIXES, [*self._inputs, *style.files])
         writer = writer_for(target)
         writer.require()
@@ -158,7 +160,11 @@ def diff(old: PathLike | SavedModel | Selection, new: PathLike | SavedModel | Se
     else:
         before = as_saved(old)
         after = as_saved(new._about(before.model) if isinstance(new, Selection) else new)
-    models = before.model, after.model
+    _require_comparable([before.model, after.model])
+    return Changes(before, after, _terms_table(before, after), [*_files(old), *_files(new)])
+
+
+def _require_comparable(models: Sequence[Model]) -> None:
     # Where auto() chose a family, another table may well have led it to another one.
     is_chosen = any(each.states_family for each in models)
     kinds = [
@@ -175,7 +181,13 @@ def diff(old: PathLike | SavedModel | Selection, new: PathLike | SavedModel | Se
             f"The models are of different things ({one}; {two}). Compare two of one response, "
             "family and event."
         )
-    old_terms, new_terms = ({_identity(t): at for at, t in enumerate(m.spec.terms)} for m in models)
+
+
+def _terms_table(before: SavedModel, after: SavedModel) -> pd.DataFrame:
+    old_terms, new_terms = (
+        {_identity(term): at for at, term in enumerate(saved.model.spec.terms)}
+        for saved in (before, after)
+    )
     rows = [
         presence_change(model.spec.terms[at].label, change, before, after)
         for change, model, own, other in (
@@ -194,7 +206,7 @@ def diff(old: PathLike | SavedModel | Selection, new: PathLike | SavedModel | Se
     tests = max(int(np.count_nonzero(~np.isnan(z))), len(after.candidates), 1)
     table["beyond_chance"] = _bonferroni(z, tests)
     table.loc[(table["change"] == "steady") & table["beyond_chance"], "change"] = "moved"
-    return Changes(before, after, table, [*_files(old), *_files(new)])
+    return table
 
 
 def _files(model: PathLike | SavedModel | Selection) -> Sequence[Input]:
@@ -215,13 +227,13 @@ def _identity(term: Term) -> frozenset[str]:
 def _bonferroni(z: Floats, tests: int) -> Mask:
     from statsmodels.stats.multitest import multipletests
 
-    is_tested, rejected = ~np.isnan(z), np.zeros(len(z), dtype=bool)
+    is_tested = ~np.isnan(z)
+    rejected = np.zeros(len(z), dtype=bool)
     p = np.ones(tests)
     p[: is_tested.sum()] = 2 * special.ndtr(-np.abs(z[is_tested]))
     # Sorting changes nothing in this correction.
-    rejected[is_tested] = multipletests(p, LEVEL, "bonferroni", is_sorted=True)[0][
-        : is_tested.sum()
-    ]
+    is_rejected = multipletests(p, LEVEL, "bonferroni", is_sorted=True)[0]
+    rejected[is_tested] = is_rejected[: is_tested.sum()]
     return rejected
 
 

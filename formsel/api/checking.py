@@ -40,16 +40,15 @@ class Audit:
     """
 
     def __init__(self, study: Study, faults: Mapping[str, str]) -> None:
-
         self.columns = audit(study)
         """A row per column: `column`, `kind`, `distinct`, `gaps`, `status`, `note`."""
         self.faults = faults
-        """Why each column that would stop a selection cannot be read."""
         self.columns.loc[self.columns["column"].isin(list(faults)), "status"] = "unreadable"
         self.labels = study.source.labels
         """Descriptions of columns, where the file stores them."""
         self.rows = len(study.rows)
-        """How many rows a selection would use."""
+        self.formula = study.plan.text
+        """It has every readable column as a candidate."""
         self._text = _as_text(study, self.columns)
 
     def __repr__(self) -> str:
@@ -84,7 +83,8 @@ def check(data: Any, target: str, **options: Any) -> Audit:
     source, settings = filtered(read(data, settings), settings)
     names = Names(source.names)
     name = names.require(str(target), "target")
-    faults, codes = {}, set(map(names.find, settings.categorical))
+    faults = {}
+    codes = set(map(names.find, settings.categorical))
     source.infer_schema(source.names)
     for other in source.names:
         try:

@@ -62,7 +62,6 @@ class Comparison:
     ) -> None:
         self._notes = notes
         self.fits = fits
-        """The selection of each method that could run."""
         self.methods = methods
         """A row per method: its directive, size, scores and accuracy on unseen rows."""
         self.terms = terms
@@ -112,16 +111,20 @@ def compare(formula: str, data: Any, **options: Any) -> Comparison:
     study = require_candidates(prepare(plan, read(data, settings), settings))
     encoded = EncodedData.of(study, Preprocessor.learn(study.by(AllIn())))
     is_absorbed = bool(encoded.preprocessor.spec.absorbed)
-    study, fits, rows = encoded.study, {}, []
+    study = encoded.study
+    fits = {}
+    rows = []
     for kind in METHODS:
         method = kind.like(study.method)
         row: dict[str, Any] = {"method": kind.name, "directive": str(method), "note": ""}
         try:
             own = study.by(method)
-            shares = method.absorbs or (isinstance(method, SubsetMethod) and not is_absorbed)
-            fit = Selection(run_encoded(replace(encoded, study=own)) if shares else run(own))
+            # Methods that need the same columns reuse one encoding of the rows.
+            is_shared = method.absorbs or (isinstance(method, SubsetMethod) and not is_absorbed)
+            fit = Selection(run_encoded(replace(encoded, study=own)) if is_shared else run(own))
         except (DataError, FitError, FormulaError) as error:
-            row["note"], failure = str(error), error
+            row["note"] = str(error)
+            failure = error
         else:
             fits[kind.name] = fit
             row.update(
@@ -153,7 +156,7 @@ def _as_text(methods: pd.DataFrame, terms: pd.DataFrame, agreed: list[str]) -> s
         (row["directive"], *("" if pd.isna(row[name]) else figure(row[name]) for name in shown))
         for row in methods.to_dict("records")
     ]
-    lines = grid(("method", *map(names.__getitem__, shown)), rows, right=range(1, 9))
+    lines = grid(("method", *(names[x] for x in shown)), rows, right=range(1, len(shown) + 1))
     lines += [paragraph(f"Not run: {note}") for note in methods["note"] if note]
     selecting = _selecting(terms)
     chosen = terms[terms["votes"] > 0]

@@ -14,13 +14,15 @@ from formsel.pipeline.model import Model
 from formsel.pipeline.run import Run
 from formsel.pipeline.shapes import shapes
 from formsel.pipeline.study import Study
+from formsel.report.english import capitalised
 from formsel.results.catalogue import said, standard
 from formsel.results.labels import label_of
 from formsel.support.layout import grid, paragraph
 
 
 def selection_text(run: Run) -> str:
-    study, metrics = run.study, tidy.metrics(run)
+    study = run.study
+    metrics = tidy.metrics(run)
     plan = study.plan
     typed = f"{plan.response.place.text} ~ {plan.predictors.place.text} | {plan.method}"
     if not plan.has_directive:
@@ -30,7 +32,9 @@ def selection_text(run: Run) -> str:
 
 
 def p_text(p: float) -> str:
-    return "<1e-300" if p < 1e-300 else f"{p:.2g}" if p < 0.001 else f"{p:.4f}"
+    if p < 1e-300:
+        return "<1e-300"
+    return f"{p:.2g}" if p < 0.001 else f"{p:.4f}"
 
 
 def model_lines(model: Model, forms: pd.DataFrame, coefficients: pd.DataFrame) -> list[str]:
@@ -66,7 +70,7 @@ def row_lines(run: Run) -> Iterator[str]:
     yield used + (f" of {read:,}." if read > len(run.study.rows) else ".")
     yield from map(said, family_reasons(run))
     if run.model.event is not None:
-        yield printable(f"T{said(event_remark(run.model))[1:]}.")
+        yield printable(f"{capitalised(said(event_remark(run.model)))}.")
     yield from _reading(study)
     yield from (paragraph(said(each)) for each in remarks(study.dependence, str))
 
@@ -108,11 +112,7 @@ def _steps(run: Run) -> Iterator[str]:
         for number, s in enumerate(steps.to_dict("records"), 1)
     ]
     yield "Steps"
-    yield from grid(
-        ("", "action", "term", "statistic", "p", name),
-        rows,
-        right=(0, 3, 4, 5),
-    )
+    yield from grid(("", "action", "term", "statistic", "p", name), rows, right=(0, 3, 4, 5))
 
 
 def _kept(run: Run, metrics: Mapping[str, Any]) -> Iterator[str]:
@@ -132,21 +132,29 @@ def _kept(run: Run, metrics: Mapping[str, Any]) -> Iterator[str]:
             f"estimates would be infinite. These have {remedy}.",
             "  ",
         )
-    r2 = "R²" if run.model.family.is_least_squares else "Deviance R²"
-    r2 = r2 if run.model.family.is_row_sum else "Royston's R²"
-    figures = [f"{'Uncentred ' * (metrics['r2_kind'] != 'centred')}{r2} {metrics['r2']:.4f}"]
-    names = ("qaic", "qbic") if "qaic" in metrics else ("aic", "bic")
-    figures += [f"{name.upper()} {metrics[name]:.6g}" for name in names]
-    figures += [f"{name} {value:.4g}" for name, value in run.model.family.parameters.items()]
-    if run.model.family.estimates_dispersion and not run.model.family.is_least_squares:
-        figures.append(f"dispersion {metrics['dispersion']:.4g}")
-    yield "  " + ", ".join(figures)
+    yield "  " + ", ".join(_measures_of_fit(run.model, metrics))
     if "penalty" in metrics:
         origin = "Cross-validation chose" if study.method.tunes else "The terms are those at"
         yield f"  {origin} a penalty of {metrics['penalty']:.4g}. These estimates have no penalty."
     if (run.kept & ~study.required).any() and study.method.selects:
         origin = "take the model as given" if run.model.spec.penalised else "are as R prints them"
         yield f"  These p-values {origin}: they do not allow for the selection."
+
+
+def _measures_of_fit(model: Model, metrics: Mapping[str, Any]) -> Iterator[str]:
+    family = model.family
+    r2 = "R²" if family.is_least_squares else "Deviance R²"
+    if not family.is_row_sum:
+        r2 = "Royston's R²"
+    if metrics["r2_kind"] != "centred":
+        r2 = f"Uncentred {r2}"
+    yield f"{r2} {metrics['r2']:.4f}"
+    for name in ("qaic", "qbic") if "qaic" in metrics else ("aic", "bic"):
+        yield f"{name.upper()} {metrics[name]:.6g}"
+    for name, value in family.parameters.items():
+        yield f"{name} {value:.4g}"
+    if family.estimates_dispersion and not family.is_least_squares:
+        yield f"dispersion {metrics['dispersion']:.4g}"
 
 
 def _dropped(run: Run) -> Iterator[str]:

@@ -19,7 +19,7 @@ _FOCUS_COLUMNS = "step estimate low high unit kind start end before after"
 
 
 class Questions(Stages):
-    """The members of `Selection` that answer them."""
+    """The members of `Selection` that give its segments, its gains and the gap of its focus."""
 
     @cached_property
     @one_blas_thread()

@@ -18,7 +18,7 @@ from formsel.options.analysis import Options
 from formsel.pipeline.shapes import outgrown
 from formsel.support.paths import PathLike
 
-_MOST_HELD = 0.02
+_MOST_HELD = 0.02  # the share of rows whose predictions a saved ceiling may hold down
 
 
 def refit(model: PathLike | SavedModel | Selection, data: Any, **options: Any) -> Selection:
@@ -48,7 +48,7 @@ def refit(model: PathLike | SavedModel | Selection, data: Any, **options: Any) -
     saved = as_saved(model)
     reused = reused_options(saved.record, options)
     for name in {"title", "notes"} - options.keys():
-        if saved.period and saved.period in reused.get(name, ""):  # the new rows are of another
+        if saved.period and saved.period in reused.get(name, ""):  # it names the old rows' period
             del reused[name]
     settings = Options.of({"functions": saved.model.spec.evaluator.functions, **reused})
     source = read(data, settings)

@@ -109,6 +109,7 @@ def record_of(model: Model, members: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def of_period(saved: SavedModel, period: str) -> SavedModel:
+    """Gives a copy that records the period of its build."""
     record = {**saved.record, "period": period}
     record["checksum"] = integrity.checksum(record)
     return SavedModel(record, saved.model.spec.evaluator.functions)
@@ -162,7 +163,7 @@ def load(path: PathLike, functions: Mapping[str, Callable[..., Any]] | None = No
 
 
 def plain(value: Any) -> Any:
-    """As strict JSON holds it: a frame by its columns, and null for what is not finite."""
+    """Converts to strict JSON: a frame is given by its columns, and NaN or infinity is null."""
     if isinstance(value, pd.DataFrame):
         return plain(value.to_dict("list"))
     if isinstance(value, Mapping):

@@ -36,7 +36,7 @@ _ALWAYS = (
 )
 _REPORT = tuple(each.name for each in fields(ReportOptions))
 _PATHS = tuple(name for name, spec in Options.specs().items() if spec.kind is Path)
-# These state the old figures.
+# These quote the old figures, so they must not pass to a refit.
 _DATED, _DATED_IN_COLUMNS = ("headline",), ("title", "sentence")
 _NEVER = (*_DATED, *_PATHS, *ReadOptions.specs(), "validate_on", "functions")
 _LARGEST_FILE = 5 * 2**20
@@ -45,7 +45,8 @@ _SUFFIX = re.compile(r"\.[a-z0-9]{1,5}")
 
 def saved_options(study: Study, model: Model) -> dict[str, Any]:
     """Gives the options that `refit` reuses."""
-    given, usual = study.options, Options()
+    given = study.options
+    usual = Options()
     options = {name: getattr(given, name) for name in _ALWAYS}
     for name in (*_REPORT, "where", "focus"):
         if name not in _NEVER and getattr(given, name) != getattr(usual, name):
@@ -81,7 +82,7 @@ def embedded_files(options: ReportOptions) -> dict[str, dict[str, str] | None]:
 
 
 def reused_options(record: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    """Gives a saved model's options under those that are `given`.
+    """Gives a saved model's options, with those that are `given` in their place.
 
     Anyone may have written the file, so no option that names a file or a server is taken from it.
     """
@@ -101,14 +102,15 @@ def reused_options(record: Mapping[str, Any], given: Mapping[str, Any]) -> dict[
 
 
 def report_options(record: Mapping[str, Any], given: Mapping[str, Any]) -> ReportOptions:
-    """Gives the same, of the report's options alone."""
+    """Gives the report's options of a saved model, with those that are `given` in their place."""
     options = reused_options(record, given)
     return ReportOptions.of({k: v for k, v in options.items() if k in _REPORT or k in given})
 
 
 def _unpacked(name: str, file: Mapping[str, str]) -> Path:
     try:
-        content, suffix = base64.b64decode(file["base64"], validate=True), file["suffix"]
+        content = base64.b64decode(file["base64"], validate=True)
+        suffix = file["suffix"]
         if not _SUFFIX.fullmatch(suffix):
             raise ValueError(f"its ending is {suffix!r}")
     except (LookupError, TypeError, ValueError) as error:
@@ -123,5 +125,5 @@ def _unpacked(name: str, file: Mapping[str, str]) -> Path:
 
 @cache
 def _folder() -> "TemporaryDirectory[str]":
-    """It is private to the user, and is removed when Python exits."""
+    """Gives a folder that is private to the user, and is removed when Python exits."""
     return TemporaryDirectory(prefix="formsel-")

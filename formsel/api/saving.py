@@ -42,8 +42,9 @@ class Saving(Records, Estimates, Assessments):
 
     @one_blas_thread()
     def without_rows(self) -> SavedModel:
-        """What `save` and then `load` would give."""
-        study, model = self._run.study, self._with_spread(self._run.shareable)
+        """Gives the model that `save` and then `load` would."""
+        study = self._run.study
+        model = self._with_spread(self._run.shareable)
         members = {
             "formula": self.formula,
             "formula_as_typed": study.plan.text,

@@ -108,7 +108,8 @@ class Selection(Reporting, Saving):
 
         It stays as it is if the author chose its own, or if these rows cannot show the other.
         """
-        (plan, source, options), wanted = self._inputs, side_options(other)
+        plan, source, options = self._inputs
+        wanted = side_options(other)
         wanted = {name: value for name, value in wanted.items() if getattr(options, name) is None}
         is_alike = type(other.family) is type(self.model.family)
         if is_alike and not wanted.items() <= side_options(self.model).items():

@@ -31,7 +31,7 @@ def snapshot(analysis: Analysis, candidates: pd.DataFrame) -> dict[str, Any]:
 
 
 def naming_of(old: SavedModel, new: SavedModel) -> Naming:
-    """Speaks as the new model does, and as the old one does of what only that one has."""
+    """Gives the new model's names, and the old one's for the columns that only it has."""
     before, after = (each.record.get("naming", {}) for each in (old, new))
     labels, cycles = (
         {**before.get(k, {}), **after.get(k, {})} for k in ("stored_labels", "cycles")

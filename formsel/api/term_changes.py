@@ -19,7 +19,7 @@ from formsel.results.labels import MISSING_LEVEL, POOLED_LEVEL
 from formsel.support.arrays import Floats
 from formsel.support.levels import MOST_DENSE_LEVELS
 
-_PAIRED_LEVELS = 8
+_PAIRED_LEVELS = 8  # of each side of a pair, whose comparisons multiply
 
 
 def presence_change(
@@ -29,7 +29,8 @@ def presence_change(
 
     A near-copy that has taken a column's place lends it its strength.
     """
-    strengths, swaps = [], _swaps(before, after)
+    strengths = []
+    swaps = _swaps(before, after)
     swapped = {swaps.get(name, name) for name in label.split(":")}
     for saved in (before, after):
         terms = saved.candidates["term"]
@@ -56,11 +57,11 @@ def _swaps(before: SavedModel, after: SavedModel) -> dict[str, str]:
     found: dict[str, str] = {}
     for own, other in ((before, after), (after, before)):
         ours, theirs = set(own.model.spec.subjects), set(other.model.spec.subjects)
-        for name, copies in zip(
-            own.effects["variable"], own.effects.get("together", ()), strict=False
-        ):
-            for copy in [x for x in copies or () if x in theirs - ours and name not in theirs][:1]:
-                found |= {name: copy, copy: name}
+        together = own.effects.get("together", ())  # files of earlier releases lack it
+        for name, copies in zip(own.effects["variable"], together, strict=False):
+            replacements = [each for each in copies or () if each in theirs - ours]
+            if replacements and name not in theirs:
+                found |= {name: replacements[0], replacements[0]: name}
     return found
 
 
@@ -85,7 +86,7 @@ def estimate_changes(
     if _ties(before.model, old_at) != _ties(after.model, new_at):
         yield {**row, "measure": "other combinations occur, so not compared"}
         return
-    is_penalised = old_at in before.model.spec.penalised_terms  # so they mean little one by one
+    is_penalised = old_at in before.model.spec.penalised_terms  # its coefficients mean little alone
     is_penalised |= any(
         x.model.spec.terms[at].key <= x.model.spec.absorbed.keys() for x, at in sides
     )
@@ -131,6 +132,7 @@ def _ties(model: Model, at: int) -> set[tuple[str, frozenset[str]]]:
 
 
 def _coding(model: Model, at: int) -> object:
+    """Gives all that must be equal for two models' coefficients of a term to mean the same."""
     spec = model.spec
     factors = spec.terms[at].factors
     return (
@@ -145,7 +147,8 @@ def _shared_values(
     before: SavedModel, after: SavedModel, old_at: int, new_at: int
 ) -> dict[str, list[Any]]:
     """Gives two or more values of each of a term's variables, or nothing if one has none."""
-    term, points = before.model.spec.terms[old_at], {}
+    term = before.model.spec.terms[old_at]
+    points = {}
     if any(before.model.kinds[name] != after.model.kinds[name] for name in term.variables):
         return {}
     if term.subjects[1:] and not is_pair(term.factors[0].node):
@@ -180,8 +183,10 @@ def _levels(model: Model, name: str) -> dict[str, float]:
 
 def _contrasts(model: Model, at: int, points: dict[str, list[Any]]) -> tuple[Floats, Floats]:
     """Sets each value against the first. For a pair, these are differences of differences."""
-    columns, term = np.flatnonzero(model.spec.owners == at), model.spec.terms[at]
-    spec, positions = model.spec.only([at], columns), columns + model.spec.intercept
+    columns = np.flatnonzero(model.spec.owners == at)
+    term = model.spec.terms[at]
+    spec = model.spec.only([at], columns)
+    positions = columns + model.spec.intercept
     source = read_frame(
         pd.DataFrame(product(*points.values()), columns=list(points)), ReadOptions()
     )

@@ -27,7 +27,7 @@ class _Quoted(NamedTuple):
 
 
 def makeup(name: str, old: SavedModel, new: SavedModel) -> Makeup | None:
-    before, after = _spread(name, old), _spread(name, new)
+    before, after = _distribution(name, old), _distribution(name, new)
     if before is None or after is None or bool(before.means) != bool(after.means):
         return None
     if after.means:
@@ -83,7 +83,7 @@ def _quoted(name: str, saved: SavedModel) -> _Quoted | None:
     start, end = row["start"], row["end"]
     if saved.model.kinds.get(name) is Kind.DATE:
         start, end = (np.datetime64(each, "s").astype(int).item() / 86_400 for each in (start, end))
-    elif (spread := _spread(name, saved)) and not spread.means and not isinstance(start, str):
+    elif (spread := _distribution(name, saved)) and not spread.means and not isinstance(start, str):
         start, end = map(label_of, (start, end))
     error = (row["high"] - row["low"]) / (2 * NORMAL_95)
     return _Quoted((start, end), row["estimate"], error, row["unit"])
@@ -91,7 +91,7 @@ def _quoted(name: str, saved: SavedModel) -> _Quoted | None:
 
 def _overlap(name: str, old: SavedModel, new: SavedModel) -> list[tuple[Any, Any]]:
     """Gives two values that both tables have, if there are any."""
-    before, after = _spread(name, old), _spread(name, new)
+    before, after = _distribution(name, old), _distribution(name, new)
     if before is None or after is None:
         return []
     if not before.means or not after.means:
@@ -101,13 +101,14 @@ def _overlap(name: str, old: SavedModel, new: SavedModel) -> list[tuple[Any, Any
     low, high = max(before.means[0], after.means[0]), min(before.means[-1], after.means[-1])
     if low >= high:
         return []
-    step = max(round_step((high - low) / 10), after.is_whole or after.is_date)
+    step = max(round_step((high - low) / 10), 1 if after.is_whole or after.is_date else 0)
     low, high = (float(f"{x * step:.15g}") for x in (math.ceil(low / step), high // step))
     return [(low, high)] if low < high else []
 
 
 def _gap(name: str, saved: SavedModel, ends: tuple[Any, Any], unit: Unit) -> float | None:
-    own, spread = _quoted(name, saved), _spread(name, saved)
+    own = _quoted(name, saved)
+    spread = _distribution(name, saved)
     if own is not None and own.ends == ends and own.unit == unit:
         return own.estimate
     if saved.population is None or spread is None:
@@ -119,25 +120,42 @@ def _gap(name: str, saved: SavedModel, ends: tuple[Any, Any], unit: Unit) -> flo
     before, after = (average_at(saved.population, name, value) for value in ends)
     if before is None or after is None:
         return None
-    if unit is Unit.PERCENT:
-        return 100 * (after / before - 1) if before > 0 else None
-    return (after - before) * (100 if unit is Unit.POINTS else 1)
+    return None if unit is Unit.PERCENT and before <= 0 else unit.between(before, after)
 
 
-def _spread(name: str, saved: SavedModel) -> Distribution | None:
+def _distribution(name: str, saved: SavedModel) -> Distribution | None:
     return saved.population.distributions.get(name) if saved.population else None
 
 
 def _factor(name: str, levels: list[str]) -> Variable:
-    return Variable(name, Shape.LEVELS, tuple(levels), False, True, False, 1, (0, 1))
+    return Variable(
+        name,
+        Shape.LEVELS,
+        tuple(levels),
+        is_date=False,
+        is_whole=True,
+        holds_years=False,
+        spread=1,
+        bulk=(0, 1),
+    )
 
 
 def _number(name: str, old: SavedModel, new: SavedModel) -> Variable:
     for saved in (new, old):
         if saved.population and name in saved.population.relations:
-            spread, shape = _spread(name, saved), saved.population.relations[name].shape
+            spread = _distribution(name, saved)
+            shape = saved.population.relations[name].shape
             if spread is not None and spread.means:
                 return spread.described(name, Shape(shape))
     low, high = {**old.model.extents, **new.model.extents}.get(name, (0.0, 0.0))
     is_date = {**old.model.kinds, **new.model.kinds}.get(name) is Kind.DATE
-    return Variable(name, Shape.CURVE, (), is_date, False, False, high - low, (low, high))
+    return Variable(
+        name,
+        Shape.CURVE,
+        (),
+        is_date,
+        is_whole=False,
+        holds_years=False,
+        spread=high - low,
+        bulk=(low, high),
+    )

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from formsel.cli.flags import EXIT_MISTAKE, EXIT_STOP, flags_of, strict_flag, with_terminal
-from formsel.cli.terminal import Terminal
+from formsel.cli.terminal import INDENT, Terminal
 from formsel.errors import printable
 from formsel.options.analysis import SelectOptions
 from formsel.support.layout import paragraph
@@ -68,7 +68,7 @@ def build(
         )
         if built.changes is not None:
             records[-1]["level"] = built.changes.level
-            terminal.show(paragraph(" ".join(level_lines(built.changes.results)), " " * 9))
+            terminal.show(paragraph(" ".join(level_lines(built.changes.results)), INDENT))
         elif built.note:
             records[-1]["note"] = built.note
             terminal.notice(printable(prefix + built.note))

@@ -31,7 +31,8 @@ def predict(
     """
     from formsel.api.lists.files import as_csv, as_json
 
-    saved, settings = formsel.load(model), ListOptions.of(options)
+    saved = formsel.load(model)
+    settings = ListOptions.of(options)
     is_ranked = rank or settings.value is not None
     found = saved.list_from(data, settings, is_ranked, output, [Path(model)])
     if (horizon := saved.model.family.parameters.get("horizon")) is not None:

@@ -12,9 +12,12 @@ import click
 
 from formsel.support.layout import paragraph
 
-_WIDTH = 24
+_STATUS_WIDTH = len("CAUTION")
+INDENT = " " * (_STATUS_WIDTH + 2)
+"""It lines a paragraph up with the text that follows a status."""
+_BAR_WIDTH = 24
 _PATIENCE = 0.5  # seconds; a task that ends sooner shows nothing
-_REDRAW = 0.1
+_REDRAW = 0.1  # seconds
 _COLOURS = {"pass": "green", "caution": "yellow", "stop": "red"}
 
 
@@ -42,18 +45,14 @@ class Terminal:
             click.echo(text, err=True)
 
     def show_checks(self, checks: Iterable[Mapping[Any, Any]]) -> None:
-
         for check in checks:
-            status = check["status"]
-            text = paragraph(
-                f"{check['check'].capitalize()}: {check['message']} {check['action']}", " " * 9
-            )
-            self.show(self.status(status) + text[7:])
+            text = f"{check['check'].capitalize()}: {check['message']} {check['action']}"
+            self.show(self.status(check["status"]) + paragraph(text, INDENT)[_STATUS_WIDTH:])
 
     @staticmethod
     def status(status: str) -> str:
         """click itself drops the colour where the output is not a terminal."""
-        text = status.upper().ljust(7)
+        text = status.upper().ljust(_STATUS_WIDTH)
         return (
             text if os.environ.get("NO_COLOR") else click.style(text, _COLOURS[status], bold=True)
         )
@@ -72,8 +71,8 @@ class ProgressBar:
         elif self._due is None:
             self._due = now + _PATIENCE
         elif now >= self._due:
-            done = int(share * _WIDTH)
-            self._draw(f"{name} [{'#' * done}{'.' * (_WIDTH - done)}] {share:4.0%}")
+            done = int(share * _BAR_WIDTH)
+            self._draw(f"{name} [{'#' * done}{'.' * (_BAR_WIDTH - done)}] {share:4.0%}")
             self._due = now + _REDRAW
 
     def _draw(self, text: str) -> None:

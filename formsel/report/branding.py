@@ -17,7 +17,7 @@ _MOST_TEXT_LUMINANCE = 0.16  # WCAG's contrast of 4.5 against the lightest backg
 
 
 def look(style: ReportOptions) -> dict[str, Any]:
-    """The part of every page's context that the style sheet needs."""
+    """Gives the part of every page's context that the style sheet needs."""
     accent, accent_text = colours(style.accent)
     return {
         "accent": accent,
@@ -29,7 +29,7 @@ def look(style: ReportOptions) -> dict[str, Any]:
 
 
 def colours(accent: str) -> tuple[str, str]:
-    """The accent, and a shade of it that is dark enough for text and thin lines."""
+    """Gives the accent, and a shade of it that is dark enough for text and thin lines."""
     if not re.fullmatch(r"#([0-9a-fA-F]{3}){1,2}", accent):
         raise OptionError(f'accent={accent!r} must be a hex colour, such as "#0b5c8e".')
     digits = accent[1:] if len(accent) == 7 else "".join(2 * digit for digit in accent[1:])

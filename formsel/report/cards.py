@@ -23,7 +23,8 @@ _MOST_PAIRS = 2
 def chart_of(
     results: Results, effect: Effect, finding: Finding, words: Vocabulary, is_small: bool = False
 ) -> Chart | None:
-    name, words = effect.variable.name, words.about(effect.event)
+    name = effect.variable.name
+    words = words.about(effect.event)
     if finding.form == "pair" and name in results.surfaces:
         return pair_chart(effect, results.surfaces[name], words)
     names = series_names(results, words)
@@ -32,27 +33,23 @@ def chart_of(
 
 def series_names(results: Results, words: Vocabulary) -> tuple[str, str]:
     """Gives the name of the adjusted figures, and that of the actual ones."""
-    return capitalised(among_whom(results.effects, results.overview, words)), words.say(
-        "charts.actual"
-    )
+    adjusted = capitalised(among_whom(results.effects, results.overview, words))
+    return adjusted, words.say("charts.actual")
 
 
 def cards(
     results: Results, details: Details, found: Sequence[Finding], words: Vocabulary
 ) -> list[Card]:
-    made, count = [], str(len(results.effects))
-    for number, (effect, finding) in enumerate(
-        zip(results.effects[:MOST_CARDS], found, strict=False), 1
-    ):
+    made = []
+    count = str(len(results.effects))
+    names = series_names(results, words)
+    leading = results.effects[:MOST_CARDS]
+    for number, (effect, finding) in enumerate(zip(leading, found, strict=False), 1):
         label = capitalised(words.label(effect.variable.name))
-        chart, notes = (
-            chart_of(results, effect, finding, words),
-            _notes(results, details, effect, words),
-        )
+        chart = chart_of(results, effect, finding, words)
+        notes = _notes(results, details, effect, words)
         eyebrow = words.say("page.card", number=str(number), count=count, name=label)
-        grid = (
-            None if finding.form == "pair" else _grid(effect, series_names(results, words), words)
-        )
+        grid = None if finding.form == "pair" else _grid(effect, names, words)
         made.append(Card(label, finding, chart, notes, grid, eyebrow))
     return made + [_pair_card(results, effect, words) for effect in _pairs(results)]
 
@@ -64,8 +61,8 @@ def _pairs(results: Results) -> list[Effect]:
         if effect.moderator and effect.variable.name in results.surfaces and not effect.is_sparse:
             key = frozenset((effect.variable.name, effect.moderator.name))
             chosen[key] = max(chosen.get(key, effect), effect, key=_clarity)
-    is_told = (each for each in chosen.values() if not pairs.leads(each))
-    return [x for x in is_told if any(c.difference.is_clear for _, c in x.moderated)][:_MOST_PAIRS]
+    untold = (each for each in chosen.values() if not pairs.leads(each))
+    return [x for x in untold if any(c.difference.is_clear for _, c in x.moderated)][:_MOST_PAIRS]
 
 
 def _clarity(effect: Effect) -> tuple[bool, float]:
@@ -85,10 +82,12 @@ def _pair_card(results: Results, effect: Effect, words: Vocabulary) -> Card:
 def _grid(effect: Effect, names: tuple[str, str], words: Vocabulary) -> Grid | None:
     if effect.main is None or effect.is_sparse or not (groups := effect.main.quotable):
         return None
-    main, comparison = effect.main, Comparison(effect.variable, effect.main, words)
-    if effect.levels and any(effect.level(at).is_private for at in (main.start, main.end)):
+    main = effect.main
+    comparison = Comparison(effect.variable, effect.main, words)
+    if effect.has_private_end:
         return None
-    difference, raw = main.difference, main.raw(words.unit)
+    difference = main.difference
+    raw = main.raw(words.unit)
     place = place_of(difference, words)
     rows: list[Sequence[str]] = [
         [
@@ -149,7 +148,8 @@ def _scope(effect: Effect, words: Vocabulary) -> Message | None:
     if effect.unlisted:
         count = Number(len(effect.levels) + effect.unlisted)
         return Message("cards.scope.many", groups=count, fewest=FEWEST_QUOTED)
-    groups, small = str(len(effect.levels)), sum(not each.is_quotable for each in effect.levels)
+    groups = str(len(effect.levels))
+    small = sum(not each.is_quotable for each in effect.levels)
     if small:
         return Message("cards.scope.small", groups=groups, fewest=FEWEST_QUOTED, small=str(small))
     if len(effect.levels) == 2:

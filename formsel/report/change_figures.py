@@ -28,8 +28,10 @@ class ChangeFigures:
     @cached_property
     def place(self) -> int:
         found, words = self.changes, self.level_words
-        gaps = (words.unit.between(0, each) for each in (found.change, found.low, found.high))
-        place = words.place_of(next(gaps), next(gaps), next(gaps), (found.old.mean, found.new.mean))
+        change, low, high = (
+            words.unit.between(0, x) for x in (found.change, found.low, found.high)
+        )
+        place = words.place_of(change, low, high, (found.old.mean, found.new.mean))
         return place if self._adds_up(place) else place - 1
 
     @property
@@ -49,7 +51,8 @@ class ChangeFigures:
     def place_of_parts(self) -> int:
         """Each factor's part is smaller than the change, and may need one more digit."""
         largest = max(abs(x) for each in self.changes.variables for x in (each.mix, each.rate))
-        return self.place - (magnitude(self._times * largest) <= self.place)
+        is_small = magnitude(self._times * largest) <= self.place
+        return self.place - 1 if is_small else self.place
 
     def signed(self, change: float, has_unit: bool = False, place: int | None = None) -> str:
         words = self.level_words
@@ -64,7 +67,8 @@ class ChangeFigures:
         return [self.words.say("changes.old"), self.words.say("changes.new")]
 
     def bridge(self, parts: Sequence[tuple[str, float]], caption: str, place: int) -> Chart:
-        words, total = self.words, (self.words.say("changes.total"), self.changes.change)
+        words = self.words
+        total = (self.words.say("changes.total"), self.changes.change)
         legs = [Leg(label, size, self.signed(size, place=place)) for label, size in [*parts, total]]
         legs[-1] = legs[-1]._replace(is_total=True)
         return bridge_chart(
@@ -73,11 +77,14 @@ class ChangeFigures:
 
     @staticmethod
     def digits(means: Sequence[float]) -> int:
+        """Gives the significant figures, from two to four, that tell these means apart."""
         return min(max(magnitude(max(map(abs, means))) - place_for(means) + 1, 2), 4)
 
     def makeup(self, makeup: Makeup) -> tuple[str, str, str]:
         """Gives what is measured, and its value then and now."""
-        words, variable, values = self.words, makeup.variable, [makeup.old, makeup.new]
+        words = self.words
+        variable = makeup.variable
+        values = [makeup.old, makeup.new]
         name = Columns([variable.name])
         if makeup.level is not None or variable.is_flag:
             place = place_for_rates([100 * each for each in values])
@@ -96,8 +103,8 @@ class ChangeFigures:
         return words.say("changes.average", name=name), old, new
 
     def gaps(self, gaps: Gaps) -> tuple[int, list[str]]:
+        """Gives the power of ten to which the old gap and the new are rounded, and their texts."""
         known = [each for each in (gaps.old, gaps.new) if each is not None] or [0.0]
         place = self.words.place_of(max(known, key=abs), 0, 0)
-        return place, [
-            "–" if x is None else self.words.signed(x, place) for x in (gaps.old, gaps.new)
-        ]
+        texts = ["–" if x is None else self.words.signed(x, place) for x in (gaps.old, gaps.new)]
+        return place, texts

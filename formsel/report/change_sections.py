@@ -14,7 +14,8 @@ _MOST_LEGS = 6
 
 
 def sections(told: ChangeFigures) -> list[Section]:
-    words, eyebrow = told.words, told.words.say("changes.eyebrow")
+    words = told.words
+    eyebrow = told.words.say("changes.eyebrow")
     points = [words.say("changes.in_points")] if told.level_words.is_in_points else []
     lead, chart = _by_factor(told)
     parts = Section(
@@ -26,7 +27,8 @@ def sections(told: ChangeFigures) -> list[Section]:
         [_split(told)],
         [Remark(words.say("changes.method_heading"), words.say("changes.method"))],
     )
-    text, title = " ".join([words.say("changes.findings_lead"), *points]), "changes.findings"
+    text = " ".join([words.say("changes.findings_lead"), *points])
+    title = "changes.findings"
     return [parts, Section("changes", eyebrow, words.say(title), [text], grids=[_findings(told)])]
 
 
@@ -47,7 +49,8 @@ def _header(told: ChangeFigures, *keys: str) -> list[str]:
 
 def _split(told: ChangeFigures) -> Grid:
     found, words = told.changes, told.words
-    signed, rows = partial(told.signed, place=told.place_of_parts), list[Sequence[str]]()
+    signed = partial(told.signed, place=told.place_of_parts)
+    rows: list[Sequence[str]] = []
     for each in found.variables:
         makeup = ""
         if each.makeup is not None:
@@ -62,11 +65,13 @@ def _split(told: ChangeFigures) -> Grid:
 
 
 def _findings(told: ChangeFigures) -> Grid:
-    words, rows = told.words, list[Sequence[str]]()
+    words = told.words
+    rows: list[Sequence[str]] = []
     for each in told.changes.variables:
         is_sure = each.is_clear or each.change is Change.HELD
         status = words.say(f"changes.status.{each.change}{'' if is_sure else '_by_chance'}")
-        compared, texts = "", ["–", "–"]
+        compared = ""
+        texts = ["–", "–"]
         if each.gaps is not None:
             start, end = (Value(each.gaps.variable, x) for x in (each.gaps.start, each.gaps.end))
             compared = words.sentence("findings.comparison", start=start, end=end)

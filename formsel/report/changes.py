@@ -20,7 +20,8 @@ from formsel.results.effects import Unit
 from formsel.results.messages import Cases
 
 _MOST_CARDS = 4
-_MOSTLY, _NOTABLE = 0.67, 0.05  # of the change, or of its larger part
+_MOSTLY = 0.67  # of the change
+_NOTABLE = 0.05  # of the larger of mix and rate
 
 
 def compose_changes(changes: ChangeResults, words: Vocabulary, options: ReportOptions) -> Document:
@@ -40,8 +41,8 @@ def _summary(told: ChangeFigures, own: str) -> Summary:
     found, words = told.changes, told.words
     old, new = (words.mean(each.mean, told.place) for each in (found.old, found.new))
     way = ("rose" if found.change > 0 else "fell") if found.is_clear else "held"
-    mostly = "mix" if found.mix / (found.change or 1) > _MOSTLY else "rate"
-    mostly = mostly if getattr(found, mostly) / (found.change or 1) > _MOSTLY else "both"
+    parts = {"mix": found.mix, "rate": found.rate}
+    mostly = next((key for key in parts if parts[key] / (found.change or 1) > _MOSTLY), "both")
     title = words.sentence(
         f"changes.headline.{way}", old=old, new=new, why=words.say(f"changes.why.{mostly}")
     )
@@ -59,14 +60,7 @@ def _summary(told: ChangeFigures, own: str) -> Summary:
     doubts = [words.say("changes.rough")] if found.is_rough else []
     if "stop" in (found.old.verdict, found.new.verdict):
         doubts.append(words.say("changes.stopped"))
-    cards = [
-        _split_card(
-            told,
-        ),
-        *_variable_cards(
-            told,
-        ),
-    ]
+    cards = [_split_card(told), *_variable_cards(told)]
     return Summary(
         title=own or title,
         lead=words.say("changes.lead"),
@@ -98,7 +92,8 @@ def _split_card(told: ChangeFigures) -> Card:
 
 def _variable_cards(told: ChangeFigures) -> list[Card]:
     """Takes large shifts of mix, and the findings that changed by more than chance."""
-    found, ranked = told.changes, []
+    found = told.changes
+    ranked = []
     least = max(_NOTABLE * max(abs(found.mix), abs(found.rate)), (found.high - found.low) / 4)
     for each in found.variables:
         if each.makeup is not None and abs(each.mix) > least:
@@ -117,12 +112,14 @@ def _then_and_now(
 
 
 def _mix_card(told: ChangeFigures, each: VariableChange, makeup: Makeup) -> Card:
-    words, (what, old, new) = told.words, told.makeup(makeup)
+    words = told.words
+    what, old, new = told.makeup(makeup)
     way = "rose" if makeup.new > makeup.old else "fell"
     title = words.sentence(f"changes.mix.{way}", what=what, old=old, new=new)
     gap = told.level_words.unit.between(0, each.mix)
     detail = words.sentence("changes.mix.detail", change=told.level_words.change(gap, told.place))
-    values, chart = [makeup.old, makeup.new], None
+    values = [makeup.old, makeup.new]
+    chart = None
     if makeup.level is not None or makeup.variable.is_flag:
         scale = rate_scale(values, words, place_for_rates([100 * x for x in values]))
         chart = _then_and_now(told, f"{what}.", values, [old, new], scale)
@@ -135,24 +132,20 @@ def _mix_card(told: ChangeFigures, each: VariableChange, makeup: Makeup) -> Card
 
 
 def _gap_card(told: ChangeFigures, each: VariableChange, gaps: Gaps) -> Card:
-    words, variable, (place, texts) = told.words, gaps.variable, told.gaps(gaps)
+    words = told.words
+    variable = gaps.variable
+    place, texts = told.gaps(gaps)
     kind = each.change.value
     if gaps.old is not None and gaps.new is not None:
-        kind = (
-            "turned"
-            if gaps.old * gaps.new < 0
-            else "stronger"
-            if abs(gaps.new) > abs(gaps.old)
-            else "weaker"
-        )
+        kind = "stronger" if abs(gaps.new) > abs(gaps.old) else "weaker"
+        if gaps.old * gaps.new < 0:
+            kind = "turned"
     slots = {
         "name": words.label(each.name),
         "at_end": places.named(variable, gaps.end, words),
         "at_start": places.named(variable, gaps.start, words, is_first=False),
-        **{
-            key: words.change(gap or 0, place)
-            for key, gap in (("old", gaps.old), ("new", gaps.new))
-        },
+        "old": words.change(gaps.old or 0, place),
+        "new": words.change(gaps.new or 0, place),
     }
     known = "both" if "–" not in texts else "new" if gaps.old is None else "old"
     title = words.sentence(f"changes.gaps.{kind}", **slots)

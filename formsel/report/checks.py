@@ -8,12 +8,12 @@ from formsel.results.verdicts import Status, Verdict
 
 
 def checks(verdicts: Mapping[str, Verdict], words: Vocabulary) -> list[Check]:
-    """Their advice is for the analyst."""
+    """Words every check, with its advice for the analyst."""
     return [_worded(name, each, "message", words) for name, each in verdicts.items()]
 
 
 def cautions(verdicts: Mapping[str, Verdict], words: Vocabulary) -> list[Check]:
-    """Gives those that did not pass, as the first page tells them to a reader."""
+    """Gives the checks that did not pass, as the first page tells them to a reader."""
     worries = (x for x in verdicts.items() if x[1].status in (Status.STOP, Status.CAUTION))
     return [_worded(name, each, "brief", words) for name, each in worries]
 

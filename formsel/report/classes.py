@@ -12,7 +12,6 @@ from formsel.report.english import capitalised
 from formsel.report.vocabulary import Vocabulary
 from formsel.results.effects import Effect
 from formsel.results.results import MOST_CARDS, Results
-from formsel.results.verdicts import Status
 
 _MOST_BARS = 12
 
@@ -50,8 +49,7 @@ def class_sections(results: Results, words: Vocabulary) -> list[Section]:
     slots = {"name": words.label(words.response)}
     for key, (label, share) in zip(("first", "second"), ranked, strict=False):
         slots |= {key: words.level(words.response, label), f"{key}_share": words.percent(share)}
-    is_stopped = any(each.status is Status.STOP for each in results.verdicts.values())
-    effects = [] if is_stopped else [x for x in results.effects[:MOST_CARDS] if x.by_class]
+    effects = [] if results.is_stopped else [x for x in results.effects[:MOST_CARDS] if x.by_class]
     return [
         Section(
             "outcome",
@@ -68,16 +66,14 @@ def _grid(effects: Sequence[Effect], words: Vocabulary) -> Grid | None:
     rows: list[Sequence[str]] = []
     classes = list(dict.fromkeys(label for each in effects for label, _ in each.by_class))
     for effect in effects:
-        main, contrasts = effect.main, dict(effect.by_class)
+        main = effect.main
+        contrasts = dict(effect.by_class)
         assert main is not None
-        is_private = any(x.is_private and x.value in (main.start, main.end) for x in effect.levels)
-        if is_private or not main.quotable or len(contrasts) < len(classes):
+        if effect.has_private_end or not main.quotable or len(contrasts) < len(classes):
             continue
         own = [contrasts[label] for label in classes]
-        label, comparison = (
-            words.label(effect.variable.name),
-            Comparison(effect.variable, main, words),
-        )
+        label = words.label(effect.variable.name)
+        comparison = Comparison(effect.variable, main, words)
         for at in (0, 1):
             shares = (words.percent(each.actual[at].mean) for each in own if each.actual)
             rows.append(

@@ -74,7 +74,8 @@ class Comparison:
     @cached_property
     def stops(self) -> list[Stop]:
         """The start, the end, and any third value."""
-        contrast, groups = self.contrast, self.contrast.quotable or (None, None)
+        contrast = self.contrast
+        groups = self.contrast.quotable or (None, None)
         ends = [
             Stop(contrast.start, contrast.difference.before, groups[0]),
             Stop(contrast.end, contrast.difference.after, groups[1]),
@@ -91,18 +92,14 @@ class Comparison:
 
     @cached_property
     def rounding(self) -> int:
+        """The power of ten to which every mean of this comparison is rounded."""
         if self.rounded_as is not None:
             return self.rounded_as.rounding
         adjusted, actual = ([self.mean(at, each) for at in (0, 1)] for each in (False, True))
         place = self.words.place_of_means(adjusted)
         # The actual figures need not be told apart, but neither may be rounded away.
-        return max(
-            min(place, *(self.words.place_of_means([x]) + self._slack for x in actual)), place - 1
-        )
-
-    @property
-    def _slack(self) -> int:
-        return 0 if self.words.is_in_points else 1
+        alone = (self.words.place_of_means([each]) + self.words.slack for each in actual)
+        return max(min(place, *alone), place - 1)
 
     def like(self, mean: float) -> str:
         """Writes another value of the outcome, rounded as these are."""
@@ -112,8 +109,8 @@ class Comparison:
         return self.like(self.mean(at, is_actual))
 
     def place(self, at: int, is_actual: bool, is_first: bool = True, is_terse: bool = False) -> str:
-        """A terse phrase gives the value that a band is centred on, with no 'about'."""
-        stop, other = self.stops[at], self.stops[not at]
+        """Says which rows a stop is for. A terse phrase gives a band's centre with no 'about'."""
+        stop, other = self.stops[at], self.stops[1 if at == 0 else 0]
         if is_actual and stop.group:
             return places.of_group(
                 self.variable, stop.group, stop.value, other.value, self.words, is_first, is_terse

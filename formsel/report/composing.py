@@ -9,14 +9,7 @@ from formsel.report.charts import model as charts
 from formsel.report.checks import checks
 from formsel.report.classes import class_sections
 from formsel.report.curves import curve_sections
-from formsel.report.document import (
-    Accuracy,
-    Body,
-    Document,
-    Finding,
-    MethodSection,
-    Summary,
-)
+from formsel.report.document import Accuracy, Body, Document, Finding, MethodSection, Summary
 from formsel.report.english import capitalised, tidy
 from formsel.report.findings import findings
 from formsel.report.focus import focus_of
@@ -35,10 +28,11 @@ _MOST_FACTOR_ROWS = 80
 
 
 def compose(results: Results, words: Vocabulary, options: ReportOptions) -> Document:
-    """It has a body only if the results have their details."""
+    """The document has a body only if the results have their details."""
     facts, details = results.overview, results.details
     found = findings(results.effects, facts, words)
-    notes, focus = options.paragraphs, focus_of(results, words)
+    notes = options.paragraphs
+    focus = focus_of(results, words)
     first = summary(results, found, words, options.headline, notes)
     name = tidy(facts.file_name.split(".")[0]) if facts.file_name else words.outcome
     return Document(
@@ -62,7 +56,8 @@ def compose(results: Results, words: Vocabulary, options: ReportOptions) -> Docu
 def _body(
     results: Results, details: Details, found: list[Finding], first: Summary, words: Vocabulary
 ) -> Body:
-    others, has_terms = first.factors[MOST_CARDS:], bool(results.effects)
+    others = first.factors[MOST_CARDS:]
+    has_terms = bool(results.effects)
     return Body(
         accuracy=_accuracy(results, details, words) if has_terms else None,
         cards=cards(results, details, found, words),
@@ -104,9 +99,13 @@ def _accuracy(results: Results, details: Details, words: Vocabulary) -> Accuracy
 
 
 def _method(path: SearchPath, words: Vocabulary) -> MethodSection:
-    score, found, chart, lines = words.say(f"scores.{path.score}"), [], None, None
+    score = words.say(f"scores.{path.score}")
+    found = []
+    chart = None
+    lines = None
     if path.shrinkage is not None:
-        chart, lines = tuning_chart(path.shrinkage.tuning, words), path_chart(path.shrinkage, words)
+        chart = tuning_chart(path.shrinkage.tuning, words)
+        lines = path_chart(path.shrinkage, words)
     elif len(path.steps) and path.steps["deviance"].notna().all():  # else no score is the model's
         scores = np.append(np.nan if path.start is None else path.start, path.steps["score"])
         chart = charts.score_chart(

@@ -38,7 +38,8 @@ def course_of(effect: Effect, words: Vocabulary) -> Course:
     for leg in effect.legs:
         if (leg.start, leg.end) == (main.start, main.end) or not _adjoins(leg, main):
             continue
-        is_before, ratio = leg.end == main.start, _rise(leg) / (_rise(main) or 1)
+        is_before = leg.end == main.start
+        ratio = _rise(leg) / (_rise(main) or 1)
         if leg.difference.is_clear and ratio < -_FLAT:
             return _of_turn(comparison, leg, is_before, words)
         is_actual = _agrees(main)
@@ -46,7 +47,9 @@ def course_of(effect: Effect, words: Vocabulary) -> Course:
         seen = _actual_rise(leg) / _actual_rise(main) if is_actual else ratio
         if ratio < _FLAT and seen < _FLAT:
             is_level = min(ratio, seen) > -_FLAT / 2
-            form = "late" if is_before else "early" if is_level else "until"
+            form = "early" if is_level else "until"
+            if is_before:
+                form = "late"
             turn = words.value(effect.variable, main.start)
             return Course(f"{way}_{form}", comparison, is_actual, (0, 1), {"turn": turn})
     return Course(way, comparison, _agrees(main), (0, 1), {})
@@ -69,11 +72,12 @@ def _agrees(contrast: Contrast) -> bool:
 
 
 def _of_turn(comparison: Comparison, leg: Contrast, is_before: bool, words: Vocabulary) -> Course:
-    main, at = comparison.contrast, int(not is_before)
+    main = comparison.contrast
+    far_end = 0 if is_before else 1
     height = (
         main.difference.before - _rise(leg) if is_before else main.difference.after + _rise(leg)
     )
-    group = leg.quotable[at] if leg.quotable else None
+    group = leg.quotable[far_end] if leg.quotable else None
     beyond = Stop(leg.start if is_before else leg.end, height, group)
     is_actual = _agrees(main) and leg.raw_ratio > 1 / _ALIKE**2
     form = "peaks" if _rise(leg if is_before else main) > 0 else "dips"
@@ -84,7 +88,8 @@ def _of_turn(comparison: Comparison, leg: Contrast, is_before: bool, words: Voca
 def _of_step(effect: Effect, comparison: Comparison, words: Vocabulary) -> Course:
     main, variable = comparison.contrast, effect.variable
     assert effect.cut is not None
-    way, is_actual = "jumps" if main.difference.estimate > 0 else "drops", _agrees(main)
+    way = "jumps" if main.difference.estimate > 0 else "drops"
+    is_actual = _agrees(main)
     groups = main.quotable if is_actual else None
     if groups and (things := places.counted(variable, words)) and groups[0].band.is_single:
         earlier = [each for each in effect.groups if each.centre < main.start and each.is_quotable]
@@ -105,7 +110,9 @@ def _of_step(effect: Effect, comparison: Comparison, words: Vocabulary) -> Cours
 
 
 def _of_levels(effect: Effect, comparison: Comparison, words: Vocabulary) -> Course:
-    main, variable, is_actual = comparison.contrast, effect.variable, _agrees(comparison.contrast)
+    main = comparison.contrast
+    variable = effect.variable
+    is_actual = _agrees(comparison.contrast)
     ends = [places.truth(variable, each, words) for each in (main.start, main.end)]
     if None not in ends:
         return Course("flag", comparison, is_actual, (1, 0), {})
@@ -122,5 +129,4 @@ def _of_levels(effect: Effect, comparison: Comparison, words: Vocabulary) -> Cou
         rises = comparison.mean(order[1], is_actual) > comparison.mean(order[0], is_actual)
         if ((steps if rises else -steps) > -slack).all():
             return Course("rises" if rises else "falls", comparison, is_actual, order, {})
-
     return Course("differs", comparison, is_actual, (1, 0), {})

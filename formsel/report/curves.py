@@ -10,21 +10,25 @@ from formsel.report.english import capitalised
 from formsel.report.vocabulary import Vocabulary
 from formsel.results.aspects import Aspect, SurvivalCurves
 from formsel.results.results import Results
-from formsel.results.verdicts import Status
+
+_MUCH_LATER = 1.3  # times the horizon; curves that run on this far have their ends quoted too
+_LOW_SHARE = 0.6  # a curve that falls below this is drawn on the whole scale
 
 
 def curve_sections(results: Results, words: Vocabulary) -> list[Section]:
-    is_stopped = any(each.status is Status.STOP for each in results.verdicts.values())
-    shown = [each for each in results.curves if each.variable is None or not is_stopped]
+    shown = [each for each in results.curves if each.variable is None or not results.is_stopped]
     return [_section(each, words.aspect, words) for each in shown if words.aspect]
 
 
 def _section(curves: SurvivalCurves, aspect: Aspect, words: Vocabulary) -> Section:
-    variable, at = curves.variable, int(np.searchsorted(curves.times, aspect.horizon))
+    variable = curves.variable
+    at = int(np.searchsorted(curves.times, aspect.horizon))
     levels = [each.mean for each in curves.groups] or curves.shares[:, at].tolist()
-    texts, notes = words.means(*levels), []
+    texts = words.means(*levels)
+    notes = []
     if variable is None:
-        labels, title = [""], words.sentence("curves.title", share=texts[0])
+        labels = [""]
+        title = words.sentence("curves.title", share=texts[0])
         text = _halfway(curves, words)
         notes = [Remark(words.say("curves.method_heading"), words.say("curves.method"))]
     else:
@@ -33,15 +37,11 @@ def _section(curves: SurvivalCurves, aspect: Aspect, words: Vocabulary) -> Secti
             labels = [words.heading(variable, each.band[0]) for each in curves.groups]
         name = words.label(variable.name)
         title = words.sentence("curves.by", name=name, first=texts[0], second=texts[1])
-        where = (places.within(variable, each.band, words) for each in curves.groups)
+        at_first, at_second = (places.within(variable, x.band, words) for x in curves.groups)
         text = words.sentence(
-            "curves.groups",
-            first=texts[0],
-            second=texts[1],
-            at_first=next(where),
-            at_second=next(where),
+            "curves.groups", first=texts[0], second=texts[1], at_first=at_first, at_second=at_second
         )
-        if (last := float(curves.times[-1])) > 1.3 * aspect.horizon:
+        if (last := float(curves.times[-1])) > _MUCH_LATER * aspect.horizon:
             first, second = words.means(*curves.shares[:, -1])
             later = words.sentence(
                 "curves.later", period=words.period(last), first=first, second=second
@@ -54,7 +54,7 @@ def _section(curves: SurvivalCurves, aspect: Aspect, words: Vocabulary) -> Secti
     marks = [Mark(aspect.horizon, *each) for each in zip(levels, texts, colours, strict=False)]
     axis = words.say(f"curves.units.{aspect.unit}") if aspect.unit else words.clock
     x = Scale(curves.times, lambda value: words.number(value, 6), capitalised(axis))
-    y = rate_scale([0, 1] if curves.shares.min() < 0.6 else [curves.shares.min(), 1], words)
+    y = rate_scale([0, 1] if curves.shares.min() < _LOW_SHARE else [curves.shares.min(), 1], words)
     chart = LineChart(words.say("curves.caption"), x, y, series, marks)
     return Section("outcome", words.say("curves.eyebrow"), title, [text], chart, notes=notes)
 

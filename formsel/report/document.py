@@ -18,6 +18,11 @@ class Grid:
     """The other columns hold numbers."""
     note: str = ""
 
+    @property
+    def is_narrow(self) -> bool:
+        """Whether it can stand beside a chart."""
+        return len(self.header) <= 4 and set(self.text_columns) <= {0}
+
 
 @dataclass(frozen=True)
 class Check:
@@ -98,14 +103,14 @@ class Summary:
     findings: list[Card]
     """The few that the first page shows, with small charts."""
     factors: list[FactorRow]
-    """All of them. The largest share comes first."""
+    """Every kept variable has one, and the largest share comes first."""
     key: Sequence[str]
     """The names of the small charts' two colours: that of the actual figures, and the other."""
     accuracy: str
     status: str
     verdict: str
     checks: list[Check]
-    """Only those that change what a reader should do, in a reader's words."""
+    """The checks that change what a reader should do, in a reader's words."""
     more_cautions: int
     use_for: str
     not_for: str
@@ -138,7 +143,7 @@ class MethodSection:
     chart: Chart | None
     grids: list[Grid]
     path: Chart | None = None
-    """A penalised search's, which stands beside the text. The other chart is for the appendix."""
+    """The path of a penalised search, which stands beside the text. `chart` is for the appendix."""
 
 
 @dataclass(frozen=True)
@@ -184,6 +189,6 @@ class Document:
     """The names of the sections that follow the first page."""
     body: Body | None = None
     sections: list[Section] = field(default_factory=list)
-    """Those that the body has no field for."""
+    """The sections that the body has no field for."""
     what_if: WhatIfSection | None = None
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)

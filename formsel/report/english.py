@@ -1,6 +1,7 @@
 """What a sentence needs to know of English in order to use a column's name in it."""
 
 from enum import Enum, auto
+from itertools import pairwise
 
 from formsel.results.labels import without_number, words
 
@@ -27,6 +28,7 @@ _COMPOUNDS = _listed("""
     overtime weekday weekend workday payroll postcode online checkout household lifetime daytime
     highland lowland newsletter
 """)
+# The halves of names that are written as one word, such as 'lotsize'.
 _SECOND = _listed("""
     amount area balance class code cost count cover date days education fee gender group height
     hours income index length level limit married member months name number owner pay price profit
@@ -47,6 +49,7 @@ _PREPOSITIONS = _listed("of per in to for at on from by with since until after b
 _SINGULAR_ENDINGS = ("ss", "us", "is", "ics", "ous", "news", "series", "species", "gas", "etes")
 _IRREGULAR = _paired("person=people, child=children, man=men, woman=women, staff=staff")
 
+# An event is a share by itself, as in 'churn is 5%'. The others need 'the default rate'.
 _EVENTS = _listed("""
     attrition churn turnover fraud spam mortality survival retention conversion participation
     adoption attendance absenteeism unemployment employment turnout uptake delinquency readmission
@@ -166,8 +169,9 @@ def is_plural(label: str) -> bool:
 
 
 def _head(label: str) -> str:
+    """Gives the word before the first preposition, or else the last word."""
     parts = label.partition("(")[0].split() or [""]
-    return parts[next((at for at, x in enumerate(parts) if at and x in _PREPOSITIONS), 0) - 1]
+    return next((word for word, after in pairwise(parts) if after in _PREPOSITIONS), parts[-1])
 
 
 def singular(label: str) -> str:
@@ -191,7 +195,8 @@ def part_of(label: str) -> tuple[Part, str]:
         return Part.CLAUSE, label
     parts = rest if rest and first in _BEING else [first, *rest]
     parts = parts[:-1] if parts[1:] and parts[-1] in ("flag", "indicator", "dummy") else parts
-    name, last = " ".join(parts), parts[-1].casefold()
+    name = " ".join(parts)
+    last = parts[-1].casefold()
     if last in _PEOPLE or last in _DAYS:
         return Part.PERSON if last in _PEOPLE else Part.DAY, name
     is_quality = last.endswith(_ADJECTIVE_ENDINGS) and last not in _NOT_ADJECTIVES
@@ -210,7 +215,7 @@ def _with_article(name: str) -> str:
 
 
 def event_noun(label: str) -> tuple[str, str]:
-    """Gives the kind of a yes/no outcome's name, as the catalogue's `[outcomes]` has it, and it."""
+    """Gives the key in the catalogue's `[outcomes]` for a yes/no outcome's name, and its noun."""
     part, name = part_of(label)
     *rest, last = name.split(" ")
     noun = _NOUNS_OF_VERBS.get(name.casefold(), last.casefold())

@@ -3,12 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 
-from formsel.report.numbers import (
-    magnitude,
-    place_for,
-    place_for_range,
-    place_for_rates,
-)
+from formsel.report.numbers import magnitude, place_for, place_for_range, place_for_rates
 from formsel.report.phrasebook import Phrasebook
 from formsel.results.effects import Unit
 
@@ -89,11 +84,17 @@ class Figures(Phrasebook):
         return self.unit is Unit.POINTS or (self.unit is Unit.RESPONSE and is_percentage)
 
     @property
+    def slack(self) -> int:
+        """How many digits a mean may lose in order to be rounded like those beside it."""
+        return 0 if self.is_in_points else 1
+
+    @property
     def gap_heading(self) -> str:
         return self._phrase("phrases.gap_in_points" if self.is_in_points else "phrases.gap")
 
     @property
     def gap_times(self) -> float:
+        """The factor that turns a gap into the number that is shown."""
         return self.style(self.response).times if self.unit is Unit.RESPONSE else 1
 
     def place_of(

@@ -20,7 +20,7 @@ _SAME = 1.25  # a gap within this factor of another needs no explaining
 
 
 def findings(effects: Sequence[Effect], facts: Overview, words: Vocabulary) -> list[Finding]:
-    """The sentences differ if the model holds anything else, which a contrast keeps alike."""
+    """Words each effect, as among similar rows if the model holds anything else."""
     among = among_whom(effects, facts, words)
     spoken = ((effect, words.about(effect.event)) for effect in effects)
     return [_authored(effect, _finding(effect, own, among), own) for effect, own in spoken]
@@ -50,19 +50,7 @@ def _finding(effect: Effect, words: Vocabulary, among: str) -> Finding:
     elif _misfit_leads(effect):
         found = _of_misfit(effect, comparison, words, slots)
     elif not main.difference.is_clear:
-        slots |= comparison.slots(False, (1, 0))
-        title, detail = (
-            words.sentence(f"findings.unclear.{x}", **slots) for x in ("title", "detail")
-        )
-        if (groups := main.quotable) and groups[0].differs_from(groups[1]):
-            plain = words.say("findings.unclear.title", **slots)
-            title = words.sentence("findings.adjusted_title", among=among, title=plain)
-            detail = words.sentence("findings.unclear.range", **slots)
-        if comparison.has_actual:
-            detail += " " + words.sentence(
-                "findings.unclear.actual", **comparison.slots(True, (1, 0))
-            )
-        found = Finding("unclear", title, detail, "")
+        found = _of_unclear(comparison, words, slots)
     else:
         found = _of_course(effect, course_of(effect, words), words, slots)
     ends = {"start": Value(variable, main.start), "end": Value(variable, main.end)}
@@ -71,6 +59,20 @@ def _finding(effect: Effect, words: Vocabulary, among: str) -> Finding:
         compared = words.say("findings.jointly", text=compared, tied=Columns(effect.tied))
     asides = map(capitalised, map(words.written, _asides(effect, found.form, words)))
     return replace(found, comparison=compared, asides=[*found.asides, *asides])
+
+
+def _of_unclear(comparison: Comparison, words: Vocabulary, slots: Slots) -> Finding:
+    slots |= comparison.slots(False, (1, 0))
+    title = words.sentence("findings.unclear.title", **slots)
+    detail = words.sentence("findings.unclear.detail", **slots)
+    if (groups := comparison.contrast.quotable) and groups[0].differs_from(groups[1]):
+        # The actual figures do differ, so the title must say that it is about the adjusted ones.
+        plain = words.say("findings.unclear.title", **slots)
+        title = words.sentence("findings.adjusted_title", among=slots["among"], title=plain)
+        detail = words.sentence("findings.unclear.range", **slots)
+    if comparison.has_actual:
+        detail += " " + words.sentence("findings.unclear.actual", **comparison.slots(True, (1, 0)))
+    return Finding("unclear", title, detail, "")
 
 
 def _misfit_leads(effect: Effect) -> bool:
@@ -90,19 +92,20 @@ def _without_figures(effect: Effect, words: Vocabulary, slots: Slots) -> Finding
         "tied": words.labels(effect.tied),
         "fewest": FEWEST_QUOTED,
     }
-    parts = (
+    title, detail, comparison = (
         words.sentence(f"findings.{form}.{x}", **slots) for x in ("title", "detail", "comparison")
     )
-    title, detail, comparison = parts
     return Finding(form, title, detail, comparison)
 
 
 def _of_course(effect: Effect, course: Course, words: Vocabulary, slots: Slots) -> Finding:
     form, comparison, is_actual, order, more = course
     main = comparison.contrast
-    key, figures = f"findings.titles.{form}", comparison.slots(is_actual, order)
+    key = f"findings.titles.{form}"
+    figures = comparison.slots(is_actual, order)
     if form in ("rises", "falls") and (bare := comparison.bare_ends(is_actual)):
-        key, more = f"{key}_bare", bare | {"go": words.verb("goes", slots["name"])}
+        key = f"{key}_bare"
+        more = bare | {"go": words.verb("goes", slots["name"])}
     title = words.say(key, **slots, **more, **figures)
     if not is_actual:
         title = words.say("findings.adjusted_title", among=slots["among"], title=title)
@@ -139,19 +142,16 @@ def _relation(effect: Effect, is_actual: bool) -> str | None:
     assert effect.main is not None
     ratio = effect.main.raw_ratio
     if is_actual:
-        return (
-            None
-            if 1 / _SAME <= ratio <= _SAME or not effect.confounder
-            else "partly"
-            if ratio > 1
-            else "masked"
-        )
+        if 1 / _SAME <= ratio <= _SAME or not effect.confounder:
+            return None
+        return "partly" if ratio > 1 else "masked"
     if effect.reverses:
         return "reversed"
     return "wider" if ratio > _SAME else "hidden" if ratio < 1 / _SAME else "similar"
 
 
 def basis_of(comparison: Comparison, order: Sequence[int], words: Vocabulary) -> str:
+    """Says which rows the actual figures are counted from, and how many they are."""
     parts: list[str] = []
     for at in order:
         if (group := comparison.stops[at].group) is None:
@@ -161,7 +161,8 @@ def basis_of(comparison: Comparison, order: Sequence[int], words: Vocabulary) ->
         is_number = group.band.is_single and not comparison.variable.levels
         is_flag = places.truth(comparison.variable, comparison.stops[at].value, words) is not None
         part, _ = english.part_of(words.label(comparison.variable.name))
-        if part in (english.Part.THING, english.Part.DAY) if is_flag else is_number:
+        reads_as_phrase = part in (english.Part.THING, english.Part.DAY) if is_flag else is_number
+        if reads_as_phrase:
             place = comparison.place(at, True, not parts)
         parts.append(f"{count} {place}")
     return words.sentence("findings.basis", groups=listing(parts))
@@ -222,17 +223,16 @@ def _limits(effect: Effect, main: Contrast, words: Vocabulary) -> Iterator[Messa
 
 def _authored(effect: Effect, finding: Finding, words: Vocabulary) -> Finding:
     """Puts the author's own title and sentence in place of ours."""
-    style, main = words.style(effect.variable.name), effect.main
+    style = words.style(effect.variable.name)
+    main = effect.main
     if not style.title and not style.sentence:
         return finding
     slots = {name: getattr(words, name) for name in catalogue.COMMON_SLOTS}
     slots["name"] = words.label(effect.variable.name)
     if main is not None and not effect.is_sparse:
         comparison = Comparison(effect.variable, main, words)
-        slots["gap"], slots["range"] = (
-            words.size(main.difference.estimate),
-            signed_gap(main.difference, words)[1],
-        )
+        slots["gap"] = words.size(main.difference.estimate)
+        slots["range"] = signed_gap(main.difference, words)[1]
         for at, end in enumerate(("start", "end")):
             slots[end] = words.value(effect.variable, comparison.stops[at].value)
             slots[f"adjusted_{end}"] = comparison.text(at, False)

@@ -1,6 +1,7 @@
 """The report on one variable's gap: its actual size, what accounts for it, and what remains."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,10 +25,11 @@ from formsel.support.caching import cached_property
 
 _MOST_PARTS, _MOST_SMALL_PARTS, _MOST_NAMED = 7, 3, 3
 _NEARLY_ALL, _MOST, _LITTLE, _SLIGHT = 0.9, 0.5, 0.15, 0.05  # of the actual gap
+_NAMED_SHARE = 0.6  # factors are named until they hold this much of what is accounted for
 
 
 def focus_of(results: Results, words: Vocabulary) -> "Focus | None":
-    """It is None without a focus, or if its groups are too small to quote."""
+    """Gives None if there is no focus, or if its groups are too small to quote."""
     bridge = results.bridge
     if bridge is None or results.effects[0].is_sparse or not math.isfinite(bridge.raw.estimate):
         return None
@@ -78,19 +80,23 @@ class Focus:
     @cached_property
     def _leading(self) -> tuple[str, Slots]:
         """Tells how much of the gap the leading factors account for, and names them."""
-        raw, parts = self._raw.estimate or math.inf, self.bridge.parts
+        raw = self._raw.estimate or math.inf
+        parts = self.bridge.parts
         ours = [each for each in parts if each.step.estimate / raw > 0]
         shares = np.cumsum([0, *(each.step.estimate / raw for each in ours)])
         explained = 1 - self._adjusted.estimate / raw
         if explained < -_LITTLE and len(ours) < len(parts):
-            kind, chosen = "hides", [each for each in parts if each not in ours][:1]
+            kind = "hides"
+            chosen = [each for each in parts if each not in ours][:1]
         else:
-            count = int(np.clip(np.searchsorted(shares, 0.6 * min(explained, 1)), 1, _MOST_NAMED))
-            chosen, share = ours[:count], min(shares[min(count, len(ours))], explained)
+            needed = np.searchsorted(shares, _NAMED_SHARE * min(explained, 1))
+            count = int(np.clip(needed, 1, _MOST_NAMED))
+            chosen = ours[:count]
+            share = min(shares[min(count, len(ours))], explained)
             kind = "all" if share > _NEARLY_ALL else "most" if share > _MOST else "part"
             kind = kind if share > _LITTLE else "none"
         name = self.words.labels(each.variable.name for each in chosen)
-        subject = "things" if chosen[1:] else name
+        subject = "things" if chosen[1:] else name  # any plural will do for several
         verbs = {
             "account": self.words.verb("accounts", subject),
             "hide": self.words.verb("hides", subject),
@@ -122,11 +128,9 @@ class Focus:
 
     @cached_property
     def cards(self) -> list[Card]:
-        words, comparison, label = (
-            self.words,
-            self._comparison,
-            capitalised(self.words.label(self.bridge.variable.name)),
-        )
+        words = self.words
+        comparison = self._comparison
+        label = capitalised(self.words.label(self.bridge.variable.name))
         first, second = (comparison.like(each) for each in (self._raw.before, self._raw.after))
         detail = words.say(
             "focus.raw_detail", first=first, second=second, **self._with_range(self._raw)
@@ -163,7 +167,8 @@ class Focus:
         (kind, slots), words, raw = self._leading, self.words, self._raw.estimate
         least = max(_SLIGHT * abs(raw), 0.5 * 10.0**self._place / words.gap_times)
         large = [each for each in self.bridge.parts if abs(each.step.estimate) >= least]
-        ours, sentences = [x for x in large if x.step.estimate * raw > 0][:_MOST_NAMED], []
+        ours = [x for x in large if x.step.estimate * raw > 0][:_MOST_NAMED]
+        sentences = []
         if ours:
             parts = (
                 words.say(
@@ -176,15 +181,17 @@ class Focus:
             )
             size = words.size(raw, self._place)
             sentences.append(words.say("focus.bridge.parts", raw=size, parts=listing(parts)))
-        for each in [x for x in large if x.step.estimate * raw < 0][:1]:
-            name, size = words.label(each.variable.name), self._size(each.step.estimate)
+        if opposed := next((each for each in large if each.step.estimate * raw < 0), None):
+            name = words.label(opposed.variable.name)
+            size = self._size(opposed.step.estimate)
             sentences.append(words.say("focus.bridge.opposed", name=name, size=size))
         title = words.sentence(f"focus.bridge.{kind}", **slots)
         detail = " ".join(sentences) or words.say("focus.bridge.slight")
         return Finding("bridge", title, detail, "", [words.say("focus.bridge.carry")])
 
     def _adjusted_finding(self) -> Finding:
-        words, gap = self.words, self._with_range(self._adjusted)
+        words = self.words
+        gap = self._with_range(self._adjusted)
         keys = ("adjusted", "clear") if self._adjusted.is_clear else ("adjusted_unclear", "unclear")
         ends = {"first": self._comparison.text(0, False), "second": self._comparison.text(1, False)}
         title, detail = (
@@ -198,11 +205,9 @@ class Focus:
         return Finding("adjusted", title, detail, "", asides)
 
     def _two_bars(self, difference: Difference, colour: int) -> Chart:
-        words, comparison, means = (
-            self.words,
-            self._comparison,
-            [difference.after, difference.before],
-        )
+        words = self.words
+        comparison = self._comparison
+        means = [difference.after, difference.before]
         labels = [
             capitalised(words.value(self.bridge.variable, x.value))
             for x in (self.bridge.end, self.bridge.start)
@@ -223,34 +228,30 @@ class Focus:
         )
         sizes = [(self._label(each), each.step.estimate) for each in named]
         rest = bridge.raw.estimate - bridge.adjusted.estimate - sum(size for _, size in sizes)
-        if len(named) < len(bridge.parts) or bridge.remainder:
-            sizes.append(
-                (
-                    words.say(
-                        f"focus.steps.{'others' if len(named) < len(bridge.parts) else 'remainder'}"
-                    ),
-                    rest,
-                )
-            )
-        raw, adjusted = (
-            Leg(
-                words.say(f"focus.steps.{key}"),
-                step.estimate,
-                words.signed(step.estimate, self._place),
-                True,
-            )
-            for key, step in (("raw", bridge.raw), ("adjusted", bridge.adjusted))
-        )
+        if len(named) < len(bridge.parts):
+            sizes.append((words.say("focus.steps.others"), rest))
+        elif bridge.remainder:
+            sizes.append((words.say("focus.steps.remainder"), rest))
+
+        def total(key: str, size: float) -> Leg:
+            label = words.say(f"focus.steps.{key}")
+            return Leg(label, size, words.signed(size, self._place), is_total=True)
+
         legs = [
-            raw,
+            total("raw", bridge.raw.estimate),
             *(Leg(label, -size, words.signed(size, self._place)) for label, size in sizes),
-            adjusted,
+            total("adjusted", bridge.adjusted.estimate),
         ]
         return bridge_chart(
             words.say("focus.caption", name=Columns([bridge.variable.name])),
             legs,
             gap_scale([0], words, self._place),
         )
+
+    def _row(self, label: str, step: Step) -> Sequence[str]:
+        figures = step.estimate, step.low, step.high
+        estimate, low, high = (self.words.signed(each, self._place) for each in figures)
+        return label, estimate, self.words.say("phrases.span", low=low, high=high)
 
     @property
     def section(self) -> Section:
@@ -261,14 +262,7 @@ class Focus:
             (words.say("focus.steps.remainder"), bridge.remainder),
             (words.say("focus.steps.adjusted"), bridge.adjusted),
         ]
-        rows = [
-            (label, estimate, words.say("phrases.span", low=low, high=high))
-            for label, step in steps
-            if step is not None
-            for estimate, low, high in [
-                [words.signed(x, self._place) for x in (step.estimate, step.low, step.high)]
-            ]
-        ]
+        rows = [self._row(label, step) for label, step in steps if step is not None]
         header = [
             words.say("focus.columns.step"),
             words.gap_heading,
@@ -281,6 +275,6 @@ class Focus:
             words.say("focus.title"),
             [card.finding.sentence for card in self.cards],
             self._chart(_MOST_PARTS),
-            [Grid(words.say("focus.table"), header, list(rows), [0])],
+            [Grid(words.say("focus.table"), header, rows, [0])],
             [Remark(words.say("focus.method_heading"), method)],
         )

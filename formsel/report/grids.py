@@ -7,9 +7,7 @@ import numpy as np
 import pandas as pd
 
 from formsel.errors import listing
-from formsel.report.document import (
-    Grid,
-)
+from formsel.report.document import Grid
 from formsel.report.english import capitalised
 from formsel.report.vocabulary import Vocabulary
 from formsel.results.accuracy import Fifths
@@ -29,7 +27,8 @@ def _grid(
     """`columns` holds the keys of the headings, and `text` the positions that hold no numbers."""
     slots = {"score": capitalised(score), "rows": capitalised(words.rows)}
     header = [words.say(f"grids.columns.{name}", **slots) for name in columns.split()]
-    listed, note = list(rows), ""
+    listed = list(rows)
+    note = ""
     if len(listed) > most:
         note = words.say("grids.shortened", count=words.whole(len(listed) - most))
         listed = listed[:most]
@@ -97,9 +96,12 @@ def models_grid(
         fewer = [term for term in kept if term not in terms]
         if (more or fewer) and len(terms) <= len(more) + len(fewer):
             return listing(terms, 12) or words.say("grids.models.empty")
-        change = (
-            "swapped" if more and fewer else "larger" if more else "smaller" if fewer else "same"
-        )
+        if more and fewer:
+            change = "swapped"
+        elif more:
+            change = "larger"
+        else:
+            change = "smaller" if fewer else "same"
         return words.say(f"grids.models.{change}", more=listing(more, 8), fewer=listing(fewer, 8))
 
     rows = (
@@ -118,7 +120,8 @@ def coefficients_grid(table: pd.DataFrame, words: Vocabulary) -> Grid:
     figures = ["estimate", "std_error", "low", "high"]
     if "hazard_ratio" in table:
         ends = {f"ratio_{end}": np.exp(table[end].clip(upper=700)) for end in ("low", "high")}
-        table, figures[2:] = table.assign(**ends), ["hazard_ratio", *ends]
+        table = table.assign(**ends)
+        figures = ["estimate", "std_error", "hazard_ratio", *ends]
     rows = (
         (name, *(Number(row[key], 4) for key in figures), _p_value(row["p_value"], words))
         for name, row in zip(table.index, table.to_dict("records"), strict=True)

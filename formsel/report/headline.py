@@ -18,7 +18,8 @@ from formsel.results.verdicts import Status
 
 _WITHOUT_FIGURES = ("sparse", "joint", "not_estimable", "too_few_values")
 _MANY_TIMES = 50  # beyond this, a ratio hangs on the rounding of its smaller end
-_MANY, _ROUND = 1.9, 0.05
+_MANY, _MANY_FOR_RATES = 1.9, 1.5  # from these ratios on, a gap is told as a multiple
+_ROUND = 0.05  # a ratio within this share of a whole number is told as that number
 
 
 def ranked(results: Results, found: Sequence[Finding]) -> list[int]:
@@ -31,7 +32,7 @@ def ranked(results: Results, found: Sequence[Finding]) -> list[int]:
 
 
 def headline(results: Results, found: Sequence[Finding], words: Vocabulary, own: str) -> str:
-    """`own` is the author's, which no failed check may be hidden behind."""
+    """Gives the report's title. `own` is the author's, which must not hide a failed check."""
     if not results.effects:
         return words.sentence("headline.empty")
     name, worst = next(iter(results.verdicts.items()))
@@ -45,8 +46,10 @@ def headline(results: Results, found: Sequence[Finding], words: Vocabulary, own:
     if own:
         return own
     first = ranked(results, found)[0]
-    effect, form = results.effects[first], found[first].form
-    words, mean = words.about(effect.event), results.mean
+    effect = results.effects[first]
+    form = found[first].form
+    words = words.about(effect.event)
+    mean = results.mean
     mean = mean if effect.event is None else results.class_shares[effect.event]
     is_average = words.unit is Unit.POINTS or words.outcome.startswith(("average ", "mean "))
     key = "headline.rate" if is_average else "headline.amount"
@@ -64,12 +67,14 @@ def headline(results: Results, found: Sequence[Finding], words: Vocabulary, own:
     if form == "pair":
         _, own_slots = pairs.slots_of(effect, words, is_exact=True)
         comparison = Comparison(effect.variable, pairs.slices(effect)[0][1], words)
-        course, among = Course("pair", comparison, False, (0, 1), {}), own_slots["where"]
+        course = Course("pair", comparison, False, (0, 1), {})
+        among = own_slots["where"]
     else:
         course = course_of(effect, words)
         is_plain = course.is_actual or not (results.effects[1:] or results.overview.has_offset)
         among = "" if is_plain else among_whom(results.effects, results.overview, words)
-    form, slots = _form(effect, course, words), slots | _sizes(effect, course, words)
+    form = _form(effect, course, words)
+    slots = slots | _sizes(effect, course, words)
     if form in ("rises", "falls"):
         form, slots = _of_slope(form, course, slots, words)
     text = words.sentence(f"headline.{form}", among=among, **slots)
@@ -85,11 +90,7 @@ def _level(mean: float, effect: Effect, words: Vocabulary) -> str:
 
 def _form(effect: Effect, course: Course, words: Vocabulary) -> str:
     variable = effect.variable
-    is_plain = places.counted(variable, words) or words.calendar_of(variable) in (
-        "hour",
-        "weekday",
-        "month",
-    )
+    is_plain = places.counted(variable, words) or words.calendar_of(variable) in places.CYCLES
     if (
         course.form == "flag"
         or is_plain
@@ -117,20 +118,22 @@ def _sizes(effect: Effect, course: Course, words: Vocabulary) -> Slots:
     if ratio > _MANY_TIMES or (bottom <= 0 and words.unit is not Unit.RESPONSE):
         ends = {"top": comparison.text(high, is_actual), "bottom": comparison.text(low, is_actual)}
         return slots | {"size": words.say("headline.ends", **slots, **ends)}
-    if ratio >= (1.5 if words.unit is Unit.POINTS else _MANY):
+    if ratio >= (_MANY_FOR_RATES if words.unit is Unit.POINTS else _MANY):
         key = "headline.times_implied" if is_implied else "headline.times"
         return slots | {"size": words.say(key, times=_times(ratio, words), **slots)}
     if is_implied and course.order[0] == low:
-        slots["at_high"], bottom, top = comparison.place(low, is_actual), top, bottom
+        slots["at_high"] = comparison.place(low, is_actual)
+        bottom, top = top, bottom
     key = "headline.gap_implied" if is_implied else "headline.gap"
-    return slots | {
-        "size": words.say(key, change=words.change(words.unit.between(bottom, top)), **slots)
-    }
+    change = words.change(words.unit.between(bottom, top))
+    return slots | {"size": words.say(key, change=change, **slots)}
 
 
 def _of_slope(way: str, course: Course, slots: Slots, words: Vocabulary) -> tuple[str, Slots]:
     """Tells a rise or a fall in the order of the values, by its two ends or else by its size."""
-    comparison, is_actual, (first, second) = course.comparison, course.is_actual, course.order[:2]
+    comparison = course.comparison
+    is_actual = course.is_actual
+    first, second = course.order[:2]
     before, after = (comparison.mean(at, is_actual) for at in (first, second))
     ends = Slots()
     for name, at in (("first", first), ("second", second)):

@@ -1,4 +1,7 @@
-"""Numbers in a reader's own notation."""
+"""Numbers in a reader's own notation, and how far to round them.
+
+A *place* is the power of ten to which a number is rounded: 2 for hundreds, and -1 for tenths.
+"""
 
 import math
 from collections.abc import Sequence
@@ -30,13 +33,12 @@ class NumberFormat:
         return str(self._locale.currency_formats["standard"].pattern).startswith("¤")
 
     def rounded(self, value: float, figures: int) -> str:
-        """To so many significant figures, without trailing zeros."""
+        """Rounds to so many significant figures, without trailing zeros."""
         text = f"{value + 0.0:.{figures}g}"
-        is_plain = not float(text) or 1e-6 <= abs(float(text)) < 1e18
-        digits, _, power = (
-            (text, "", "") if is_plain else f"{float(text):.{figures}e}".partition("e")
-        )
-        written = format_decimal(Decimal(digits), locale=self._locale, decimal_quantization=False)
+        power = ""
+        if float(text) and not 1e-6 <= abs(float(text)) < 1e18:
+            text, _, power = f"{float(text):.{figures}e}".partition("e")
+        written = format_decimal(Decimal(text), locale=self._locale, decimal_quantization=False)
         return (written + (f"e{int(power)}" if power else "")).replace("-", "−")
 
     def fixed(self, value: float, place: int) -> str:
@@ -76,7 +78,9 @@ def place_for_rates(percentages: Sequence[float]) -> int:
     least = min(sizes, default=10.0)
     if least < 0.01 * gap:  # beside a large rate, a tiny one is as good as none
         least = max(least, 0.1)
-    place = 0 if least >= 3 else min(magnitude(least), -1) - (0.3 > least > 0.1 * gap)
+    place = 0 if least >= 3 else min(magnitude(least), -1)
+    if 0.1 * gap < least < 0.3:  # one figure would be too coarse for a small rate that matters
+        place -= 1
     return min(place, -1) if 0 < gap < 3 else place
 
 

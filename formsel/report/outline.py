@@ -15,7 +15,8 @@ def outline(document: Document) -> list[Section]:
         replace(each, paragraphs=[text for text in each.paragraphs if text not in told])
         for each in document.sections
     ]
-    found += _of_body(document.body, document.say) if document.body else ()
+    if document.body:
+        found += _of_body(document.body, document.say)
     return [each for name in document.order for each in found if each.name == name]
 
 
@@ -30,11 +31,6 @@ def verdict_lines(document: Document) -> list[str]:
             f"{say('page.use')} {summary.use_for} {say('page.do_not_use')} {summary.not_for}"
         )
     return list(filter(None, lines))
-
-
-def is_narrow(grid: Grid) -> bool:
-    """Tells whether a table can stand beside a chart."""
-    return len(grid.header) <= 4 and set(grid.text_columns) <= {0}
 
 
 def of_card(card: Card) -> Section:

@@ -17,12 +17,12 @@ def leads(effect: Effect) -> bool:
 
 
 def _way(difference: Difference) -> int:
+    """Gives 1 for a clear rise, -1 for a clear fall, and 0 if the range holds zero."""
     return (difference.low > 0) - (difference.high < 0)
 
 
 def slices(effect: Effect) -> list[tuple[float, Contrast]]:
     """Gives the moderator's two values, that with the larger clear gap first."""
-
     return sorted(
         effect.moderated,
         key=lambda each: (not each[1].difference.is_clear, -abs(each[1].difference.estimate)),
@@ -40,7 +40,9 @@ def comparisons(effect: Effect, words: Vocabulary) -> list[tuple[float, Comparis
 
 def slots_of(effect: Effect, words: Vocabulary, is_exact: bool = False) -> tuple[str, Slots]:
     """Gives the kind of pair, and its slots. Unless exact, a number is only higher or lower."""
-    variable, moderator, (first, second) = effect.variable, effect.moderator, slices(effect)
+    variable = effect.variable
+    moderator = effect.moderator
+    first, second = slices(effect)
     assert moderator is not None
     one, other = _way(first[1].difference), _way(second[1].difference)
     kind = "opposite" if one * other < 0 else "more" if other or not one else "only"
@@ -84,7 +86,8 @@ def aside(effect: Effect, words: Vocabulary) -> str:
 def finding(effect: Effect, words: Vocabulary, among: str) -> Finding:
     kind, slots = slots_of(effect, words)
     title = words.sentence(f"pairs.titles.{kind}", **slots)
-    slots, form = slots_of(effect, words, is_exact=True)[1], kind.partition(".")[0]
+    slots = slots_of(effect, words, is_exact=True)[1]
+    form = kind.partition(".")[0]
     parts, adjusted, actuals = [], [], []
     keys = {"where": f"pairs.{form}_slice", "elsewhere": "pairs.slice_again"}
     for (_, comparison), (where, key) in zip(comparisons(effect, words), keys.items(), strict=True):

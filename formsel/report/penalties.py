@@ -21,7 +21,8 @@ def path_chart(path: Shrinkage, words: Vocabulary) -> LineChart | None:
     is_shown = path.penalties > 0
     if is_shown.sum() < 2 or not path.subjects:
         return None
-    sizes, x = path.sizes[is_shown], _halvings(path.penalties[is_shown], words)
+    sizes = path.sizes[is_shown]
+    x = _halvings(path.penalties[is_shown], words)
     order = np.argsort(-np.abs(sizes).max(axis=0), kind="stable")[: len(_LOOKS)].tolist()
     names = [path.labels[at] or capitalised(words.labels(path.subjects[at])) for at in order]
     series = [
@@ -38,7 +39,8 @@ def path_chart(path: Shrinkage, words: Vocabulary) -> LineChart | None:
 def tuning_chart(tuning: pd.DataFrame, words: Vocabulary) -> Chart | None:
     if len(tuning) < 2 or not (tuning := tuning[np.isfinite(tuning["error"])])["chosen"].any():
         return None
-    x, errors = _halvings(tuning["penalty"].to_numpy(), words), tuning["error"].to_numpy()
+    x = _halvings(tuning["penalty"].to_numpy(), words)
+    errors = tuning["error"].to_numpy()
     at = int(tuning["chosen"].to_numpy().argmax())
     # A model that fits noise can miss by so much that the rest of the curve would look flat.
     y = Scale(errors[errors <= 1.5 * errors[0]], partial(words.number, figures=6))

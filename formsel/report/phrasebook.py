@@ -6,16 +6,11 @@ from dataclasses import dataclass, field
 from formsel.errors import listing
 from formsel.options.style import ColumnStyle
 from formsel.report import english
-from formsel.report.numbers import (
-    NumberFormat,
-)
+from formsel.report.numbers import NumberFormat
 from formsel.results import catalogue
 from formsel.results.aspects import Aspect
 from formsel.results.effects import Unit
-from formsel.results.labels import (
-    MISSING_LEVEL,
-    POOLED_LEVEL,
-)
+from formsel.results.labels import MISSING_LEVEL, POOLED_LEVEL
 
 MADE_UP_LEVELS = {MISSING_LEVEL: "phrases.missing", POOLED_LEVEL: "phrases.pooled"}
 PLAIN = ColumnStyle()

@@ -9,6 +9,7 @@ from formsel.results.labels import MISSING_LEVEL, label_of, truth_of
 from formsel.results.ordering import rating_of
 from formsel.results.variables import Shape, Variable
 
+CYCLES = ("hour", "weekday", "month")
 _OFF_CENTRE = 0.2  # of the distance between two values; a band that is further off is spelt out
 _PEOPLE = {"male": "males", "female": "females", "men": "men", "women": "women"}
 
@@ -20,16 +21,17 @@ def truth(variable: Variable, value: float, words: Vocabulary) -> bool | None:
 
 
 def at(variable: Variable, value: float, words: Vocabulary, is_first: bool = True) -> str:
-    """The second of two phrases may lean on the first, as 'without' does."""
+    """Gives the phrase for one value. The second of two may lean on the first, as in 'without'."""
     name = words.label(variable.name)
     if (is_so := truth(variable, value, words)) is not None:
         part, noun = english.part_of(name)
-        side = "yes" if is_so else "no" if is_first else "rest"
-        side = side if is_first or not is_so else "yes_again"
+        yes, no = ("yes", "no") if is_first else ("yes_again", "rest")
+        side = yes if is_so else no
         return words.say(
             f"places.{part.name.lower()}.{side}", name=noun, names=english.plural(noun)
         )
-    given, text = label_of(variable.as_given(value)), words.value(variable, value)
+    given = label_of(variable.as_given(value))
+    text = words.value(variable, value)
     if variable.levels and given == MISSING_LEVEL:
         return words.say("places.missing", value=text)
     if calendar := words.calendar_of(variable):
@@ -71,11 +73,9 @@ def _needs_quotes(variable: Variable, words: Vocabulary) -> bool:
 
 def named(variable: Variable, value: float, words: Vocabulary, is_first: bool = True) -> str:
     """Gives a phrase that names the variable too, unless the value speaks for itself."""
-    name, text, plain = (
-        words.label(variable.name),
-        words.value(variable, value),
-        at(variable, value, words, is_first),
-    )
+    name = words.label(variable.name)
+    text = words.value(variable, value)
+    plain = at(variable, value, words, is_first)
     if truth(variable, value, words) is not None:
         if english.part_of(name)[0] is not english.Part.THING:
             return plain
@@ -84,11 +84,8 @@ def named(variable: Variable, value: float, words: Vocabulary, is_first: bool = 
         return plain
     if thing := counted(variable, words):
         return with_things(plain, thing, words) if is_first else plain
-    text = (
-        plain.partition(" ")[2]
-        if variable.levels and label_of(variable.as_given(value)) != MISSING_LEVEL
-        else text
-    )
+    if variable.levels and label_of(variable.as_given(value)) != MISSING_LEVEL:
+        text = plain.partition(" ")[2]  # the level as that phrase has it, without its 'for'
     key = "places.where" if is_first else "places.where_again"
     return words.say(
         key, name=name, value=text, be=words.verb("is", name), they=words.verb("it", name)
@@ -99,11 +96,7 @@ def speaks_for_itself(variable: Variable, words: Vocabulary) -> bool:
     """Tells whether its values, such as Monday or females, need no name beside them."""
     are_people = all(each.casefold() in _PEOPLE for each in variable.levels or [""])
     is_renamed = bool(words.style(variable.name).levels)
-    return (are_people and not is_renamed) or words.calendar_of(variable) in (
-        "hour",
-        "weekday",
-        "month",
-    )
+    return (are_people and not is_renamed) or words.calendar_of(variable) in CYCLES
 
 
 def with_things(place: str, things: str, words: Vocabulary) -> str:
@@ -156,7 +149,8 @@ def in_band(variable: Variable, band: Band, words: Vocabulary) -> str:
 
 def within(variable: Variable, band: Band, words: Vocabulary) -> str:
     """Gives 'at 4 or more calls', or 'where income is under 85'."""
-    name, text = words.label(variable.name), words.band(variable, band)
+    name = words.label(variable.name)
+    text = words.band(variable, band)
     if things := counted(variable, words):
         return with_things(words.say("places.band", band=text), things, words)
     return words.say("places.where", name=name, value=text, be=words.verb("is", name))

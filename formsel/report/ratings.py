@@ -11,7 +11,6 @@ from formsel.report.english import capitalised
 from formsel.report.vocabulary import Vocabulary
 from formsel.results.aspects import Standing
 from formsel.results.results import MOST_CARDS, Results
-from formsel.results.verdicts import Status
 
 
 def rating_sections(results: Results, words: Vocabulary) -> list[Section]:
@@ -19,14 +18,14 @@ def rating_sections(results: Results, words: Vocabulary) -> list[Section]:
         return []
     shares = results.class_shares
     commonest = max(shares, key=shares.__getitem__)
-    level, share = words.level(words.response, commonest), words.means(shares[commonest])[0]
+    level = words.level(words.response, commonest)
+    share = words.means(shares[commonest])[0]
     title = words.sentence("ratings.title", share=words.means(results.mean)[0])
     text = words.sentence("ratings.commonest", level=level, share=share)
     found = [
         Section("outcome", words.say("ratings.eyebrow"), title, [text], shares_chart(shares, words))
     ]
-    is_stopped = any(each.status is Status.STOP for each in results.verdicts.values())
-    if results.standings and not is_stopped:
+    if results.standings and not results.is_stopped:
         found.insert(0, _priorities(results.standings[:MOST_CARDS], words))
     return found
 

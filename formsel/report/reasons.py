@@ -15,11 +15,9 @@ _MOST_SENTENCES, _MOST_NOTES = 8, 70
 
 def left_out(omissions: Sequence[Omission], words: Vocabulary) -> list[LeftOut]:
     is_brief = len(omissions) > _MOST_SENTENCES
-    most, wording = (
-        _MOST_NOTES * _MOST_NOTES // max(len(omissions), _MOST_NOTES),
-        _note if is_brief else reason,
-    )
-    most = max(most, _MOST_SENTENCES)
+    wording = _note if is_brief else reason
+    # The longer the list, the fewer columns of each group get a note, to keep the section short.
+    most = max(_MOST_NOTES**2 // max(len(omissions), _MOST_NOTES), _MOST_SENTENCES)
     return [
         LeftOut(
             words.say(f"reasons.headings.{why.name.lower()}"),

@@ -23,14 +23,14 @@ from formsel.results.effects import Unit
 from formsel.results.messages import Cases, Message
 from formsel.results.results import Results
 from formsel.results.segments import Gains, Segment
-from formsel.results.verdicts import Status
 
-_USUAL_SHARE, _MOST_ROWS = 0.1, 5
+_USUAL_SHARE = 0.1  # of the rows; the gains that are quoted are those nearest to it
+_MOST_ROWS = 5
 _LONGEST_RULE = 70  # characters that a title has room for
 
 
 def who_stands_out(results: Results, words: Vocabulary) -> list[Section]:
-    if any(each.status is Status.STOP for each in results.verdicts.values()):
+    if results.is_stopped:
         return []
     found = [_groups(results.segments, results.mean, words)] if results.segments else []
     if results.gains and results.gains.at_round_numbers[1:] and words.unit is Unit.POINTS:
@@ -41,7 +41,7 @@ def who_stands_out(results: Results, words: Vocabulary) -> list[Section]:
 def _groups(segments: Sequence[Segment], overall: float, words: Vocabulary) -> Section:
     first = segments[0]
     place = words.place_of_means([first.actual, overall])
-    place = min(place, words.place_of_means([segments[-1].actual]) + (not words.is_in_points))
+    place = min(place, words.place_of_means([segments[-1].actual]) + words.slack)
     rows: list[Sequence[str]] = [
         [
             capitalised(rule_text(each.conditions, words)),
@@ -80,14 +80,16 @@ def _bars(rules: list[str], means: list[float], place: int, words: Vocabulary) -
     if max(map(len, rules)) > _LONGEST_RULE:
         return None
     bars = Bars("", ACTUAL, np.array(means), [words.mean(each, place) for each in means])
-    labels, scale = [*rules, words.say("groups.overall")], outcome_scale(means, words, place)
+    labels = [*rules, words.say("groups.overall")]
+    scale = outcome_scale(means, words, place)
     return BarChart(words.sentence("groups.caption"), scale, labels, [bars])
 
 
 def _gains(gains: Gains, words: Vocabulary) -> Section:
     *listed, every = gains.at_round_numbers
     listed = sorted(listed, key=lambda each: abs(np.log(each.share / _USUAL_SHARE)))[:_MOST_ROWS]
-    top, place = listed[0], words.place_of_means([listed[0].rate, every.rate])
+    top = listed[0]
+    place = words.place_of_means([listed[0].rate, every.rate])
     rows: list[Sequence[str]] = [
         [
             words.whole(x.rows),
@@ -104,9 +106,8 @@ def _gains(gains: Gains, words: Vocabulary) -> Section:
         Series(x, y, words.say("gains.model")),
         Series(ends, ends, words.say("gains.chance"), ACTUAL, "dashed"),
     ]
-    axes = (
-        Scale(ends, words.percent, title, pattern="0%") for title in (words.say("gains.axis"), "")
-    )
+    x_scale = Scale(ends, words.percent, words.say("gains.axis"), pattern="0%")
+    y_scale = Scale(ends, words.percent, pattern="0%")
     share = words.percent(top.reached_share or 0)
     marks = [Mark(top.share, top.reached_share or 0, share, ADJUSTED)]
     rates = {"rate": words.mean(top.rate, place), "overall": words.mean(every.rate, place)}
@@ -122,6 +123,6 @@ def _gains(gains: Gains, words: Vocabulary) -> Section:
                 **rates,
             )
         ],
-        LineChart(words.say("gains.caption"), next(axes), next(axes), series, marks),
+        LineChart(words.say("gains.caption"), x_scale, y_scale, series, marks),
         [Grid(words.say("gains.eyebrow"), header, rows, [])],
     )

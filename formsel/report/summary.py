@@ -23,17 +23,17 @@ from formsel.results.verdicts import Status
 _FEWEST_FINDINGS, _MOST_FINDINGS, _MOST_CAUTIONS = 3, 5, 3
 _SLIGHT = 0.02  # of what the model explains
 # The room on the page, and what its parts take of it, in lines of small text.
-_ROOM, _LEAST_FINDING, _FINDING_WIDTH, _PAGE_WIDTH, _HEADLINE_WIDTH = 46, 6.6, 62, 105, 56
+_ROOM, _LEAST_FINDING = 46, 7.4
+# The characters that fit on one line of each part.
+_FINDING_WIDTH, _PAGE_WIDTH, _HEADLINE_WIDTH = 62, 105, 56
 
 
 def summary(
     results: Results, found: list[Finding], words: Vocabulary, own: str, notes: Sequence[str]
 ) -> Summary:
     """`own` is the author's headline, if there is one."""
-    status, worries = (
-        next(iter(results.verdicts.values())).status,
-        cautions(results.verdicts, words),
-    )
+    status = next(iter(results.verdicts.values())).status
+    worries = cautions(results.verdicts, words)
     shown = worries[: 1 if status is Status.STOP else _MOST_CAUTIONS]
     doubts = (
         results.verdicts[name].status for name in ("calibration", "totals", "unseen_accuracy")
@@ -47,13 +47,13 @@ def summary(
     findings = [] if status is Status.STOP else _findings(results, found, room, words)
     lead = _lead(results, len(findings), words)
     if focus := focus_of(results, words):
-        findings, lead, use = (
-            focus.cards,
-            words.say("summary.focus", name=Columns([focus.bridge.variable.name])),
-            "gap",
-        )
+        findings = focus.cards
+        lead = words.say("summary.focus", name=Columns([focus.bridge.variable.name]))
+        use = "gap"
         verdict = "gap_stands" if status is Status.STOP else verdict
-    is_tested = results.effects and results.accuracy
+    accuracy = ""
+    if results.effects and results.accuracy:
+        accuracy = capitalised(words.written(accuracy_message(results.accuracy)))
     return Summary(
         title=title,
         lead=lead,
@@ -63,9 +63,7 @@ def summary(
             _factor(*each, results, words) for each in zip(results.effects, found, strict=True)
         ],
         key=series_names(results, words)[::-1] if findings else (),
-        accuracy=capitalised(words.written(accuracy_message(results.accuracy)))
-        if is_tested
-        else "",
+        accuracy=accuracy,
         status=status.value,
         verdict=words.say(f"summary.verdict.{verdict}", count=str(len(worries))),
         checks=shown,
@@ -80,11 +78,18 @@ def _lines(checks: Sequence[Check], notes: Sequence[str]) -> float:
     return sum(len(text) // _PAGE_WIDTH + 1.4 for text in texts)
 
 
+def _finding_lines(finding: Finding) -> float:
+    """A title's letters are wider and taller than the text's. The basis and margins take three."""
+    title = 1.25 * (1.15 * len(finding.title) // _FINDING_WIDTH + 1)
+    return max(title + len(finding.text) // _FINDING_WIDTH + 3, _LEAST_FINDING)
+
+
 def _findings(results: Results, found: list[Finding], room: float, words: Vocabulary) -> list[Card]:
     """Takes the leading findings that are clear, for as long as the page has room."""
     cards, told = list[Card](), set[frozenset[str]]()
     for at in ranked(results, found):
-        effect, finding = results.effects[at], found[at]
+        effect = results.effects[at]
+        finding = found[at]
         is_minor = (
             effect.share < _SLIGHT
             or effect.main is None
@@ -108,12 +113,7 @@ def _findings(results: Results, found: list[Finding], room: float, words: Vocabu
         finding = replace(
             finding, asides=[] if words.style(effect.variable.name).sentence else asides
         )
-        lines = (
-            1.25 * (1.15 * len(finding.title) // _FINDING_WIDTH + 1)
-            + len(finding.text) // _FINDING_WIDTH
-            + 3
-        )
-        room -= max(lines, _LEAST_FINDING + 0.8)
+        room -= _finding_lines(finding)
         if cards and (room < 0 or len(cards) == _MOST_FINDINGS):
             break
         label = capitalised(words.label(effect.variable.name))
@@ -123,8 +123,14 @@ def _findings(results: Results, found: list[Finding], room: float, words: Vocabu
 
 
 def _lead(results: Results, shown: int, words: Vocabulary) -> str:
-    kept, reviewed = len(results.effects), results.overview.columns_reviewed
-    key = "none" if not kept else "some" if kept < reviewed else "all" if kept > 1 else "one"
+    kept = len(results.effects)
+    reviewed = results.overview.columns_reviewed
+    if not kept:
+        key = "none"
+    elif kept < reviewed:
+        key = "some"
+    else:
+        key = "all" if kept > 1 else "one"
     parts = [words.say(f"summary.kept.{key}", reviewed=Number(reviewed), kept=Number(kept))]
     if 0 < shown < kept:
         parts.append(
@@ -158,11 +164,14 @@ def _figures(results: Results, words: Vocabulary) -> list[Figure]:
 
 
 def _factor(effect: Effect, finding: Finding, results: Results, words: Vocabulary) -> FactorRow:
-    name, size, span = effect.variable.name, "–", "–"
+    name = effect.variable.name
+    size = "–"
+    span = "–"
     if effect.main is not None and not effect.is_sparse:
         size, span = signed_gap(effect.main.difference, words)
         size = size if effect.main.difference.is_clear else words.say("summary.unclear")
-    share, label = effect.share * results.overview.r2, capitalised(words.label(name))
+    share = effect.share * results.overview.r2
+    label = capitalised(words.label(name))
     return FactorRow(
         name, label, finding.comparison, size, span, share, words.percent(share), finding.sentence
     )

@@ -27,16 +27,18 @@ def effects_table(effects: Sequence[Effect], facts: Overview, words: Vocabulary)
             "comparison": found.comparison,
             "sentence": found.sentence,
         }
-        row["share"], row["together"] = effect.share, list(effect.together)
+        row["share"] = effect.share
+        row["together"] = list(effect.together)
         row["stability"] = np.nan if effect.stability is None else effect.stability
         if (main := effect.main) is not None:
             row.update(vars(main.difference), raw=main.raw(facts.unit))
-            ends = [main.start, main.end]
-            if not (effect.levels and any(effect.level(at).is_private for at in ends)):
-                row["start"], row["end"] = map(effect.variable.as_given, ends)
+            if not effect.has_private_end:
+                row["start"], row["end"] = map(effect.variable.as_given, (main.start, main.end))
         rows.append(row | {"class": effect.event})
-    is_choice = facts.aspect is not None and facts.aspect.kind == "class"
-    return pd.DataFrame(rows, columns=[*_EFFECT_COLUMNS.split(), *["class"][:is_choice]])
+    columns = _EFFECT_COLUMNS.split()
+    if facts.aspect is not None and facts.aspect.kind == "class":
+        columns.append("class")
+    return pd.DataFrame(rows, columns=columns)
 
 
 def dropped_table(omissions: Sequence[Omission], words: Vocabulary) -> pd.DataFrame:

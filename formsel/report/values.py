@@ -6,13 +6,7 @@ from formsel.report.english import capitalised
 from formsel.report.figures import SPACE, Figures
 from formsel.report.phrasebook import MADE_UP_LEVELS
 from formsel.results.actuals import Band
-from formsel.results.labels import (
-    MONTHS,
-    WEEKDAYS,
-    date_label,
-    label_of,
-    truth_of,
-)
+from formsel.results.labels import MONTHS, WEEKDAYS, date_parts, label_of, truth_of
 from formsel.results.ordering import month_of, weekday_of
 from formsel.results.variables import Shape, Variable
 
@@ -24,7 +18,8 @@ class Values(Figures):
         for kind, position_of in (("month", month_of), ("weekday", weekday_of)):
             if labels and all(position_of(each) is not None for each in labels):
                 return kind
-        label, (low, high) = self.label(variable.name), variable.bulk
+        label = self.label(variable.name)
+        low, high = variable.bulk
         if variable.is_date or self.style(variable.name).unit:
             return "date" if variable.is_date else ""
         if labels:
@@ -42,7 +37,8 @@ class Values(Figures):
         return "year" if variable.holds_years and "year" in label.casefold() else ""
 
     def value(self, variable: Variable, value: float, figures: int = 4) -> str:
-        name, calendar = variable.name, self.calendar_of(variable)
+        name = variable.name
+        calendar = self.calendar_of(variable)
         label = label_of(variable.as_given(value))
         if variable.shape is Shape.LEVELS and label in self.style(name).levels:
             return self.level(name, label)
@@ -68,7 +64,8 @@ class Values(Figures):
 
     def heading(self, variable: Variable, value: float) -> str:
         """Gives a value that stands alone, with a capital unless the levels are codes."""
-        text, labels = self.value(variable, value), variable.levels[:60]
+        text = self.value(variable, value)
+        labels = variable.levels[:60]
         are_codes = all(len(x) <= 3 or any(map(str.isdigit, x)) for x in labels) and bool(labels)
         return text if are_codes and not variable.is_flag else capitalised(text)
 
@@ -76,7 +73,8 @@ class Values(Figures):
         """Gives '5', '4 to 6', 'under 250' or '250 or more'."""
         low, high, is_closed = band
         if not is_closed and variable.is_whole and not variable.is_date and math.isfinite(low):
-            high, is_closed = (math.ceil(high) - 1 if math.isfinite(high) else high), True
+            high = math.ceil(high) - 1 if math.isfinite(high) else high
+            is_closed = True
         ends = {"low": low, "high": high}
         slots = {key: self.value(variable, x, 6) for key, x in ends.items() if math.isfinite(x)}
         if len(slots) == 2 and low < high and not self.is_money(variable.name):
@@ -89,7 +87,6 @@ class Values(Figures):
 
 def date(days: float, finest: str = "minute") -> str:
     """Gives '5 Mar 2024', which reads alike in every country, with any time of day."""
-    day, _, time = date_label(days).partition("T")
-    year, month, number = day.rsplit("-", 2)
-    text = SPACE.join([str(int(number)), MONTHS[int(month) - 1][:3], year][finest == "month" :])
-    return f"{text} {time[:5]}" if time and finest == "minute" else text
+    day, month, year, time = date_parts(days)
+    text = SPACE.join([month, year] if finest == "month" else [day, month, year])
+    return f"{text} {time}" if time and finest == "minute" else text

@@ -11,18 +11,13 @@ from formsel.errors import listing
 from formsel.options.style import ColumnStyle, ReportOptions
 from formsel.report import english
 from formsel.report.english import capitalised
-from formsel.report.numbers import (
-    NumberFormat,
-)
+from formsel.report.numbers import NumberFormat
 from formsel.report.phrasebook import PLAIN
 from formsel.report.values import Values
 from formsel.results import catalogue
 from formsel.results.aspects import Aspect
 from formsel.results.effects import Unit
-from formsel.results.labels import (
-    truth_of,
-    words,
-)
+from formsel.results.labels import truth_of, words
 from formsel.results.messages import (
     Cases,
     Columns,
@@ -42,23 +37,23 @@ _PLAIN_TIME = re.compile(r"time|stop|^(end|exit|t\d?)$|\W", re.IGNORECASE)
 
 
 class Vocabulary(Values):
+    """All that a report needs in order to word its results. Other code calls it `words`."""
+
     @classmethod
     def of(cls, facts: Naming, styles: Mapping[str, ColumnStyle], options: ReportOptions) -> Self:
         """`styles` are the author's, under the table's own names."""
         columns = _styles(facts, styles)
-        nouns = options.row, options.rows or english.plural(options.row)
-        sentences = catalogue.with_overrides(options.templates, options.sentences)
-        numbers, phrase = NumberFormat(options.locale), options.event_phrase
         found = cls(
             facts.response,
             facts.unit,
             facts.event,
-            *nouns,
-            columns,
-            numbers,
-            sentences,
-            phrase,
-            facts.aspect,
+            row=options.row,
+            rows=options.rows or english.plural(options.row),
+            columns=columns,
+            numbers=NumberFormat(options.locale),
+            sentences=catalogue.with_overrides(options.templates, options.sentences),
+            event_phrase=options.event_phrase,
+            aspect=facts.aspect,
         )
         is_one_date = len({date for _, date in facts.cycles.values()}) == 1
         for name, (cycle, date) in facts.cycles.items():
@@ -85,7 +80,9 @@ class Vocabulary(Values):
         return capitalised(self.say(key, **slots))
 
     def verb(self, name: str, subject: str) -> str:
-        return self.sentences[f"verbs.{name}"].split("|")[-english.is_plural(subject)]
+        """Gives the form that agrees with the subject. The catalogue has them as 'is|are'."""
+        forms = self.sentences[f"verbs.{name}"].split("|")
+        return forms[-1] if english.is_plural(subject) else forms[0]
 
     def written(self, slot: Any) -> str:
         match slot:
@@ -153,7 +150,7 @@ class Vocabulary(Values):
         level = self.level(self.response, str(self.event))
         is_top = aspect.kind == "top" and self.event != aspect.classes[-1]
         is_number = level.replace(".", "").lstrip("-").isdecimal()
-        kind = ("score" if is_number else "level") + "_or_above" * is_top
+        kind = ("score" if is_number else "level") + ("_or_above" if is_top else "")
         return self._phrase(f"outcomes.{kind}.{form}", name=self.label(self.response), level=level)
 
     def _of_event(self, form: str) -> str:
@@ -163,7 +160,8 @@ class Vocabulary(Values):
         level = "" if self.event is None else self.level(self.response, self.event)
         truth = self.event is None or truth_of(level)
         if self.event_phrase:
-            kind, label = "phrase", self.event_phrase
+            kind = "phrase"
+            label = self.event_phrase
         elif truth is None and not (level.replace(" ", "").isalpha() and not level.isupper()):
             kind = "level"
         else:
@@ -173,7 +171,8 @@ class Vocabulary(Values):
             elif truth is False:
                 kind = "without" if kind in ("thing", "event", "rate") else "level"
             elif truth and english.is_vague(label) and kind != "rate":
-                kind, level = "level", level or "1"
+                kind = "level"
+                level = level or "1"
             label = label if kind == "level" else name
         slots = {"name": label, "names": english.plural(label), "level": level}
         return self._phrase(f"outcomes.{kind}.{form}", **slots)

@@ -71,7 +71,8 @@ class WhatIfSection:
 
 
 def what_if_section(found: WhatIf, words: Vocabulary) -> WhatIfSection:
-    (estimate, low, high), figures = found.prediction, _figures(found, words)
+    estimate, low, high = found.prediction
+    figures = _figures(found, words)
     span = words.say("what_if.not_estimable" if math.isnan(estimate) else "what_if.no_range")
     if math.isfinite(low + high):
         ends = {"low": _outcome(low, figures, words), "high": _outcome(high, figures, words)}
@@ -108,7 +109,10 @@ def what_if_section(found: WhatIf, words: Vocabulary) -> WhatIfSection:
 
 
 def _field(control: Control, found: WhatIf, words: Vocabulary) -> Field:
-    variable, values, slider, options = control.variable, control.values.tolist(), None, []
+    variable = control.variable
+    values = control.values.tolist()
+    slider = None
+    options = []
     if control.step is None:
         options = [(label_of(variable.as_given(x)), _text(variable, x, words)) for x in values]
     else:
@@ -139,7 +143,7 @@ def _field(control: Control, found: WhatIf, words: Vocabulary) -> Field:
 def _text(variable: Variable, value: float, words: Vocabulary) -> str:
     if variable.levels:
         return words.level(variable.name, variable.levels[int(value)])
-    return words.value(variable, value).strip("“”")
+    return words.value(variable, value)
 
 
 def _texts(control: Control, words: Vocabulary) -> list[str] | None:
@@ -165,12 +169,11 @@ def _rate_limits(figures: int) -> tuple[float, float]:
 
 
 def _figures(found: WhatIf, words: Vocabulary) -> int:
-    """Gives as many as it takes to tell the starting prediction from the ends of its range."""
+    """Gives enough figures to tell the starting prediction from the ends of its range."""
 
     def are_distinct(figures: int) -> bool:
-        return len({_outcome(x, figures, words) for x in found.prediction}) == len(
-            {*found.prediction}
-        )
+        texts = {_outcome(each, figures, words) for each in found.prediction}
+        return len(texts) == len(set(found.prediction))
 
     fewest = 2 if words.unit is Unit.POINTS else 3
     return next(filter(are_distinct, range(fewest, _MOST_FIGURES)), fewest)

@@ -74,8 +74,8 @@ def model_data(found: WhatIf) -> dict[str, Any]:
         "variances": _rounded(model.variances),
         "critical": model.critical,
         "relations": [
-            (x.at_start, [(int(at), x.weights[at]) for at in np.flatnonzero(x.weights)], *x[2:])
-            for x in model.relations
+            (at_start, _nonzero(weights), tolerance, slope)
+            for at_start, weights, tolerance, slope in model.relations
         ],
         "tied": model.tied,
         "steps": model.steps,
@@ -85,6 +85,10 @@ def model_data(found: WhatIf) -> dict[str, Any]:
             for first, second, is_rare in found.combinations
         ],
     }
+
+
+def _nonzero(weights: Floats) -> list[tuple[int, float]]:
+    return [(int(at), weights[at]) for at in np.flatnonzero(weights)]
 
 
 def _packed(values: Floats) -> str:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from formsel.results.messages import Message, Response
 from formsel.support.arrays import Floats
 
-_CLEARLY = 0.03
+_CLEARLY = 0.03  # the gain in accuracy over the commonest class that is worth quoting
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +18,7 @@ class Fifths:
     predicted: Floats
     actual: Floats
     miss: Floats
-    """The median."""
+    """The median size of a miss in each group."""
     lowest: Floats
     highest: Floats
 

@@ -9,7 +9,7 @@ from formsel.support.arrays import Floats
 
 
 class Aspect(NamedTuple):
-    """The side of such an outcome that every figure is about."""
+    """The side of a survival time, a rating or a choice that every figure is about."""
 
     kind: str
     """It is 'survival' for the share still there, 'top' for the top answers, or 'class'."""

@@ -87,10 +87,8 @@ class Note(str):
     def __new__(cls, key: str, **slots: Any) -> Self:
         note = super().__new__(cls, filled(standard()[f"reading.{key}"], slots.get))
         # A row's number must not be rounded, as a figure in a slot would be.
-        note.key, note.slots = (
-            key,
-            {k: v if isinstance(v, str) else str(v) for k, v in slots.items()},
-        )
+        note.key = key
+        note.slots = {k: v if isinstance(v, str) else str(v) for k, v in slots.items()}
         return note
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -56,7 +56,7 @@ class Contrast:
 
     @property
     def quotable(self) -> tuple[Group, Group] | None:
-        """The same, if both groups are large enough to quote."""
+        """The rows at each end, if both groups are large enough to quote."""
         return self.actual if self.actual and all(x.is_quotable for x in self.actual) else None
 
     def raw(self, unit: Unit) -> float:
@@ -141,12 +141,19 @@ class Effect:
     def reverses(self) -> bool:
         return self.main is not None and self.main.reverses and self.misfit is None
 
+    @property
+    def has_private_end(self) -> bool:
+        """Whether the main comparison is of a level whose label must not be shown."""
+        ends = (self.main.start, self.main.end) if self.main else ()
+        return any(level.is_private and level.value in ends for level in self.levels)
+
     def level(self, value: float) -> Level:
         return next(level for level in self.levels if level.value == value)
 
 
 def sure_gap(first: Difference, second: Difference) -> float:
     """Gives how far apart two comparisons are, less about 1.5 standard errors of that."""
+    # A 95% range is 3.92 standard errors wide, and 1.5 / 3.92 is 0.38.
     widths = first.high - first.low, second.high - second.low
     return abs(first.estimate - second.estimate) - 0.38 * math.hypot(*widths)
 

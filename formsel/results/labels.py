@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 
+INTERCEPT = "(Intercept)"
 MISSING_LEVEL = "(missing)"
 POOLED_LEVEL = "(other)"
 MONTHS = (
@@ -22,7 +23,7 @@ _WORD_BREAK = re.compile(
 
 
 def label_of(value: object) -> str:
-    """A value's name as a level, the same whether a code arrives as 4, 4.0 or '4'."""
+    """Gives a value's name as a level, the same whether a code arrives as 4, 4.0 or '4'."""
     if isinstance(value, float | np.floating):
         number = float(value)
         return str(int(number)) if number.is_integer() and abs(number) < 1e19 else f"{number:.15g}"
@@ -40,21 +41,25 @@ def truth_of(label: str) -> bool | None:
 
 
 def date_label(days: float) -> str:
-    """An ISO date, with the time of day if there is one."""
+    """Gives an ISO date, with the time of day if there is one."""
     moment = np.datetime64(round(days * 86_400), "s")
     return str(moment).removesuffix("T00:00:00")
 
 
+def date_parts(days: float) -> tuple[str, str, str, str]:
+    """Gives the day, the month's short name, the year and any time, as in 5, Mar, 2024, 09:30."""
+    date, _, time = date_label(days).partition("T")
+    year, month, day = date.rsplit("-", 2)
+    return str(int(day)), MONTHS[int(month) - 1][:3], year, time[:5]
+
+
 def words(name: str) -> list[str]:
-    """'Overall.Qual', 'overall_qual' and 'overallQual' each have two."""
+    """Splits a name into words. 'Overall.Qual', 'overall_qual' and 'overallQual' each have two."""
     return _WORD_BREAK.sub(" ", name).split()
 
 
 def round_step(spread: float) -> float:
-    """The nearest of 1, 2, 5, 10, 20, ... in ratio."""
+    """Gives whichever of 1, 2, 5, 10, 20 and so on is nearest in ratio."""
     power = math.floor(math.log10(spread))
     steps = (float(f"{digit}e{power}") for digit in (1, 2, 5, 10))
     return min(steps, key=lambda step: abs(math.log(step / spread)))
-
-
-INTERCEPT = "(Intercept)"

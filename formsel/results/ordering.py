@@ -26,8 +26,7 @@ _SCALE = """
 """
 _RANKS = {
     word: int(rank)
-    for line in _SCALE.strip().splitlines()
-    for rank, rest in [line.split(maxsplit=1)]
+    for rank, rest in (line.split(maxsplit=1) for line in _SCALE.strip().splitlines())
     for word in rest.split(", ")
 }
 _DEGREES = {
@@ -45,7 +44,8 @@ _AMOUNTS: dict[str, float] = {
 _NUMBERED = re.compile(r"(?P<before>\D*?)(?P<number>(?<![\w.])-\d[\d,]*|\d[\d,]*)(?P<part>\.\d+)?")
 _BELOW = re.compile(r"<|≤|inf|\b(under|less|below|fewer|up to)\b")
 _LEADING = re.compile(r"[\W_]|inf|\b(under|less|below|fewer|up|to|over|more|above|than|from)\b")
-_MOST_NAMED, _MOST_NUMBERED = 12, 53
+_MOST_NAMED = 12
+_MOST_NUMBERED = 53  # the weeks of a year
 
 
 def natural_order(labels: Sequence[str], is_declared: bool = False) -> list[int] | None:

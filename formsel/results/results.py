@@ -15,7 +15,7 @@ from formsel.results.messages import Message
 from formsel.results.omissions import Omission
 from formsel.results.segments import Gains, Segment
 from formsel.results.variables import Variable
-from formsel.results.verdicts import Verdict
+from formsel.results.verdicts import Status, Verdict
 from formsel.support.arrays import Floats
 
 MOST_CARDS = 8
@@ -90,7 +90,6 @@ class Details:
     """What a full report holds beyond its first page."""
 
     timeline: Timeline | None
-
     resamples: int
     omissions: Sequence[Omission]
     out_of_fold: tuple[Fifths, Binned] | None
@@ -113,13 +112,13 @@ class Results:
     accuracy: Mapping[str, Any]
     """It is empty if the rows are too few to validate."""
     mean: float
-    """The outcome's, in its own units."""
+    """The outcome's mean, in its own units."""
     period: tuple[Variable, float, float] | None
     """The column that dates the rows, with its first and last values."""
     profiles: Mapping[str, Profile] = field(default_factory=dict)
-    """For each number among the first `MOST_CARDS` effects."""
+    """Each numeric variable among the first `MOST_CARDS` effects has one."""
     surfaces: Mapping[str, Surface] = field(default_factory=dict)
-    """For each of those effects that has a moderator."""
+    """Each of the first `MOST_CARDS` effects that has a moderator has one."""
     bridge: Bridge | None = None
     segments: Sequence[Segment] = ()
     gains: Gains | None = None
@@ -127,3 +126,8 @@ class Results:
     curves: Sequence[SurvivalCurves] = ()
     standings: Sequence[Standing] = ()
     details: Details | None = None
+
+    @property
+    def is_stopped(self) -> bool:
+        """Whether a check says that the model must not be used."""
+        return any(each.status is Status.STOP for each in self.verdicts.values())

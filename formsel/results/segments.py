@@ -60,4 +60,4 @@ class Gains:
     at_round_numbers: tuple[Gain, ...]
     """The last is all the rows."""
     curve: tuple[Gain, ...]
-    """The same at up to 100 even steps, for a chart."""
+    """The gains at up to 100 even steps, for a chart."""

@@ -92,7 +92,7 @@ class Predictor:
     triangular."""
     variance_at_start: float
     variances: Floats
-    """Like the last, for what shrunk levels add to the squared error."""
+    """What a unit of each distance adds to the squared error, through shrunk levels."""
     critical: float
     relations: Sequence[Relation]
     tied: Sequence[int]
@@ -121,7 +121,7 @@ class WhatIf:
     predictor: Predictor
     combinations: Sequence[RareCombinations]
     prediction: tuple[float, float, float]
-    """At the starting settings, with the ends of its 95% range."""
+    """The prediction at the starting settings, and the ends of its 95% range."""
     beats_baseline: bool
     rivals: Sequence[tuple[str, float]] = ()
     """For a choice, the other classes and their chances at the starting settings."""

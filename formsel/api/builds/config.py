@@ -19,7 +19,7 @@ _OWN_KEYS = ("data", "formula", "outputs", "by", "period", "changes", "previous"
 _PROSE_KEYS = ("title", "notes", "headline")
 _PERIOD_KEYS = (*_PROSE_KEYS, "where", "outputs", "changes", "previous")
 _OPTION_KEYS = tuple(each.name for each in fields(Options) if each.name != "functions")
-_LARGEST = 2**22
+_LARGEST = 4 * 2**20
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,9 @@ def _job(given: dict[str, Any], folder: Path, data: Path | None) -> Job:
             'previous = "model.json".'
         )
     if previous is not None and previous.resolve() in (each.resolve() for each in outputs):
-        previous, model = None, previous
+        # This build will replace that file, so it must be set aside as any saved model is.
+        model = previous
+        previous = None
     by = _text("by", given["by"]) if "by" in given else None
     options = _options(given, folder, period)
     return Job(data, plan, options, outputs, by, period, changes, previous, model)

@@ -80,10 +80,9 @@ def _observed(overall: Evidence, parts: Sequence[Evidence | None], name: str) ->
 def _quoted(overall: Evidence, name: str) -> list[tuple[float, float]]:
     """Gives the comparison that the whole table's own report would make, if there is one."""
     own = next((x for x in overall.effects if x.variable.name == name), None)
-    if own is None or own.main is None:
+    if own is None or own.main is None or own.has_private_end:
         return []
-    ends = own.main.start, own.main.end
-    return [] if any(x.is_private for x in own.levels if x.value in ends) else [ends]
+    return [(own.main.start, own.main.end)]
 
 
 def _other_ends(overall: Evidence, observed: Observed) -> Iterator[tuple[float, float]]:
@@ -98,6 +97,7 @@ def _other_ends(overall: Evidence, observed: Observed) -> Iterator[tuple[float, 
         if cases[at] >= FEWEST_QUOTED and labels[at] != POOLED_LEVEL
         if not is_private(labels[at], cases[at])
     ]
+    # The start is the author's reference, or else the first of two levels, or else the commonest.
     able = sorted(able) if len(values) == 2 else able
     able.sort(key=lambda at: labels[at] != label_of(style.reference))
     for at in able[1:_MOST_LEVELS_TRIED]:

@@ -13,7 +13,7 @@ from formsel.errors import DataError
 
 @dataclass(frozen=True)
 class History:
-    """Where one report's earlier model is. At most one of the two is set."""
+    """Where one report's earlier model is. At most one of its fields is set."""
 
     earlier: Path | None = None
     """It is a file that this build leaves alone."""

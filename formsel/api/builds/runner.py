@@ -28,7 +28,7 @@ from formsel.support.cores import one_blas_thread
 from formsel.support.outputs import Input, checked_path, remove, write_atomically
 from formsel.support.paths import PathLike, user_path
 
-_UNFIT = (DataError, FitError, FormulaError)
+_UNFIT = (DataError, FitError, FormulaError)  # what rows that cannot be modelled may raise
 
 
 @dataclass(frozen=True)
@@ -129,12 +129,14 @@ def _require_previous(job: Job) -> None:
 
 
 def _written(job: Job, segment: Segment | None, fit: Selection) -> Built:
+    """Writes one report's outputs, and then what has changed since the previous build."""
     label = None if segment is None else segment.label
     outputs = [path_for(path, segment) for path in job.outputs]
     models = [path for path in outputs if path.suffix.lower() == ".json"]
     if not job.changes and (job.period is None or not models):
         return Built(label, fit, tuple(fit.write(outputs)), period=job.period)
-    current, history = _dated(job, fit), History.of(job, segment)
+    current = _dated(job, fit)
+    history = History.of(job, segment)
     history.set_aside(current, job.period)
     paths = [*map(current.save, models), *fit.write([x for x in outputs if x not in models])]
     paths.sort(key=outputs.index)
@@ -166,7 +168,8 @@ def _dated(job: Job, fit: Selection) -> SavedModel:
 
 def _by_segment(job: Job, source: Dataset, split: list[Segment]) -> Iterator[Built]:
     assert job.by is not None
-    by, whole = Names(source.names).require(job.by, "by"), None
+    by = Names(source.names).require(job.by, "by")
+    whole = None
     with suppress(*_UNFIT):  # the segments then have no common comparisons
         whole = select_from(job.plan, source, job.options)
     words = _words(job, source, whole)
@@ -179,7 +182,8 @@ def _by_segment(job: Job, source: Dataset, split: list[Segment]) -> Iterator[Bui
         changes = [path_for(path, segment) for path in job.changes]
         entries.append(Entry(label, len(segment.source), *verdict, built.paths, changes))
         yield built
-    table, page = None, _index_path(job, ".html")
+    table = None
+    page = _index_path(job, ".html")
     if whole is not None:
         with one_blas_thread():
             table = crosstab(whole, [built.fit for built in done])

@@ -37,7 +37,7 @@ class Segment:
 
 
 def segments(source: Dataset, by: str) -> list[Segment]:
-    """They come in the order of the column's levels, with the rows that have none last."""
+    """Splits a table in the order of the column's levels, with the rows that have none last."""
     name = Names(source.names).require(by, "by")
     column = source.column(name, Kind.CATEGORICAL)
     codes = sorted(np.unique(column.values).tolist(), key=lambda code: code < 0)

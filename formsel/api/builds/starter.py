@@ -11,7 +11,6 @@ from typing import Any
 from formsel.api.checking import Audit, check
 from formsel.api.selection import select
 from formsel.errors import DependencyError, OutputError, printable
-from formsel.formula.syntax import quote
 from formsel.options.style import ReportOptions
 from formsel.pipeline.model import Model
 from formsel.report.templating import render
@@ -35,14 +34,13 @@ def write_starter(
     given = {name: value for name, value in options.items() if value is not None}
     audit = check(data, target, **given)
     response = audit.columns.loc[audit.columns["status"] == "response", "column"].iloc[0]
-    formula = f"{quote(response)} ~ {' - '.join(['.', *map(quote, audit.faults)])}"
-    model = select(formula, data, **given).model
+    model = select(audit.formula, data, **given).model
     if "validate_on" in given:  # a build looks for it from the working folder
         given["validate_on"] = Path(given["validate_on"]).resolve().as_posix()
     outputs = [path.with_suffix(each) for each in (*filter(_can_write, _SUFFIXES), ".json")]
     settings = {
         "data": _relative(data, path.parent),
-        "formula": formula,
+        "formula": audit.formula,
         "outputs": [_relative(each, path.parent) for each in outputs],
         **given,
     }
@@ -64,7 +62,8 @@ def _columns(audit: Audit, response: str, model: Model) -> dict[str, Any]:
 
     def line(name: str) -> dict[str, str]:
         is_amount = about[name]["kind"] == "numeric" and about[name]["distinct"] > 2
-        unit, status = words.style(name).unit, about[name]["status"]
+        unit = words.style(name).unit
+        status = about[name]["status"]
         return {
             "key": name if re.fullmatch(r"[\w-]+", name, re.ASCII) else _toml(name),
             "label": _toml(words.label(name)),

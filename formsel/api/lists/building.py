@@ -25,7 +25,8 @@ from formsel.pipeline.prediction import chances, measured
 from formsel.support.arrays import Floats
 
 _MOST_REASONS = 100
-_HEAD, _NEARLY_ALL = 1_000, 0.9
+_HEAD = 1_000  # the rows that are read to see whether a column tells them apart
+_NEARLY_ALL = 0.9
 
 
 class PredictionList(NamedTuple):
@@ -33,7 +34,7 @@ class PredictionList(NamedTuple):
     figures: list[str]
     """The columns that hold amounts. Any other but `rank` is written as text."""
     shares: list[str]
-    """Those of them that hold probabilities or shares."""
+    """The columns of amounts that are probabilities or shares."""
 
 
 def read_for_list(new: Any, options: ListOptions, is_ranked: bool) -> Dataset:
@@ -53,7 +54,8 @@ def listed(
     options: ListOptions,
     is_ranked: bool,
 ) -> PredictionList:
-    model, names = wording.model, Names(source.names)
+    model = wording.model
+    names = Names(source.names)
     copied = list(
         dict.fromkeys(names.require(name, "A column to include") for name in options.include)
     )
@@ -63,7 +65,8 @@ def listed(
     figures = {"prediction": found} if found.ndim == 1 else dict(found.items())
     figures = {key.replace("estimate", "prediction"): x.to_numpy() for key, x in figures.items()}
     is_share = model.family.predicts_probability and options.scale != "linear"
-    shares, scores = list(figures) if is_share else [], figures["prediction"]
+    shares = list(figures) if is_share else []
+    scores = figures["prediction"]
     if is_share and not model.family.is_row_sum:  # the highest risk comes first
         scores = 1 - scores
     if is_share and isinstance(model.family, Classes):
@@ -74,7 +77,8 @@ def listed(
     reasons = {f"reason_{at}": pd.arrays.ArrowExtensionArray(x) for at, x in enumerate(texts, 1)}
     columns: dict[str, Any] = {}
     if is_ranked and not copied:
-        columns["row"], copied = _row_names(source), _identity(model, source)
+        columns["row"] = _row_names(source)
+        copied = _identity(model, source)
     taken = {*columns, *figures, *reasons, *(["rank"] if is_ranked else [])}
     if value is not None and amounts is not None:
         scores = scores * amounts
@@ -104,7 +108,7 @@ def _amounts(source: Dataset, name: str) -> Floats:
 
 
 def _row_names(source: Dataset) -> Any:
-    """They are those of any message: a line in a file, or a label in a frame."""
+    """Names each row as an error message would: by its line in a file, or its frame's label."""
     if not source.files and not isinstance(source.index, pd.RangeIndex):
         return source.index.to_flat_index().array
     names = pa.chunked_array(source.chunks.only([]).gather(_names_of_chunk) or [], TEXT)

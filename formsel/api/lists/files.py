@@ -107,7 +107,8 @@ def _write_workbook(content: io.BytesIO, found: PredictionList) -> None:
                 columns.append(pa.array(values))
             else:
                 texts = _texts(cells)
-                pattern, width = "@", pc.max(pc.utf8_length(texts)).as_py() or 0
+                pattern = "@"
+                width = pc.max(pc.utf8_length(texts)).as_py() or 0
                 columns.append(texts)
             writers.append(_write_number if is_number else _write_text)
             width = min(max(width + 3, len(str(name)) + _FILTER_BUTTON), _WIDEST)
@@ -140,7 +141,8 @@ def _number_format(values: Any, is_share: bool, is_amount: bool) -> tuple[str, i
         decimals = min(max(2 - power, 0), _MOST_DECIMALS)
     else:
         decimals = 0
-    digits, width = f"{0:.{decimals:d}f}", len(f"{-largest:,.{decimals:d}f}%")
+    digits = f"{0:.{decimals:d}f}"
+    width = len(f"{-largest:,.{decimals:d}f}%")
     if is_share:
         return f"{digits}%", width
     return f"#,##{digits}" if is_amount else digits, width

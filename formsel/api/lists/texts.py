@@ -53,18 +53,22 @@ def numerals(
     is_lone = (digits == 0) | ((digits == 1) & (decimals == 0))  # a unit may be singular at 1
 
     def of_form(key: int, rows: Ints) -> Texts:
-        count, sign = int(figures[rows[0]]), "-" if values[rows[0]] < 0 else ""
+        count = int(figures[rows[0]])
+        sign = "-" if values[rows[0]] < 0 else ""
 
         def written(number: object) -> str:
             return write(float(f"{sign}{number}e{-decimals[rows[0]]}"), max(count, 1))
 
         if not is_lone[rows[0]]:
+            # The texts of 22...2 and 33...3 differ just where the digits go.
             twos, threes = (np.frombuffer(written(x * count).encode(), np.uint8) for x in "23")
             if len(twos) == len(threes) and len(places := np.flatnonzero(twos != threes)) == count:
                 return _filled(twos, places, digits[rows])
         return by_value(digits[rows], written)
 
-    return by_group(((decimals * 32 + figures) * 2 + (values < 0)) * 2 + is_lone, of_form)
+    # The four things that decide a number's form are packed into one key. Figures are under 32.
+    forms = ((decimals * 32 + figures) * 2 + (values < 0)) * 2 + is_lone
+    return by_group(forms, of_form)
 
 
 def _power(sizes: Floats) -> Ints:

@@ -37,15 +37,13 @@ class Wording:
     model: Model
     style: ReportOptions
     stored_labels: Mapping[str, str]
-    """Those that the fitted table's file gave its columns."""
+    """The labels that the fitted table's file gave its columns."""
 
     def reasons(self, source: Dataset, options: ListOptions) -> list[Texts]:
         """Gives the rows' first reasons, then their second, and so on. Some may be empty."""
         rows = source.rows(typed_inputs(self.model, source))
-        reasons, words = (
-            Reasons.of(as_asked(self.model, options), options.scale),
-            self._vocabulary(source),
-        )
+        reasons = Reasons.of(as_asked(self.model, options), options.scale)
+        words = self._vocabulary(source)
         found = None
         if reasons.candidates:
             found = rows.gather(partial(_of_chunk, reasons, words, options))
@@ -53,7 +51,8 @@ class Wording:
         return [pa.chunked_array(chunks) for chunks in zip(*found, strict=True)]
 
     def _vocabulary(self, source: Dataset) -> Vocabulary:
-        model, present = self.model, Names(source.names)
+        model = self.model
+        present = Names(source.names)
         own = {name: str(present.find(name)) for name in model.kinds}
         labels = {
             name: self.stored_labels.get(name) or source.labels.get(own[name]) for name in own
@@ -74,7 +73,8 @@ class Wording:
 def _of_chunk(
     reasons: Reasons, words: Vocabulary, options: ListOptions, table: Table
 ) -> list[list[Texts]]:
-    model, count = reasons.model, len(table)
+    model = reasons.model
+    count = len(table)
     measure = Measure(options.reasons, partial(reasons.chosen, options.reasons))
     (chosen,), _ = measured_chunk(model, options, measure, table)
     columns = _own_values(model, as_fitted(model, table))
@@ -94,7 +94,7 @@ def _of_chunk(
 
 
 def _own_values(model: Model, table: Table) -> dict[str, Column]:
-    """They are as the rows gave them, with no gap filled and no level pooled."""
+    """Gives the columns as the rows had them, with no gap filled and no level pooled."""
     columns = dict(table.columns)
     for call in model.spec.cycles:
         zone = model.spec.evaluator.memory.get(spell(call), {}).get("zone", "")
@@ -124,7 +124,8 @@ def _level(words: Vocabulary, name: str, label: str) -> str:
 
 def _numbers(model: Model, words: Vocabulary, name: str, values: Floats) -> Texts:
     """Codes and years are written without separators."""
-    style, (low, high) = words.style(name), model.extents.get(name, (0.0, 0.0))
+    style = words.style(name)
+    low, high = model.extents.get(name, (0.0, 0.0))
     is_label = np.isin(values, [float(each) for each in style.levels if is_plain(each)])
     if not style.unit and style.times == 1:
         is_label |= any(map(is_plain, model.levels_of(name)))

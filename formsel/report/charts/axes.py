@@ -9,8 +9,10 @@ from numpy.typing import ArrayLike
 
 from formsel.report.charts.kinds import Scale
 from formsel.report.charts.text import text_width
-from formsel.results.labels import MONTHS, date_label, round_step
+from formsel.results.labels import date_parts, round_step
 from formsel.support.arrays import Floats
+
+_FEWEST_DAYS = {"Y": 1100, "M": 100, "D": 3}
 
 
 class Tick(NamedTuple):
@@ -50,7 +52,7 @@ class Axis:
             ticks = self._dates(count)
         else:
             step = self.step(count, 0 if scale.kind == "number" else 1)
-            step = -(-len(scale.values) // count) if scale.kind == "levels" else step
+            step = math.ceil(len(scale.values) / count) if scale.kind == "levels" else step
             multiples = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
             values = [float(f"{multiple * step:.14g}") for multiple in multiples]
             values = [x for x in values if scale.kind != "levels" or 0 <= x < len(scale.values)]
@@ -62,20 +64,24 @@ class Axis:
         is_crowded = any(room < text_width(tick.label, size) + size / 2 for tick in ticks)
         return self.ticks(scale, count - 1, size) if size and is_crowded and count > 1 else ticks
 
+    @property
+    def date_unit(self) -> str:
+        """The unit, as numpy names it, that suits the ticks of this span of days."""
+        return next(
+            (unit for unit, days in _FEWEST_DAYS.items() if self.high - self.low > days), "h"
+        )
+
     def _dates(self, count: int) -> list[Tick]:
-        days = self.high - self.low
-        unit = "Y" if days > 1100 else "M" if days > 100 else "D" if days > 3 else "h"
+        unit = self.date_unit
         first, last = (
             np.datetime64(round(x * 24), "h").astype(f"M8[{unit}]") for x in (self.low, self.high)
         )
         marks = np.arange(first + 1, last + 1)
-        values = marks[:: max(-(-len(marks) // count), 1)].astype("M8[h]").astype(int) / 24
+        values = marks[:: max(math.ceil(len(marks) / count), 1)].astype("M8[h]").astype(int) / 24
         return [Tick(value, _date_text(value, unit)) for value in values.tolist()]
 
 
 def _date_text(days: float, unit: str) -> str:
-    day, _, time = date_label(days).partition("T")
-    year, month, number = day.rsplit("-", 2)
-    name = MONTHS[int(month) - 1][:3]
-    texts = {"Y": year, "M": f"{name} {year}", "D": f"{int(number)} {name}"}
-    return texts.get(unit, f"{int(number)} {name} {time[:5] or '00:00'}")
+    day, month, year, time = date_parts(days)
+    texts = {"Y": year, "M": f"{month} {year}", "D": f"{day} {month}"}
+    return texts.get(unit, f"{day} {month} {time or '00:00'}")

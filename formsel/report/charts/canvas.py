@@ -9,7 +9,7 @@ from formsel.support.arrays import Floats
 
 INK, MUTED, FAINT, PAPER = "ink", "muted", "faint", "paper"
 Colour = int | str
-"""A series' number, or one of those four."""
+"""A colour is a series' number, or else ink, muted, faint or paper."""
 LEADING = 1.2
 Places = Sequence[float] | Floats
 
@@ -38,7 +38,7 @@ class Canvas:
     width: float
     height: float
     size: float
-    """That of its text."""
+    """The size of its text."""
     paths: list[Path] = field(default_factory=list)
     texts: list[Text] = field(default_factory=list)
 
@@ -83,11 +83,13 @@ class Canvas:
 
     def key(self, entries: Sequence[tuple[str, int, str]]) -> float:
         """Writes each label after a sample of its colour and style, and gives the height used."""
-        x, y = 0.0, 0.7 * self.size
+        x = 0.0
+        y = 0.7 * self.size
         for label, colour, style in entries:
             lines = self.wrap(label, self.width - 24)
             if x and x + 20 + self.measure(label) > self.width:
-                x, y = 0.0, y + LEADING * self.size
+                x = 0.0
+                y = y + LEADING * self.size
             if style == "bar":
                 self.box(x, y - 3.5, x + 14, y + 3.5, colour)
             elif style != "dots":

@@ -11,6 +11,12 @@ from formsel.report.charts.kinds import ACTUAL, BarChart, Chart, GridChart, Line
 
 SIZES = {"small": (280, 112, 10.5), "half": (340, 190, 11), "wide": (400, 190, 11)}
 """The width, the least height and the size of text."""
+# Where a label may stand, the best first: in half-widths to the right of its point, and lines down.
+_SHIFTS = (
+    *((0, -1), (0, 1)),
+    *((-1, -0.8), (1, -0.8), (-1, 0.8), (1, 0.8)),
+    *((-1.3, 0), (1.3, 0), (0, -2), (0, 2)),
+)
 
 
 def drawn(chart: Chart, size: str = "wide") -> Canvas:
@@ -25,7 +31,8 @@ def drawn(chart: Chart, size: str = "wide") -> Canvas:
 
 
 def _lines(chart: LineChart, canvas: Canvas, is_small: bool) -> None:
-    line, keyed = LEADING * canvas.size, [] if is_small or chart.labels_lines else chart.series
+    line = LEADING * canvas.size
+    keyed = [] if is_small or chart.labels_lines else chart.series
     top = canvas.key([(each.label, each.colour, each.style) for each in keyed if each.label])
     labels = [
         canvas.wrap(each.label, canvas.width / 4) for each in chart.series if chart.labels_lines
@@ -46,7 +53,8 @@ def _lines(chart: LineChart, canvas: Canvas, is_small: bool) -> None:
     edge = -math.inf
     for value, label in x.ticks(chart.x, count, canvas.size):
         lines = canvas.wrap(label, canvas.width)
-        middle, half = _inside(x.at(value), lines[0], canvas), canvas.measure(lines[0]) / 2
+        middle = _inside(x.at(value), lines[0], canvas)
+        half = canvas.measure(lines[0]) / 2
         if middle - half > edge + canvas.size / 3:  # the last may have been pushed inwards
             canvas.write(middle, bottom + 0.3 * line + line * len(lines) / 2, lines, "middle")
             edge = middle + half
@@ -80,7 +88,9 @@ def _inside(x: float, text: str, canvas: Canvas, left: float = 0) -> float:
 
 def _spread(middles: Sequence[float], heights: Sequence[float], bottom: float) -> list[float]:
     """Moves labels up until none overlap, then down if that took any off the canvas."""
-    placed, order, edge = list(middles), np.argsort(middles).tolist(), bottom
+    placed = list(middles)
+    order = np.argsort(middles).tolist()
+    edge = bottom
     for at in order[::-1]:
         placed[at] = min(placed[at], edge - heights[at] / 2)
         edge = placed[at] - heights[at] / 2
@@ -95,10 +105,14 @@ def _marks(chart: LineChart, canvas: Canvas, x: Axis, y: Axis) -> None:
     """Writes each figure on the side of its point where it hides least."""
     taken = [np.column_stack([x([m.x for m in chart.marks]), y([m.y for m in chart.marks])])]
     for each in chart.series:
-        xs, ys = x(each.x), y(each.y)
+        xs = x(each.x)
+        ys = y(each.y)
         fine = xs if each.style == "dots" or not len(xs) else np.arange(xs[0], xs[-1], 2.0)
-        taken += [np.column_stack([fine, np.interp(fine, xs, ys)])] if len(xs) else []
-    points, boxes, line = np.vstack(taken), list[tuple[float, float, float]](), canvas.size
+        if len(xs):
+            taken.append(np.column_stack([fine, np.interp(fine, xs, ys)]))
+    points = np.vstack(taken)
+    boxes: list[tuple[float, float, float]] = []
+    line = canvas.size
 
     def cost(mark: Mark, middle: float, height: float) -> float:
         half = canvas.measure(mark.text) / 2 + 2
@@ -110,22 +124,12 @@ def _marks(chart: LineChart, canvas: Canvas, x: Axis, y: Axis) -> None:
         return float(hidden + 1000 * (clashes + is_outside))
 
     for mark in chart.marks:
-        across, down, half = x.at(mark.x), y.at(mark.y), canvas.measure(mark.text) / 2
-        shifts = [
-            (0, -1),
-            (0, 1),
-            (-1, -0.8),
-            (1, -0.8),
-            (-1, 0.8),
-            (1, 0.8),
-            (-1.3, 0),
-            (1.3, 0),
-            (0, -2),
-            (0, 2),
-        ]
+        across = x.at(mark.x)
+        down = y.at(mark.y)
+        half = canvas.measure(mark.text) / 2
         options = [
             (_inside(across + a * (half + 1), mark.text, canvas, x.start), down + 1.1 * b * line)
-            for a, b in shifts
+            for a, b in _SHIFTS
         ]
         middle, height = min(options, key=lambda place: cost(mark, *place))
         boxes.append((middle, height, half))
@@ -139,7 +143,8 @@ def _marks(chart: LineChart, canvas: Canvas, x: Axis, y: Axis) -> None:
 
 
 def _bars(chart: BarChart, canvas: Canvas, is_small: bool) -> None:
-    has_bars, keyed = chart.starts_at_zero, [] if is_small else chart.series
+    has_bars = chart.starts_at_zero
+    keyed = [] if is_small else chart.series
     style = "bar" if has_bars else "dots"
     top = canvas.key([(each.label, each.colour, style) for each in keyed if each.label])
     labels = [canvas.wrap(each, 0.36 * canvas.width) for each in chart.categories]
@@ -148,9 +153,8 @@ def _bars(chart: BarChart, canvas: Canvas, is_small: bool) -> None:
     values = np.append(chart.scale.values, 0) if has_bars else chart.scale.values
     reach = [end for each in chart.series for ends in each.ranges or () for end in ends.tolist()]
     limit = 0.3 * np.ptp(values)  # a wide range may run off the chart, rather than flatten the bars
-    values = np.append(
-        values, np.clip(reach, values.min() - limit * (values.min() != 0), values.max() + limit)
-    )
+    lowest = values.min() - limit if values.min() else 0
+    values = np.append(values, np.clip(reach, lowest, values.max() + limit))
     x = Axis.over(
         values,
         left + (room if has_bars and values.min() < 0 else 0),
@@ -162,27 +166,17 @@ def _bars(chart: BarChart, canvas: Canvas, is_small: bool) -> None:
     for at, lines in enumerate(labels):
         height = max(thick * len(chart.series), LEADING * canvas.size * len(lines))
         is_quoted = at in chart.quoted or not chart.quoted
-        canvas.write(
-            left - 7, y + height / 2, lines, "end", INK if is_quoted else MUTED, at in chart.quoted
-        )
+        ink, opacity = (INK, 1) if is_quoted else (MUTED, 0.5)
+        canvas.write(left - 7, y + height / 2, lines, "end", ink, at in chart.quoted)
         for place, each in enumerate(chart.series):
             if not math.isfinite(value := each.values[at]):
                 continue
             middle = y + height / 2 + thick * (place - (len(chart.series) - 1) / 2)
             start = 0.0 if each.starts is None else each.starts[at]
-            ends, opacity = (
-                [x.at(start if has_bars else value), x.at(value)],
-                1 if is_quoted else 0.5,
-            )
+            ends = [x.at(start if has_bars else value), x.at(value)]
             if has_bars:
-                canvas.box(
-                    ends[0],
-                    middle - 0.42 * thick,
-                    ends[1],
-                    middle + 0.42 * thick,
-                    each.colour,
-                    opacity,
-                )
+                half = 0.42 * thick
+                canvas.box(ends[0], middle - half, ends[1], middle + half, each.colour, opacity)
             else:
                 canvas.line([x.start, ends[1]], [middle] * 2, FAINT)
                 canvas.dots(ends[1:], [middle], each.colour, 7)
@@ -190,13 +184,9 @@ def _bars(chart: BarChart, canvas: Canvas, is_small: bool) -> None:
                 ends += [x.at(side[at]) for side in each.ranges]
                 canvas.line(ends[2:], [middle] * 2, INK, 0.9)
             if has_bars and min(value, start) < 0 and max(value, start) <= 0:
-                canvas.write(
-                    min(ends) - 4, middle, each.texts[at], "end", INK if is_quoted else MUTED
-                )
+                canvas.write(min(ends) - 4, middle, each.texts[at], "end", ink)
             else:
-                canvas.write(
-                    max(ends) + 5, middle, each.texts[at], colour=INK if is_quoted else MUTED
-                )
+                canvas.write(max(ends) + 5, middle, each.texts[at], colour=ink)
         y += height + (3.5 if len(labels) > 3 else 8)
     if has_bars:
         canvas.line([x.at(0)] * 2, [top, y - 2], MUTED, 0.6)
@@ -204,12 +194,14 @@ def _bars(chart: BarChart, canvas: Canvas, is_small: bool) -> None:
 
 
 def _grid(chart: GridChart, canvas: Canvas, is_small: bool) -> None:
-    line, labels = LEADING * canvas.size, [canvas.wrap(x, canvas.width / 4) for x in chart.rows]
+    line = LEADING * canvas.size
+    labels = [canvas.wrap(x, canvas.width / 4) for x in chart.rows]
     left = max(canvas.measure(x) for each in labels for x in each) + 8
     columns = sorted({at for _, at in chart.quoted}) if is_small else range(len(chart.columns))
     width = (canvas.width - left) / len(columns)
     heads = [canvas.wrap(chart.columns[at], width - 4) for at in columns]
-    y, shade = line * max(map(len, heads)) + 3, Axis.over(chart.scale.values, 5, 45)
+    y = line * max(map(len, heads)) + 3
+    shade = Axis.over(chart.scale.values, 5, 45)
     for place, lines in enumerate(heads):
         canvas.write(
             left + width * (place + 0.5), y - 3 - line * len(lines) / 2, lines, "middle", INK
@@ -220,7 +212,8 @@ def _grid(chart: GridChart, canvas: Canvas, is_small: bool) -> None:
         height = line * max(len(lines), 1.8)
         canvas.write(left - 7, y + height / 2, lines, "end", INK)
         for place, column in enumerate(columns):
-            x, value = left + width * place, chart.values[row, column]
+            x = left + width * place
+            value = chart.values[row, column]
             if math.isfinite(value):
                 canvas.box(x + 1, y + 1, x + width - 1, y + height - 1, 0, shade.at(value) / 100)
             text = canvas.wrap(chart.texts[row][column] or "–", width - 2)

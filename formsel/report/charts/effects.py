@@ -1,5 +1,7 @@
 """The chart of a variable: the actual outcome beside the adjusted one, in the outcome's units."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from formsel.report.charts.kinds import (
@@ -16,9 +18,10 @@ from formsel.report.charts.scales import level_scale, outcome_scale, variable_sc
 from formsel.report.comparisons import Comparison
 from formsel.report.courses import course_of
 from formsel.report.document import Finding
+from formsel.report.phrasebook import MADE_UP_LEVELS
 from formsel.report.vocabulary import Vocabulary
 from formsel.results.effects import Effect, Level, Profile
-from formsel.results.labels import MISSING_LEVEL, POOLED_LEVEL
+from formsel.results.labels import POOLED_LEVEL
 from formsel.results.messages import Columns, Value
 
 _MOST_BARS, _MOST_SMALL_BARS = 8, 4
@@ -54,15 +57,7 @@ def _of_number(
     is_small: bool,
 ) -> LineChart:
     words, variable, is_actual = comparison.words, effect.variable, finding.leads_with_actual
-    marks = [
-        Mark(
-            stop.value,
-            comparison.mean(at, is_actual),
-            comparison.text(at, is_actual),
-            int(is_actual),
-        )
-        for at, stop in enumerate(comparison.stops)
-    ]
+    marks = _marks(comparison, [stop.value for stop in comparison.stops], is_actual)
     if finding.form == "misfit" and (misfit := effect.misfit):
         inside = [each for each in effect.groups if misfit.band.holds(np.array(each.centre))]
         centre = (
@@ -81,7 +76,6 @@ def _of_number(
         Series(x, y, names[1], ACTUAL, "dots"),
         Series(profile.points, profile.means, names[0], band=band),
     ]
-
     return LineChart(
         words.sentence("charts.by", name=Columns([variable.name])),
         variable_scale(variable, np.append(profile.points, [each.x for each in marks]), words),
@@ -106,7 +100,8 @@ def _of_levels(
         return words.unit.applied(main.difference.before, getattr(level.difference, end))
 
     able.sort(key=lambda level: -(level.actual if is_actual else adjusted(level)))
-    most, total = _MOST_SMALL_BARS if is_small else _MOST_BARS, len(effect.levels) + effect.unlisted
+    most = _MOST_SMALL_BARS if is_small else _MOST_BARS
+    total = len(effect.levels) + effect.unlisted
     is_line = variable.is_ordered and len(able) > most
     ends = main.start, main.end
     named = [x for x in able if x.label != POOLED_LEVEL or x.value in ends or len(able) <= most]
@@ -116,8 +111,7 @@ def _of_levels(
     if variable.is_ordered:
         levels.sort(key=lambda level: variable.rank(level.value))
     if is_line:
-        real = (MISSING_LEVEL, POOLED_LEVEL)
-        levels = [x for x in levels if x.label not in real or x.value in (main.start, main.end)]
+        levels = [x for x in levels if x.label not in MADE_UP_LEVELS or x.value in ends]
     values = [level.value for level in levels]
     quoted = [values.index(each) for each in (main.start, main.end)]
     actual = np.array([level.actual for level in levels])
@@ -129,25 +123,15 @@ def _of_levels(
     if total > len(levels):
         key = "charts.between" if len(able) > len(levels) else "charts.hidden"
         caption.append(words.say(key, count=words.whole(total - len(levels))))
-    scale, ranges = (
-        outcome_scale([*actual, *middle], words, None if is_line else comparison.rounding),
-        None if is_small else (low, high),
-    )
+    scale = outcome_scale([*actual, *middle], words, None if is_line else comparison.rounding)
+    ranges = None if is_small else (low, high)
     if is_line:
         x = level_scale(variable, values, words)
         series = [
             Series(x.values, actual, names[1], ACTUAL, "dots"),
             Series(x.values, middle, names[0], band=ranges),
         ]
-        marks = [
-            Mark(
-                place,
-                comparison.mean(at, is_actual),
-                comparison.text(at, is_actual),
-                int(is_actual),
-            )
-            for at, place in enumerate(quoted)
-        ]
+        marks = _marks(comparison, quoted, is_actual)
         return LineChart(
             " ".join(caption),
             x,
@@ -163,6 +147,15 @@ def _of_levels(
     ]
     labels = [words.heading(variable, value) for value in values]
     return BarChart(" ".join(caption), scale, labels, bars, quoted, note)
+
+
+def _marks(comparison: Comparison, places: Sequence[float], is_actual: bool) -> list[Mark]:
+    """Marks the figures that the title quotes, at these places along the axis."""
+    colour = ACTUAL if is_actual else ADJUSTED
+    return [
+        Mark(place, comparison.mean(at, is_actual), comparison.text(at, is_actual), colour)
+        for at, place in enumerate(places)
+    ]
 
 
 def _note(key: str, comparison: Comparison, is_small: bool) -> str:

@@ -86,7 +86,7 @@ class BarChart:
 
     @property
     def starts_at_zero(self) -> bool:
-        """Bars far from zero would all look alike, and cut ones would mislead, so are dots."""
+        """Values far from zero are drawn as dots: whole bars look alike, and cut ones mislead."""
         if len(self.categories) * len(self.series) <= 2:  # two dots would span the chart
             return True
         low, high = self.scale.values.min(), self.scale.values.max()

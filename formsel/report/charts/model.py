@@ -61,7 +61,8 @@ def timeline_chart(timeline: Timeline, words: Vocabulary) -> LineChart:
 def score_chart(
     xs: Floats, scores: Floats, kind: str, name: str, words: Vocabulary
 ) -> Chart | None:
-    xs, scores = xs[np.isfinite(scores)], scores[np.isfinite(scores)]
+    xs = xs[np.isfinite(scores)]
+    scores = scores[np.isfinite(scores)]
     if len(scores) < 2:
         return None
     return LineChart(
@@ -73,7 +74,8 @@ def score_chart(
 
 
 def residual_charts(details: Details, words: Vocabulary) -> list[Chart]:
-    (fitted, mean, low, high), label = details.residuals, partial(words.number, figures=6)
+    fitted, mean, low, high = details.residuals
+    label = partial(words.number, figures=6)
     x = Scale(fitted, label, words.say("charts.fitted"))
     y = Scale(np.concatenate([low, high, mean, [0]]), label)
     line = Series(fitted, mean, style="joined", band=(low, high))
@@ -89,10 +91,8 @@ def residual_charts(details: Details, words: Vocabulary) -> list[Chart]:
     ]
     if details.normal_quantiles is not None:
         normal, seen = details.normal_quantiles
-        x, y = (
-            Scale(normal, label, words.say("charts.normal")),
-            Scale(np.append(seen, normal), label),
-        )
+        x = Scale(normal, label, words.say("charts.normal"))
+        y = Scale(np.append(seen, normal), label)
         series = [Series(normal, seen), Series(normal, normal, colour=ACTUAL, style="dashed")]
         charts.append(LineChart(words.say("charts.quantiles"), x, y, series))
     return charts

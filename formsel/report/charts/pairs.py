@@ -14,7 +14,9 @@ _MOST_COLUMNS = 5
 
 
 def pair_chart(effect: Effect, surface: Surface, words: Vocabulary) -> Chart:
-    along, by, means = surface.along, surface.by, surface.means.copy()
+    along = surface.along
+    by = surface.by
+    means = surface.means.copy()
     points, values = surface.points.tolist(), surface.values.tolist()
     quoted = {}
     for held, comparison in comparisons(effect, words):
@@ -23,12 +25,11 @@ def pair_chart(effect: Effect, surface: Surface, words: Vocabulary) -> Chart:
                 (stop.value, held) if along.name == effect.variable.name else (held, stop.value)
             )
             cell = values.index(value), points.index(point)
-            means[cell], quoted[cell] = stop.adjusted, comparison.text(at, False)
+            means[cell] = stop.adjusted
+            quoted[cell] = comparison.text(at, False)
     slots = {"name": Columns([along.name]), "by": Columns([by.name])}
-    scale, labels = (
-        outcome_scale(means.ravel(), words),
-        [words.heading(by, x) for x in values],
-    )
+    scale = outcome_scale(means.ravel(), words)
+    labels = [words.heading(by, x) for x in values]
     if along.shape is Shape.LEVELS and len(points) <= _MOST_COLUMNS:
         texts = [
             [quoted.get((row, column)) or comparison.like(mean) for column, mean in enumerate(own)]

@@ -35,7 +35,8 @@ def rate_scale(values: ArrayLike, words: Vocabulary, place: int | None = None) -
 def amount_scale(
     name: str, values: ArrayLike, words: Vocabulary, place: int | None = None
 ) -> Scale:
-    amounts, times = _finite(values), words.style(name).times
+    amounts = _finite(values)
+    times = words.style(name).times
     return Scale(
         amounts,
         partial(_tick, name, words),
@@ -51,7 +52,7 @@ def _finite(values: ArrayLike) -> Floats:
 
 
 def gap_scale(values: ArrayLike, words: Vocabulary, place: int) -> Scale:
-    """Is in the unit of the effects. `place` is the power of ten to which the text rounds."""
+    """Gives an axis in the unit of the effects, for text that is rounded to `place`."""
     if words.unit is Unit.RESPONSE:
         return outcome_scale(values, words, place)
     gaps = np.asarray(values, dtype=float)
@@ -67,7 +68,9 @@ def _tick(name: str, words: Vocabulary, value: float) -> str:
 
 
 def variable_scale(variable: Variable, points: Floats, words: Vocabulary) -> Scale:
-    name, calendar, style = variable.name, words.calendar_of(variable), words.style(variable.name)
+    name = variable.name
+    calendar = words.calendar_of(variable)
+    style = words.style(variable.name)
     title = capitalised(words.label(name))
     if variable.is_date:
         return Scale(points, partial(words.value, variable), title, "date")

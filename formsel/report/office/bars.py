@@ -27,7 +27,8 @@ def as_bars(grid: GridChart, is_small: bool) -> BarChart:
         Bars(grid.rows[row], at, grid.values[row, columns], [grid.texts[row][x] for x in columns])
         for at, row in enumerate(rows)
     ]
-    labels, quoted = [grid.columns[x] for x in columns], list(map(columns.index, quoted_columns))
+    labels = [grid.columns[x] for x in columns]
+    quoted = list(map(columns.index, quoted_columns))
     return BarChart(grid.caption, grid.scale, labels, series, quoted)
 
 
@@ -39,10 +40,12 @@ def bars(
         frame = _side_by_side(chart, insert, size, room)
     else:
         frame = _floating(chart, starts, insert, size, room, say)
-    made, plot = frame.chart, frame.chart.plots[0]
+    made = frame.chart
+    plot = frame.chart.plots[0]
     # A few bars in a large chart would be slabs.
     is_sparse = len(chart.categories) * len(chart.series) <= 4 and not is_small
-    plot.gap_width, plot.vary_by_categories = 130 if is_sparse else 55, False
+    plot.gap_width = 130 if is_sparse else 55
+    plot.vary_by_categories = False
     made.category_axis.reverse_order = True
     made.value_axis.visible = made.value_axis.has_major_gridlines = False
     for each in plot.series:
@@ -58,10 +61,12 @@ def _side_by_side(chart: BarChart, insert: styling.Insert, size: float, room: fl
         (x.label or chart.caption, styling.shown(x.values, chart.scale)) for x in chart.series
     ]
     frame = insert(XL_CHART_TYPE.BAR_CLUSTERED, by_category(chart.categories, series))
-    plot, values = frame.chart.plots[0], np.nan_to_num([own for _, own in series])
+    plot = frame.chart.plots[0]
+    values = np.nan_to_num([own for _, own in series])
     plot.overlap = -8
     # The other end stays automatic, so that it follows a figure that someone edits.
-    low, span = min(values.min(), 0), np.ptp(np.append(values, 0))
+    low = min(values.min(), 0)
+    span = np.ptp(np.append(values, 0))
     frame.chart.value_axis.minimum_scale = cell(low - room * span) if low else 0
     if low and values.max() <= 0:
         frame.chart.value_axis.maximum_scale = 0
@@ -69,7 +74,8 @@ def _side_by_side(chart: BarChart, insert: styling.Insert, size: float, room: fl
         _coloured(drawn, each.colour, chart)
         labels = drawn.data_labels
         styling.number(labels, chart.scale.pattern)
-        labels.show_value, labels.position = True, XL_LABEL_POSITION.OUTSIDE_END
+        labels.show_value = True
+        labels.position = XL_LABEL_POSITION.OUTSIDE_END
         labels.font.size = Pt(size)
     return frame
 
@@ -95,7 +101,8 @@ def _floating(
     }
     series = [(say(f"charts.stack.{key}"), values) for key, values in parts.items()]
     frame = insert(XL_CHART_TYPE.BAR_STACKED, by_category(chart.categories, series))
-    plot, axis = frame.chart.plots[0], frame.chart.value_axis
+    plot = frame.chart.plots[0]
+    axis = frame.chart.value_axis
     plot.overlap = 100
     axis.minimum_scale = cell(low.min() - room * span) if low.min() < 0 else 0
     axis.maximum_scale = cell(high.max() + room * span) if parts["label"].max() > 0 else 0

@@ -31,14 +31,17 @@ def native(
         needs_key |= chart.labels_lines
     else:
         chart = as_bars(chart, is_small) if isinstance(chart, GridChart) else chart
-        frame, unlisted = bars(chart, insert, size, is_small, say), []
+        frame = bars(chart, insert, size, is_small, say)
+        unlisted = []
     made = frame.chart
-    made.font.size, made.has_title = Pt(size), not is_small
+    made.font.size = Pt(size)
+    made.has_title = not is_small
     if not is_small:
         styling.write(made.chart_title, chart.caption.removesuffix("."), size)
     made.has_legend = needs_key and len([each for each in chart.series if each.label]) > 1
     if made.has_legend:
-        made.legend.position, made.legend.include_in_layout = XL_LEGEND_POSITION.TOP, False
+        made.legend.position = XL_LEGEND_POSITION.TOP
+        made.legend.include_in_layout = False
         for at in reversed(unlisted):
             made.legend._element.legendPos.addnext(parse_xml(_UNLISTED.format(at)))
     for axis in (made.category_axis, made.value_axis):

@@ -20,7 +20,7 @@ def _lines(text: str, width: float, size: float) -> list[str]:
 
 
 def text_height(paragraphs: Sequence[str], width: float, size: float) -> float:
-    """Measures in points."""
+    """Gives the height of these paragraphs, in points."""
     lines = sum(len(_lines(each, width, size)) for each in paragraphs)
     return size * (LINE * lines + 0.5 * (len(paragraphs) - 1))
 
@@ -31,7 +31,7 @@ def fitting_size(paragraphs: Sequence[str], width: float, height: float, largest
 
 
 def _needs(grid: Grid, size: float, is_tight: bool) -> Floats:
-    """Where it is tight, a heading may take two lines."""
+    """Gives the width that each column needs. If room is tight, a heading may take two lines."""
 
     def need(heading: str, *cells: str) -> float:
         width = text_width(heading, size)
@@ -95,10 +95,14 @@ def pages(
     grid: Grid, widths: Sequence[float], height: float, size: float
 ) -> Iterator[list[Sequence[str]]]:
     room = height - row_height(grid.header, widths, size)
-    rows, used = list[Sequence[str]](), 0.0
+    rows: list[Sequence[str]] = []
+    used = 0.0
     for row in (part for each in grid.rows for part in _split(each, widths, room, size)):
-        if (used := used + (own := row_height(row, widths, size))) > room and rows:
+        own = row_height(row, widths, size)
+        if rows and used + own > room:
             yield rows
-            rows, used = [], own
+            rows = []
+            used = 0.0
         rows.append(row)
+        used += own
     yield rows

@@ -27,7 +27,11 @@ CONTENTS = (
 FOOTERS = (PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.SLIDE_NUMBER)
 
 # In inches: left, top, width and height.
-_TITLE, _FOOTER, _NUMBER = (0.6, 0.4, 12.1, 1.1), (0.6, 7.0, 11.0, 0.35), (11.7, 7.0, 1.0, 0.35)
+_TITLE = (0.6, 0.4, 12.1, 1.1)
+_FOOTER_PLACES = {
+    PP_PLACEHOLDER.FOOTER: (0.6, 7.0, 11.0, 0.35),
+    PP_PLACEHOLDER.SLIDE_NUMBER: (11.7, 7.0, 1.0, 0.35),
+}
 _OWN = {
     "Title Slide": [(0.9, 1.3, 11.5, 2.7), (0.9, 4.2, 11.5, 2.6)],
     "Title and Content": [_TITLE, (0.6, 1.6, 12.1, 5.25)],
@@ -47,7 +51,7 @@ class Layouts(NamedTuple):
 
 
 def presentation(options: ReportOptions) -> Any:
-    """It has no slides."""
+    """Gives a presentation with no slides."""
     if options.pptx_template is None:
         return _own(colours(options.accent)[1])
     deck = opened(options.pptx_template, "pptx_template", pptx.Presentation)
@@ -88,7 +92,8 @@ def title_of(shapes: Any) -> Any:
 
 def title_size(layout: Any) -> float:
     """Gives the size that a slide's title inherits, in points."""
-    own, master = "p:txBody/a:lstStyle/a:lvl1pPr/a:defRPr/@sz", layout.slide_master
+    own = "p:txBody/a:lstStyle/a:lvl1pPr/a:defRPr/@sz"
+    master = layout.slide_master
     sizes = [
         x for page in (layout, master) if (it := title_of(page)) for x in it.element.xpath(own)
     ]
@@ -97,7 +102,7 @@ def title_size(layout: Any) -> float:
 
 
 def layouts_of(deck: Any, options: ReportOptions) -> Layouts:
-    """Goes by their placeholders, since names differ by language and company."""
+    """Chooses layouts by their placeholders, since names differ by language and company."""
 
     def kinds(layout: Any) -> list[Any]:
         return [each.placeholder_format.type for each in layout.placeholders]
@@ -154,7 +159,7 @@ def _own(accent: str) -> Any:
             if kind == PP_PLACEHOLDER.DATE:
                 shape.element.getparent().remove(shape.element)
                 continue
-            place = (_FOOTER, _NUMBER)[FOOTERS.index(kind)] if kind in FOOTERS else next(places)
+            place = _FOOTER_PLACES.get(kind) or next(places)
             shape.left, shape.top, shape.width, shape.height = map(Inches, place)
             for level in shape.element.xpath(".//a:lvl1pPr[@algn='ctr']"):
                 level.set("algn", "l")

@@ -27,13 +27,13 @@ _SIDES = {
     XL_LABEL_POSITION.RIGHT: (1, 0),
     XL_LABEL_POSITION.LEFT: (-1, 0),
 }
-# The fewest days that take this unit, the unit, its days, and the pattern of its ticks.
-_CALENDAR = (
-    (1100, "Y", 365.25, "yyyy"),
-    (100, "M", 30.44, "mmm yyyy"),
-    (3, "D", 1, "d mmm"),
-    (0, "h", 1 / 24, "d mmm hh:mm"),
-)
+# For each unit of an axis of dates, its length in days and the pattern of its ticks.
+_CALENDAR = {
+    "Y": (365.25, "yyyy"),
+    "M": (30.44, "mmm yyyy"),
+    "D": (1, "d mmm"),
+    "h": (1 / 24, "d mmm hh:mm"),
+}
 
 
 def lines(
@@ -48,7 +48,8 @@ def lines(
         for label, y in zip((chart.band_label, say("charts.upper")), each.band, strict=True)
     ]
     frame = _inserted(chart, [*main, *edges], insert)
-    made, drawn = frame.chart, list(frame.chart.plots[0].series)
+    made = frame.chart
+    drawn = list(frame.chart.plots[0].series)
     padding = 0.06 if chart.marks else 0  # keeps their labels off the ticks
     if chart.x.kind == "date":
         _dated(made.category_axis, chart.x, 3 if is_small else 5)
@@ -56,9 +57,8 @@ def lines(
         is_long = max(len(chart.x.label(float(f"{x:.4g}"))) for x in chart.x.values) > 5
         count = (3 if is_long else 4) if is_small else (4 if is_long else 6)
         _ranged(made.category_axis, chart.x, count, padding / 4)
-    _ranged(
-        made.value_axis, _reaching(chart.y, edges), 3 if is_small else 5, padding * (1 + is_small)
-    )
+    ticks, room = (3, 2 * padding) if is_small else (5, padding)
+    _ranged(made.value_axis, _reaching(chart.y, edges), ticks, room)
     made.value_axis.has_major_gridlines = True
     styling.faint(made.value_axis.major_gridlines.format.line)
     if chart.x.title and not is_small:
@@ -79,7 +79,8 @@ def lines(
 
 def _inserted(chart: LineChart, series: Sequence[Series], insert: styling.Insert) -> Any:
     if chart.x.kind == "levels":
-        places, named = chart.x.values, []
+        places = chart.x.values
+        named = []
         for each in series:
             points = dict(zip(each.x, styling.shown(each.y, chart.y), strict=True))
             named.append((each.label, [points.get(at, np.nan) for at in places]))
@@ -131,7 +132,8 @@ def _sides(chart: LineChart, made: Any, reach: tuple[float, float]) -> dict[Mark
         taken.append(own.repeat(4, axis=0) if each.style == "dots" else own)
     sides = {}
     for mark, point in zip(chart.marks, taken[0], strict=True):
-        half, points = np.array([reach[0] * len(mark.text), reach[1]]), np.vstack(taken)
+        half = np.array([reach[0] * len(mark.text), reach[1]])
+        points = np.vstack(taken)
         middles = point + np.array(list(_SIDES.values())) * (half + reach)
         hidden = (np.abs(points - middles[:, None]) < half).all(axis=2).sum(axis=1)
         best = int(np.argmin(hidden + 1000 * ((middles - (half[0], 0)).min(axis=1) < 0)))
@@ -147,7 +149,8 @@ def _axis_of(axis: Any, scale: Scale) -> Axis:
 
 
 def _styled(drawn: Any, series: Series, size: float, is_edge: bool) -> None:
-    line, drawn.smooth = drawn.format.line, False
+    line = drawn.format.line
+    drawn.smooth = False
     if series.style == "dots":
         line.fill.background()
     else:
@@ -161,7 +164,8 @@ def _styled(drawn: Any, series: Series, size: float, is_edge: bool) -> None:
 
 
 def _dotted(marker: Any, colour: int, size: float) -> None:
-    marker.style, marker.size = XL_MARKER_STYLE.CIRCLE, round(size)
+    marker.style = XL_MARKER_STYLE.CIRCLE
+    marker.size = round(size)
     styling.fill(marker, colour)
     marker.format.line.fill.background()
 
@@ -182,7 +186,8 @@ def _dated(axis: Any, scale: Scale, count: int) -> None:
     """Ticks are a fixed number of days apart, so each is set to fall just inside its month."""
     span = Axis.over(scale.values, 0, 1, 0)
     days = span.high - span.low
-    _, unit, length, pattern = next(each for each in _CALENDAR if days > each[0])
+    unit = span.date_unit
+    length, pattern = _CALENDAR[unit]
     first = np.datetime64(int(span.low * 24 // 1), "h").astype(f"M8[{unit}]").astype("M8[h]")
     step = np.ceil(days / length / count) * length + (1.5 if length > 1 else 0)
     ends = np.array([first.astype(int) / 24, span.high + 0.03 * days]) + styling.DAYS_TO_1970

@@ -47,7 +47,8 @@ def opened(path: Path, option: str, reader: Callable[[io.BytesIO], Any]) -> Any:
 
 
 def saved(file: Any, title: str) -> bytes:
-    properties, content = file.core_properties, io.BytesIO()
+    properties = file.core_properties
+    content = io.BytesIO()
     properties.title = writable(title)[:255]
     properties.author = properties.last_modified_by = properties.comments = ""
     properties.created = properties.modified = FIXED_DATE

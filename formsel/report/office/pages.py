@@ -27,6 +27,7 @@ from formsel.report.office.logos import SVG_TYPE, Logo, attach_svg
 from formsel.report.office.packages import accent_of, opened, recolour
 
 TABLE_SIZE = 9
+_INK, _MUTED = "#16202c", "#566273"
 _PAPERS = {"a4": (210, 297), "letter": (215.9, 279.4)}
 # Each style's size, its space before and after, and whether it is bold.
 _STYLES = {
@@ -44,11 +45,12 @@ _CHART = f"""<w:drawing {nsdecls("w", "wp", "a", "c", "r")}><wp:inline><wp:exten
 </a:graphicData></a:graphic></wp:inline></w:drawing>"""
 _RULES = f"""<w:tblBorders {nsdecls("w")}><w:bottom w:val="single" w:sz="4" w:color="D9DEE5"/>
 <w:insideH w:val="single" w:sz="4" w:color="D9DEE5"/></w:tblBorders>"""
+_BLANK_LAYOUT = 6
 _FIRST_SHAPE = 1000  # above any that a template's header may have
 
 
 def word_document(options: ReportOptions) -> Any:
-    """It has no text, and has every style that the report uses."""
+    """Gives a document with no text, and with every style that the report uses."""
     is_own = options.docx_template is None
     file = (
         docx.Document()
@@ -68,17 +70,17 @@ def word_document(options: ReportOptions) -> Any:
         )
         if name != "Normal":
             style.base_style = file.styles["Normal"]
-            colour = (
-                accent
-                if name in ("Subtitle", "Heading 1")
-                else "#566273"
-                if size < 9
-                else "#16202c"
-            )
+            colour = _MUTED if size < TABLE_SIZE else _INK
+            if name in ("Subtitle", "Heading 1"):
+                colour = accent
             style.font.color.rgb = RGBColor.from_string(colour[1:])
-        style.font.size, style.font.bold, style.font.italic = Pt(size), is_bold, False
+        style.font.size = Pt(size)
+        style.font.bold = is_bold
+        style.font.italic = False
         spacing = style.paragraph_format
-        spacing.space_before, spacing.space_after, spacing.line_spacing = Pt(before), Pt(after), 1.0
+        spacing.space_before = Pt(before)
+        spacing.space_after = Pt(after)
+        spacing.line_spacing = 1.0
         if name.startswith("Heading"):
             spacing.keep_with_next = True
             if not is_own:
@@ -130,10 +132,8 @@ class Pages:
         """A template's own footer stays as it is."""
         footer = self.file.sections[-1].footer
         if not any(each.text.strip() for each in footer.paragraphs) and not footer.tables:
-            paragraph, number = (
-                self.write(f"{text}  ", "Footer", footer),
-                OxmlElement("w:fldSimple"),
-            )
+            paragraph = self.write(f"{text}  ", "Footer", footer)
+            number = OxmlElement("w:fldSimple")
             number.set(qn("w:instr"), "PAGE")
             number.append(paragraph.add_run("1")._r)
             paragraph._p.append(number)
@@ -177,7 +177,8 @@ class Pages:
 
     def table(self, grid: Grid, into: Any = None) -> None:
         """`into` is a cell to hold it."""
-        style, page = self.file.styles["Table Text"].style_id, Emu(self.width).pt
+        style = self.file.styles["Table Text"].style_id
+        page = Emu(self.width).pt
         width = Emu(into.width - Mm(4)).pt if into else page
         shares = [each / page for each in column_widths(grid, width, TABLE_SIZE)]
         rows = self.cells(shares, len(grid.rows) + 1, into=into)
@@ -204,7 +205,7 @@ class Pages:
         size: tuple[int, int],
         is_small: bool = False,
     ) -> None:
-        shapes = self.scratch.slides.add_slide(self.scratch.slide_layouts[6]).shapes
+        shapes = self.scratch.slides.add_slide(self.scratch.slide_layouts[_BLANK_LAYOUT]).shapes
         made = native(
             chart,
             lambda kind, data: shapes.add_chart(kind, 0, 0, *size, data),

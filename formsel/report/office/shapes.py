@@ -14,8 +14,10 @@ from formsel.report.document import Grid
 from formsel.report.office import fitting
 
 _LIGHT_TABLE = "{3B4B98B0-60AC-42C2-AFA5-B58CD77FA1E5}"  # Office's Light Style 1, accent 1
-INSET, GAP = 16, Pt(10)
-SIZES_BESIDE = (14, 12, 10)  # of one beside a chart
+# The points that a text box loses across and down, and that a bullet takes.
+INSET, INSET_DOWN, BULLET = 16, 8, 28
+GAP = Pt(10)
+SIZES_BESIDE = (14, 12, 10)  # of the text in a table beside a chart
 
 
 class Paragraph(NamedTuple):
@@ -52,7 +54,8 @@ def fill_beside(
 ) -> None:
     """Fills the place beside a chart."""
     if grid is not None:
-        box, texts = Box.of(holder), [each.text for each in paragraphs]
+        box = Box.of(holder)
+        texts = [each.text for each in paragraphs]
         width, height = Emu(box.width).pt, Emu(box.height - GAP).pt
         wanted = fitting.text_height(texts, width - INSET, 17) + 20 if texts else 0
         fit = (
@@ -62,10 +65,8 @@ def fill_beside(
             and wanted + fitting.table_height(grid, width, each) <= height
         )
         size = next(fit, SIZES_BESIDE[-1])
-        widths, shape = (
-            fitting.column_widths(grid, width, size),
-            (len(grid.rows) + 1, len(grid.header)),
-        )
+        widths = fitting.column_widths(grid, width, size)
+        shape = (len(grid.rows) + 1, len(grid.header))
         if not texts:
             box.give(holder)
             fill_table(table_in(holder, *shape), grid, widths, size)
@@ -77,13 +78,11 @@ def fill_beside(
 
 
 def write(holder: Any, paragraphs: Sequence[Paragraph], largest: int) -> None:
-    frame, texts = holder.text_frame, [each.text for each in paragraphs]
-    size = fitting.fitting_size(
-        texts,
-        Emu(holder.width).pt - INSET - 28 * any(x.is_listed for x in paragraphs),
-        Emu(holder.height).pt - 8,
-        largest,
-    )
+    frame = holder.text_frame
+    texts = [each.text for each in paragraphs]
+    indent = BULLET if any(each.is_listed for each in paragraphs) else 0
+    width, height = Emu(holder.width).pt - INSET - indent, Emu(holder.height).pt - INSET_DOWN
+    size = fitting.fitting_size(texts, width, height, largest)
     frame.word_wrap = True
     for at, (text, is_bold, is_listed) in enumerate(paragraphs):
         paragraph = frame.add_paragraph() if at else frame.paragraphs[0]
@@ -93,7 +92,9 @@ def write(holder: Any, paragraphs: Sequence[Paragraph], largest: int) -> None:
             properties.attrib.update({"marL": "0", "indent": "0"})
             properties.append(OxmlElement("a:buNone"))
         run = paragraph.add_run()
-        run.text, run.font.size, run.font.bold = writable(text), Pt(size), is_bold or None
+        run.text = writable(text)
+        run.font.size = Pt(size)
+        run.font.bold = is_bold or None
 
 
 def fill_table(frame: Any, grid: Grid, widths: Sequence[float], size: int) -> None:
@@ -107,9 +108,12 @@ def fill_table(frame: Any, grid: Grid, widths: Sequence[float], size: int) -> No
         for at, (cell, text) in enumerate(zip(row.cells, texts, strict=True)):
             cell.margin_left = cell.margin_right = Pt(fitting.SIDE_MARGIN)
             cell.margin_top = cell.margin_bottom = Pt(fitting.CELL_MARGIN)
-            cell.vertical_anchor, paragraph = MSO_ANCHOR.MIDDLE, cell.text_frame.paragraphs[0]
+            cell.vertical_anchor = MSO_ANCHOR.MIDDLE
+            paragraph = cell.text_frame.paragraphs[0]
             paragraph.alignment = PP_ALIGN.LEFT if at in grid.text_columns else PP_ALIGN.RIGHT
             run = paragraph.add_run()
-            run.text, run.font.size = writable(text) or " ", Pt(size)
+            run.text = writable(text) or " "
+            run.font.size = Pt(size)
             if texts is grid.header:
-                run.font.bold, run.font.color.theme_color = True, MSO_THEME_COLOR.ACCENT_1
+                run.font.bold = True
+                run.font.color.theme_color = MSO_THEME_COLOR.ACCENT_1

@@ -24,8 +24,10 @@ from formsel.report.office.layouts import (
     title_size,
 )
 from formsel.report.office.shapes import (
+    BULLET,
     GAP,
     INSET,
+    INSET_DOWN,
     SIZES_BESIDE,
     Box,
     Paragraph,
@@ -34,7 +36,6 @@ from formsel.report.office.shapes import (
     table_in,
     write,
 )
-from formsel.report.outline import is_narrow
 
 
 @dataclass(frozen=True)
@@ -51,10 +52,12 @@ class Slides:
 
     def text(self, title: str, paragraphs: Sequence[Paragraph], notes: Sequence[str]) -> None:
         """Text that would be too small to read runs on over further slides."""
-        box, runs = Box.of(contents_of(self.layouts.single)[0]), [list[Paragraph]()]
+        box = Box.of(contents_of(self.layouts.single)[0])
+        runs = [list[Paragraph]()]
         for each in paragraphs:
             texts = [x.text for x in (*runs[-1], each)]
-            if runs[-1] and Pt(fitting.text_height(texts, Emu(box.width).pt - 44, 14)) > box.height:
+            height = fitting.text_height(texts, Emu(box.width).pt - INSET - BULLET, 14)
+            if runs[-1] and Pt(height) > box.height:
                 runs.append([])
             runs[-1].append(each)
         for at, run in enumerate(runs):
@@ -76,7 +79,8 @@ class Slides:
         first, *others = contents_of(slide)
         box = Box.of(first)
         if is_shared and not others:  # the template has no layout of two parts
-            others, width = [first], int(0.6 * box.width)
+            others = [first]
+            width = int(0.6 * box.width)
             Box(box.left + width + GAP, box.top, box.width - width - GAP, box.height).give(first)
             box = box._replace(width=width)
 
@@ -101,25 +105,23 @@ class Slides:
         width = Emu(others[0].width if others else int(0.4 * first.width) - GAP).pt
         text = fitting.text_height([x.text for x in paragraphs], width - INSET, 11) + 20
         table = fitting.table_height(grid, width, SIZES_BESIDE[-1])
-        return is_narrow(grid) and text + table <= Emu((others or [first])[0].height).pt
+        return grid.is_narrow and text + table <= Emu((others or [first])[0].height).pt
 
     def table(
-        self,
-        title: str,
-        grid: Grid,
-        paragraphs: Sequence[Paragraph],
-        notes: Sequence[str],
+        self, title: str, grid: Grid, paragraphs: Sequence[Paragraph], notes: Sequence[str]
     ) -> None:
         """A long table runs on over further slides."""
         box = Box.of(contents_of(self.layouts.single)[0])
-        width, texts = Emu(box.width).pt, [each.text for each in paragraphs]
-        lead = Pt(fitting.text_height(texts, width - INSET, 16) + 8) if texts else 0
+        width = Emu(box.width).pt
+        texts = [each.text for each in paragraphs]
+        lead = Pt(fitting.text_height(texts, width - INSET, 16) + INSET_DOWN) if texts else 0
         above, below = box.split(min(lead, box.height // 2)) if lead else (box, box)
         size = fitting.table_size(grid, width, Emu(below.height).pt)
         widths = fitting.column_widths(grid, width, size)
         for at, rows in enumerate(fitting.pages(grid, widths, Emu(below.height).pt, size)):
             slide = self._add(self.layouts.single, self._title(title, at), notes)
-            holder, shape = contents_of(slide)[0], (len(rows) + 1, len(widths))
+            holder = contents_of(slide)[0]
+            shape = (len(rows) + 1, len(widths))
             if paragraphs and not at:
                 above.give(holder)
                 write(holder, paragraphs, 16)
@@ -134,12 +136,14 @@ class Slides:
 
     def _add(self, layout: Any, title: str, notes: Sequence[str], largest: int = 28) -> Any:
         slide = self.deck.slides.add_slide(layout)
-        holder, inherited = title_of(slide), title_size(layout)
+        holder = title_of(slide)
+        inherited = title_size(layout)
         holder.text_frame.text = writable(" ".join(title.split("\n")))
-        room = Emu(holder.width).pt - INSET, Emu(holder.height).pt - 8
+        room = Emu(holder.width).pt - INSET, Emu(holder.height).pt - INSET_DOWN
         size = fitting.fitting_size([title], *room, min(largest, math.ceil(inherited)))
-        for run in holder.text_frame.paragraphs[0].runs if size < inherited else ():
-            run.font.size = Pt(size)
+        if size < inherited:
+            for run in holder.text_frame.paragraphs[0].runs:
+                run.font.size = Pt(size)
         if notes:
             _notes_of(slide).text = writable("\n".join(notes))
         # A slide shows its layout's footer and number only if it holds a copy of each.
@@ -148,7 +152,7 @@ class Slides:
             copy.nvSpPr.cNvPr.set("id", str(max(shape.shape_id for shape in slide.shapes) + 1))
             slide.shapes._spTree.insert_element_before(copy, "p:extLst")
             added = slide.shapes[-1]
-            if own.placeholder_format.type == FOOTERS[0] and not own.text_frame.text:
+            if own.placeholder_format.type == PP_PLACEHOLDER.FOOTER and not own.text_frame.text:
                 added.text_frame.text = writable(self.footer)
                 box = Emu(added.width).pt - INSET, Emu(added.height).pt
                 added.text_frame.paragraphs[0].runs[0].font.size = Pt(

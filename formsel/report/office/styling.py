@@ -16,7 +16,7 @@ DAYS_TO_1970 = 25_569  # in a spreadsheet's calendar
 _COLOURS = [MSO_THEME_COLOR[f"ACCENT_{number}"] for number in range(1, 7)]
 
 Insert = Callable[[Any, Any], Any]
-"""From a kind of chart and its data to the frame that holds it."""
+"""It takes a kind of chart and its data, and gives the frame that holds the new chart."""
 
 
 def shown(values: Floats, scale: Scale) -> Floats:
@@ -39,15 +39,19 @@ def fill(shape: Any, colour: int, is_pale: bool = False) -> None:
 
 
 def faint(line: Any) -> None:
-    line.color.theme_color, line.color.brightness = MSO_THEME_COLOR.BACKGROUND_1, -0.15
+    line.color.theme_color = MSO_THEME_COLOR.BACKGROUND_1
+    line.color.brightness = -0.15
     line.width = Pt(0.75)
 
 
 def write(holder: Any, text: str, size: float, is_bold: bool = False) -> None:
     """`holder` is a title, or the label of a point."""
     run = holder.text_frame.paragraphs[0].add_run()
-    run.text, run.font.size, run.font.bold = writable(text), Pt(size), is_bold
+    run.text = writable(text)
+    run.font.size = Pt(size)
+    run.font.bold = is_bold
 
 
 def number(labels: Any, pattern: str) -> None:
-    labels.number_format, labels.number_format_is_linked = writable(pattern), False
+    labels.number_format = writable(pattern)
+    labels.number_format_is_linked = False

@@ -16,10 +16,11 @@ from formsel.report.office.fitting import has_room
 from formsel.report.office.logos import logo_of
 from formsel.report.office.packages import saved
 from formsel.report.office.pages import TABLE_SIZE, Pages, word_document
-from formsel.report.outline import is_narrow, outline, verdict_lines
+from formsel.report.outline import outline, verdict_lines
 from formsel.report.writers import Writer
 
-_TEXT_SHARE, _CHART_SHARE = 0.6, 0.55  # of the first page, and of the others
+_TEXT_SHARE = 0.6  # of the width of the first page
+_CHART_SHARE = 0.55  # of the width of a later page, beside a table
 _BESIDES_FINDINGS = Mm(100)  # the height that the first page needs for all else
 
 
@@ -61,21 +62,21 @@ def _first_page(pages: Pages, document: Document) -> None:
         for label, accent in zip(summary.key, (2, 1), strict=True):
             pages.dot(key, accent)
             key.add_run(writable(label))
-    count, room = len(summary.findings), Emu(pages.height - _BESIDES_FINDINGS).mm
+    count = len(summary.findings)
+    room = Emu(pages.height - _BESIDES_FINDINGS).mm
     rows = pages.cells([_TEXT_SHARE, 1 - _TEXT_SHARE], count) if count else []
     for (text, beside), card in zip(rows, summary.findings, strict=True):
         heading = pages.write(card.finding.title, "Heading 2", text).paragraph_format
-        heading.keep_with_next, heading.space_before = False, Mm(1.5)
+        heading.keep_with_next = False
+        heading.space_before = Mm(1.5)
         pages.write(card.finding.text, "Table Text", text)
         if card.finding.basis:
             pages.write(card.finding.basis, "Caption", text)
         text.vertical_alignment = beside.vertical_alignment = WD_CELL_VERTICAL_ALIGNMENT.CENTER
         if (chart := card.chart) is not None:
             height = min(_height(chart, 8, 38), 38, max(room / count, 22))
-            size, paragraph = (
-                (beside.width - Mm(4), Mm(height)),
-                pages.write("", "Table Text", beside),
-            )
+            size = (beside.width - Mm(4), Mm(height))
+            paragraph = pages.write("", "Table Text", beside)
             pages.chart(chart, card.finding.title, paragraph, size, is_small=True)
     pages.write(summary.verdict, "Heading 2")
     for line in [*verdict_lines(document), *document.notes]:
@@ -83,11 +84,13 @@ def _first_page(pages: Pages, document: Document) -> None:
 
 
 def _add(pages: Pages, section: Section) -> None:
-    chart, grids, beside = section.chart, section.grids, None
-    for text in filter(None, [" ".join(section.paragraphs)]):
+    chart = section.chart
+    grids = section.grids
+    beside = None
+    if text := " ".join(section.paragraphs):
         pages.write(text).paragraph_format.keep_with_next = bool(chart or grids) or None
     room = Emu(int((1 - _CHART_SHARE) * pages.width) - Mm(4)).pt
-    if chart and grids and is_narrow(grids[0]) and has_room(grids[0], room, TABLE_SIZE):
+    if chart and grids and grids[0].is_narrow and has_room(grids[0], room, TABLE_SIZE):
         ((left, beside),) = pages.cells([_CHART_SHARE, 1 - _CHART_SHARE], 1, is_ruled=False)
         _chart(pages, chart, section.title, _CHART_SHARE - 0.025, left)
         pages.table(grids[0], beside)

@@ -15,7 +15,9 @@ from formsel.report.writers import Writer
 
 
 def _write(document: Document, options: ReportOptions) -> bytes:
-    deck, summary, say = presentation(options), document.summary, document.say
+    deck = presentation(options)
+    summary = document.summary
+    say = document.say
     slides = Slides(deck, layouts_of(deck, options), document.footer, say)
     method = [document.body.method.text] if document.body else []
     figures = [f"{capitalised(each.caption)}: {each.number}" for each in summary.figures]
@@ -23,9 +25,8 @@ def _write(document: Document, options: ReportOptions) -> bytes:
     cover = slides.cover(summary.title, lines, [summary.lead, *method])
     if logo := logo_of(options):
         add_logo(deck, cover, logo)
-    lines = [Paragraph(each.finding.title, is_listed=True) for each in summary.findings] or [
-        Paragraph(summary.lead)
-    ]
+    lines = [Paragraph(each.finding.title, is_listed=True) for each in summary.findings]
+    lines = lines or [Paragraph(summary.lead)]
     lines += [
         Paragraph(summary.verdict, True),
         *map(Paragraph, [*verdict_lines(document), *document.notes]),
@@ -44,7 +45,8 @@ def _write(document: Document, options: ReportOptions) -> bytes:
 def _add(slides: Slides, section: Section, method: list[str]) -> None:
     notes = [f"{each.heading}: {each.text}" for each in section.notes]
     notes += [f"{slides.say('page.method')}: {each}" for each in method]
-    paragraphs, grids = [Paragraph(each) for each in section.paragraphs if each], section.grids
+    paragraphs = [Paragraph(each) for each in section.paragraphs if each]
+    grids = section.grids
     if section.chart is not None:
         is_small = bool(grids) and slides.fits_beside(grids[0], paragraphs)
         beside, grids = (grids[0], grids[1:]) if is_small else (None, grids)
