@@ -45,6 +45,7 @@ GROUPS_ON_REQUEST = (
     "real_tables",
     "real_rows",
     "public_tables",
+    "interfaces",
 )
 GROUPS = {
     name: import_module(f"tests.benchmarks.{name}") for name in DEFAULT_GROUPS + GROUPS_ON_REQUEST
