@@ -57,7 +57,7 @@ class Predictor:
 
     @property
     def event(self) -> str | None:
-        """The class whose probability is modelled, if the response is yes/no.
+        """The class that the figures are about. It is None for an amount.
 
         Examples
         --------
@@ -91,7 +91,8 @@ class Predictor:
         Returns
         -------
         pandas.Series or pandas.DataFrame
-            A value for each row or, with an interval, its `estimate`, `low` and `high`.
+            A value for each row or, with an interval, its `estimate`, `low` and `high`. Without
+            an interval, a rating or a choice gives a column for each class.
 
         Examples
         --------

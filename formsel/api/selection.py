@@ -45,7 +45,8 @@ def select(
     data : path, list of paths or data frame
         The table. It is never changed.
     family : str, default "auto"
-        The distribution of the response. By default it is binomial for two values. For others,
+        The distribution of the response. By default it is binomial for two values, Cox for
+        `Surv()`, and ordinal or multinomial for more than two classes. For other numbers,
         `auto()` picks one that suits counts, costs or shares, and any other method takes gaussian.
     event : optional
         The value of a yes/no response whose probability is modelled.
@@ -123,7 +124,8 @@ class Selection(Reporting, Saving):
         Returns
         -------
         statsmodels results
-            An OLS, WLS or GLM result with the same estimates, on the same rows.
+            A result with the same estimates, on the same rows. It is of OLS, WLS, GLM, PHReg,
+            OrderedModel or MNLogit, as the family requires.
 
         Examples
         --------
