@@ -83,12 +83,18 @@ def _amounts(node: Node) -> Iterator[str]:
 def _bounds(condition: Chain) -> Iterator[float]:
     """Gives a condition's numbers, each moved to where it splits: x > 10 splits above 10."""
     nudge = {">": 1e-9, "<=": 1e-9, "<": -1e-9, ">=": -1e-9}.get(condition.operators[0], 0)
-    for node in walk(condition):
-        match node:
-            case Unary(operator="-", operand=Constant(value=float(number))):
-                yield nudge - number
-            case Constant(value=float(number)):
-                yield nudge + number
+    return (number + nudge for number in _numbers(condition))
+
+
+def _numbers(node: Node) -> Iterator[float]:
+    match node:
+        case Unary(operator="-", operand=Constant(value=float(number))):
+            yield -number
+        case Constant(value=float(number)):
+            yield number
+        case _:
+            for child in children(node):
+                yield from _numbers(child)
 
 
 def _other_kinds(

@@ -178,6 +178,12 @@ def test_codes_in_the_response_drop_their_rows_and_the_author_can_overrule():
         formsel.select("y ~ x", frame, missing="error")
 
 
+def test_a_negative_bound_among_the_answers_does_not_hide_the_codes():
+    frame = with_codes(drawn(*range(-8, 3)), [999], 30)
+    fit = formsel.select("y ~ I(x > -5) | all_in()", frame)
+    assert fit.gaps.to_numpy().tolist() == [["x", 30, "filled"]]
+
+
 def test_the_last_day_of_time_is_no_date():
     days = np.datetime64("2020-01-01", "s") + RNG.integers(900, size=ROWS).astype("m8[D]")
     days[:100] = "9999-12-31T23:59:59"
