@@ -1,5 +1,7 @@
 """The shape of each entry of a model, as a plain table."""
 
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -68,11 +70,20 @@ def _of_ramps(knots: Floats, rises: Floats) -> tuple[str, list[Any]]:
 
 def _turns(knots: Floats, heights: Floats) -> list[float]:
     """Gives the peaks and troughs. That of a plateau is its middle knot."""
-    from scipy import signal
+    least = _RIPPLE * float(np.ptp(heights))
+    places = sorted([*_peaks(heights, least), *_peaks(-heights, least)])
+    return [float(knots[at]) for at in places]
 
-    least = max(_RIPPLE * float(np.ptp(heights)), 1e-300)
-    found = (signal.find_peaks(sign * heights, prominence=least)[0] for sign in (1, -1))
-    return list(knots[np.sort(np.concatenate(list(found)))].tolist())
+
+def _peaks(heights: Floats, least: float) -> Iterator[int]:
+    """Gives the peaks of at least this prominence. scipy.signal is too slow to import for it."""
+    starts = np.flatnonzero(np.diff(heights, prepend=np.nan))  # of the runs of equal heights
+    for first, after in pairwise(starts[1:].tolist()):
+        top = heights[first]
+        sides = heights[first - 1 :: -1], heights[after:]
+        falls = [top - side[np.maximum.accumulate(side) <= top].min(initial=top) for side in sides]
+        if min(falls) >= least:
+            yield (first + after - 1) // 2
 
 
 def outgrown(model: Model) -> list[str]:
