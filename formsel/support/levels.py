@@ -9,6 +9,7 @@ from scipy import linalg, sparse
 
 from formsel.support.arrays import Floats, Ints
 from formsel.support.caching import cached_property
+from formsel.support.cores import in_parallel
 
 MOST_DENSE_LEVELS = 60
 """A shrunk factor with more levels is never built as dummies."""
@@ -156,19 +157,22 @@ class LevelSystem:
         size, count = len(self._rest), contrasts.shape[0]
         root = self._dense_root() if 0 < size <= min(_MOST_FACTORISED, 20 * count) else None
         step = _BATCH_CELLS // (size or 1) + 1
-        for some in (contrasts[at : at + step] for at in range(0, count, step)):
-            own = some[:, self._largest]
-            found = own.power(2) @ self._inverses[self._largest]
-            if size:
-                left = (some[:, self._rest] - own @ self._loadings).T.toarray(order="C")
-                if root is None:
-                    enough = _VARIANCE_TOLERANCE * (found + self._scales @ left**2)
-                    found += _dots(left, self._iterated(np.zeros_like(left), left.copy(), enough))
-                else:
-                    kept, factor = root
-                    whitened = linalg.solve_triangular(factor, left[kept], "T", check_finite=False)
-                    found += _dots(whitened, whitened)
-            yield found
+        return in_parallel(
+            lambda at: self._variances(contrasts[at : at + step], root), range(0, count, step)
+        )
+
+    def _variances(self, contrasts: Any, root: tuple[Ints, Floats] | None) -> Floats:
+        own = contrasts[:, self._largest]
+        found: Floats = own.power(2) @ self._inverses[self._largest]
+        if not len(self._rest):
+            return found
+        left = (contrasts[:, self._rest] - own @ self._loadings).T.toarray(order="C")
+        if root is None:
+            enough = _VARIANCE_TOLERANCE * (found + self._scales @ left**2)
+            return found + _dots(left, self._iterated(np.zeros_like(left), left.copy(), enough))
+        kept, factor = root
+        whitened = linalg.solve_triangular(factor, left[kept], "T", check_finite=False)
+        return found + _dots(whitened, whitened)
 
     def _dense_root(self) -> tuple[Ints, Floats]:
         """Gives independent levels of the rest, and the Cholesky factor of their equations."""
