@@ -70,3 +70,16 @@ def order_sheet(rows, seed):
         "y": (sales - cost).round(2),
     }
     return pd.DataFrame(columns)
+
+
+def sparse_levels(rows, seed, is_yes_no):
+    """Some levels have so few rows that they separate. `c` differs from `a` in two levels only."""
+    rng = np.random.default_rng(seed)
+    a, b = _skewed(rng, 16, (2, rows), 1.0)
+    c = np.where(a < 2, 16 + b % 2, a)
+    x, z = rng.standard_normal((2, rows))
+    signal = 2 * x + 1.5 * rng.standard_normal(16)[a] + 0.5 * rng.standard_normal(16)[b]
+    counts = rng.poisson(np.exp(signal.clip(max=5) - 1))
+    y = 1 * (rng.logistic(size=rows) < signal) if is_yes_no else counts
+    codes = {"a": _labels("a", a), "b": _labels("b", b), "c": _labels("c", c)}
+    return pd.DataFrame({"x": x, "z": z, **codes, "y": y})

@@ -11,6 +11,7 @@ import formsel
 from formsel.families.base import Family
 from formsel.solvers import irls
 from tests import brute_force
+from tests.many_levels import sparse_levels
 from tests.samples import key, mixed, noise, path_of, public, with_outcome
 
 pytestmark = pytest.mark.usefixtures("few_reruns")
@@ -222,6 +223,27 @@ def test_a_level_with_only_zero_counts(family):
     fit = formsel.select("y ~ g | forward()", frame, family=family)
     assert fit.metrics["separation"] == ["g"]
     assert fit.predict(frame)[frame.g == "p"].sum() == pytest.approx(0.5, rel=0.05)
+
+
+def test_a_term_enters_a_separated_model_on_its_true_gain():
+    frame = sparse_levels(90, 99, is_yes_no=True)
+    fit = formsel.select("y ~ x + z + a + b | forward(keep=['a', 'b'])", frame)
+    assert fit.steps.term.tolist() == ["x", "z"]
+    x = brute_force.matrix(frame, ["x", "z", "a", "b"])
+
+    def deviance(beta):
+        return 2 * np.sum(np.logaddexp(0, x @ beta) - frame.y.to_numpy() * (x @ beta))
+
+    least = optimize.minimize(deviance, np.zeros(x.shape[1])).fun
+    assert fit.metrics["deviance"] == pytest.approx(least, abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_term_that_adds_exactly_nothing_leaves_before_one_that_was_not_refitted(seed):
+    half = with_outcome(noise(60, 2, seed=seed).assign(y=lambda f: f.x2), "binomial")
+    frame = pd.concat([half.assign(idle=0.0), half.assign(idle=1.0)], ignore_index=True)
+    fit = formsel.select("y ~ idle + x2 | backward(score='aic')", frame, link="probit")
+    assert fit.steps.term.tolist() == ["idle"]
 
 
 def test_a_strong_predictor_is_not_called_separation():

@@ -15,7 +15,7 @@ from formsel.solvers.absorbed.linear import Equations
 from formsel.support.level_ranks import LevelRanks
 from formsel.support.levels import Indicators, LevelSystem
 from tests.chunked import assert_same_selection, saved
-from tests.many_levels import order_sheet, with_levels
+from tests.many_levels import order_sheet, sparse_levels, with_levels
 
 
 @pytest.fixture
@@ -84,6 +84,13 @@ def test_a_separated_level_keeps_the_limit_of_the_deviance_and_finite_estimates(
     assert_frame_equal(absorbed.steps, dense.steps, rtol=1e-6)
     assert absorbed.metrics["separation"] == ["shop"]
     assert 0.001 < absorbed.predict(frame[frame.shop == "shop 5"]).mean() < 0.05
+
+
+def test_separation_is_found_where_long_steps_have_left_no_pull(both):
+    frame = sparse_levels(90, 5, is_yes_no=False)
+    assert (frame.groupby("b").y.max() == 0).any() or (frame.groupby("c").y.max() == 0).any()
+    dense, absorbed = both("y ~ . | backward(score='aic')", frame, family="negative_binomial")
+    assert absorbed.metrics["separation"] and dense.metrics["separation"]
 
 
 def test_the_assessment_agrees_and_the_model_can_be_saved(both, tmp_path):

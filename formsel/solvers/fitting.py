@@ -18,7 +18,7 @@ from formsel.solvers.joint.fitting import joint_fit
 from formsel.solvers.joint.problem import Joint, problem_of
 from formsel.solvers.linear import LinearFit
 from formsel.solvers.parts import expected
-from formsel.solvers.separation import firth, separating_terms
+from formsel.solvers.separation import firth, is_separated, separating_terms
 from formsel.solvers.training import TrainingSample
 from formsel.support.arrays import Floats, Ints
 
@@ -67,7 +67,7 @@ def final_fit(chosen: Fit, regressors: Ints, family: Family) -> Fitted:
     if optimum.solution.diverging or not np.array_equal(columns, optimum.columns):
         optimum = problem.optimum(columns, None, optimum.family)
     separating: list[int] = []
-    if optimum.solution.diverging and len(regressors):
+    if len(regressors) and is_separated(problem, optimum):
         separating = separating_terms(problem, optimum)
         beta = firth(problem, optimum).beta
     else:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import methodcaller
 from typing import TypeVar
 
 import numpy as np
@@ -136,7 +137,11 @@ class Generalised(SharedLikelihood):
         return (yield from self.fitting(columns, tolerance=tolerance))
 
     def point_at(self, family: Family, columns: Ints, beta: Floats) -> Task[Point]:
-        return point_of(lambda part: part.likelihood(family, columns, beta))
+        return self.point_under(methodcaller("likelihood", family, columns, beta), columns)
+
+    def point_under(self, objective: Objective, columns: Ints) -> Task[Point]:
+        """Sums an objective over the rows, for a Newton step in these columns."""
+        return point_of(objective)
 
     def rank_of(self, optimum: Optimum) -> int:
         return len(optimum.columns)

@@ -14,6 +14,7 @@ from formsel.solvers.one_step import OneStep, OneStepEstimate
 from formsel.support.arrays import Floats, Ints, Mask
 from formsel.support.caching import cached_property
 
+_CLEAR_LOSS = 1e-9  # of a merit; a hundred times what the rules count as a tie
 _EVERY_MOVE = Contest(lambda at, deviance, rank: np.zeros(len(at)), np.inf)
 
 
@@ -64,11 +65,15 @@ class GlmFit:
             one = everyone[at : at + 1]
             return float(contest.merit(one, np.array([max(value, 1e-300)]), rank[one])[0])
 
+        def loses(hope: float) -> bool:
+            """A bound that merely ties would be taken for the move's deviance, and might win."""
+            return hope > bar + _CLEAR_LOSS * max(abs(bar), 1)  # a NaN rules nothing out
+
         def should_stop(at: int, floor: float, so_far: float) -> bool:
             nonlocal bar
             if len(batch) > 1:  # a rival need not have finished to set the bar
                 bar = min(bar, merit(at, so_far))
-            return floor > -np.inf and merit(at, floor) > bar
+            return floor > -np.inf and loses(merit(at, floor))
 
         # One by one, each fit raises the bar for the next. Where passes are costly, the likeliest
         # shares them with the rivals that it is unlikely to rule out, and then the rest share them.
@@ -84,7 +89,7 @@ class GlmFit:
             moves = {
                 at: (self.span.toggle(terms[at]), estimates[at].beta, partial(should_stop, at))
                 for at in batch
-                if rank[at] != self.rank and not hopes[at] > bar  # a NaN rules nothing out
+                if rank[at] != self.rank and not loses(float(hopes[at]))
             }
             for at, fit in zip(moves, self._moved(list(moves.values())), strict=True):
                 deviance[at] = fit.deviance

@@ -69,12 +69,14 @@ class OneStep:
             steps[block] = axes @ ((slopes[block] / lengths) @ axes / divisors) / lengths
         starts = np.array([block.start for block in blocks])
         inside = -np.add.reduceat(root @ within * steps, starts, axis=1)
-        reaches = self._reaches(Moves(inside, columns, steps, starts))
+        every, live = self._reaches(Moves(inside, columns, steps, starts))
         gains = np.add.reduceat(slopes * steps, starts)
-        floors = optimum.deviance - most_gain(gains, np.where(is_safe[starts], reaches, np.inf))
+        floors = optimum.deviance - most_gain(gains, np.where(is_safe[starts], live, np.inf))
         estimates = []
         for at, block in enumerate(blocks):
-            beta, length = self.beta.copy(), min(1, LONGEST_START / max(reaches[at], 1e-9))
+            # Separated rows count too: a step may throw them far out on their wrong side.
+            length = min(1, LONGEST_START / max(every[at], 1e-9))
+            beta = self.beta.copy()
             beta[columns[block]] = length * steps[block]
             beta[optimum.columns] += length * inside[:, at]
             likely = max(optimum.deviance - float(gains[at]), 1e-300)
@@ -90,18 +92,22 @@ class OneStep:
             own, reaching = solution.beta[at[block]], inverse[:, at[block]]
             pull = np.linalg.lstsq(reaching[at[block]], own, rcond=None)[0]
             steps[:, index], walds[index] = -reaching @ pull, own @ pull
-        rises = least_loss(walds, self._reaches(Moves(steps))) * (not solution.diverging)
+        _, live = self._reaches(Moves(steps))
+        rises = np.zeros(len(blocks)) if solution.diverging else least_loss(walds, live)
         betas = np.tile(self.beta, (len(blocks), 1))
         betas[:, optimum.columns] += steps.T
         deviances, floors = ((optimum.deviance + each).tolist() for each in (walds, rises))
         return list(map(OneStepEstimate, deviances, floors, betas))
 
-    def _reaches(self, moves: Moves) -> Floats:
+    def _reaches(self, moves: Moves) -> tuple[Floats, Floats]:
+        """Gives how far each move shifts any row, and any row that is not fitted perfectly."""
         columns, spans = self.optimum.columns, self.problem.spans
         if spans is not None:
-            return moves.bound(columns, spans)
+            bound = moves.bound(columns, spans)
+            return bound, bound
         measure = methodcaller("reach", self.optimum.solution.point.objective, moves)
-        return np.asarray(self.problem.parts(columns, moves.columns).gather(measure).live.value)
+        found = self.problem.parts(columns, moves.columns).gather(measure)
+        return found.every.value, found.live.value
 
     @cached_property
     def _root(self) -> Floats:

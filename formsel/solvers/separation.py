@@ -2,6 +2,7 @@
 
 from functools import partial
 from itertools import compress, pairwise
+from operator import methodcaller
 
 import numpy as np
 
@@ -9,12 +10,14 @@ from formsel.chunks.passes import Task
 from formsel.families.base import Family
 from formsel.solvers.generalised import Generalised, Optimum
 from formsel.solvers.irls import Point, Solution, inverse_root, irls, newton_step, point_of
-from formsel.solvers.parts import Objective, Part, Rowwise, expected
-from formsel.support.arrays import Floats
+from formsel.solvers.parts import Moves, Objective, Part, Rowwise, expected
+from formsel.support.arrays import Floats, Mask
 
-_NUDGE = 1e-4
-_PLAIN_STEPS = 30
-_SECANTS = 8
+_FLAT = 1e-8  # of the mean curvature; a row with less may be separated
+_FREE_MOVE = 0.9  # on a log or logit scale
+_DRIFTING = 1e-3  # of the fastest slope's drift
+_NUDGE = 1e-4  # of the linear predictor, for a central difference
+_PLAIN_STEPS, _SECANTS = 30, 8  # steps before the curvature is corrected, and those that correct it
 
 FINITE_PRECISION = 2.5**-2
 """A prior's, per natural unit, which keeps a separating slope finite (Gelman et al. 2008)."""
@@ -25,17 +28,59 @@ def natural_units(spreads: Floats, centres: Floats) -> Floats:
     return np.where(np.isclose(spreads**2, centres * (1 - centres)), spreads, 0.5)
 
 
+def drift(problem: Generalised, optimum: Optimum) -> Floats | None:
+    """Gives a direction in which the estimates run off to infinity, or None if there is none."""
+    point, family, columns = optimum.solution.point, optimum.family, optimum.columns
+    if optimum.solution.diverging:
+        return problem.run(newton_step(point), columns)
+    if family.is_joint or "separation" not in family.checks or _is_well_curved(point):
+        return None
+    # Long steps can push separated rows so far out that rounding hides their pull. So they are
+    # given a slight one. If the other rows leave them free, a step then moves one by 1 or more.
+    probe = partial(_pulled_outwards, family, point.objective)
+    pulled = problem.run(problem.point_under(probe, columns), columns)
+    step = problem.run(newton_step(pulled), columns)
+    found = problem.parts(columns).gather(methodcaller("reach", probe, Moves(step[:, None])))
+    return step if found.every.value.max() > _FREE_MOVE else None
+
+
+def is_separated(problem: Generalised, optimum: Optimum) -> bool:
+    return optimum.solution.diverging or drift(problem, optimum) is not None
+
+
+def _is_well_curved(point: Point) -> bool:
+    """Tells from the curvature alone that no direction rests only on flat rows."""
+    if point.own_step is not None:
+        return False
+    return bool((np.linalg.eigvalsh(point.gram) > _FLAT * point.gram.trace()).all())
+
+
+def _pulled_outwards(family: Family, plain: Objective, part: Part) -> Rowwise:
+    """Keeps the curvature, and has a score only in the flat rows whose response is at a bound."""
+    found, y = part.under(plain), part.batch.y
+    least = _FLAT * min(1.0, float(found.curvature.mean()))  # all may be in tiny units
+    outwards = np.select([y == 0, (y == 1) & family.predicts_probability], [-1.0, 1.0])
+    score = np.where(found.curvature < least, least * outwards, 0.0)
+    return found._replace(score=score, curvature=np.maximum(found.curvature, least))
+
+
+def drifting_slopes(problem: Generalised, optimum: Optimum) -> Mask:
+    """Marks the slopes of a separated fit that run off to infinity."""
+    step = drift(problem, optimum)
+    assert step is not None
+    sizes = np.abs(step[problem.null_rank :])
+    return np.asarray(sizes > _DRIFTING * sizes.max(initial=0))
+
+
 def separating_terms(problem: Generalised, optimum: Optimum) -> list[int]:
-    """Those that separate the data alone, or else a smallest set that does so together."""
+    """Gives those that separate the data alone, or else a smallest set that does so together."""
     regressors = optimum.columns[problem.null_rank :]
     owners = problem.least_squares.owners[regressors]
-    step = problem.run(newton_step(optimum.solution.point), optimum.columns)
-    drift = np.abs(step[problem.null_rank :])
-    suspects = list(dict.fromkeys(owners[drift > 1e-3 * drift.max(initial=0)].tolist()))
+    suspects = list(dict.fromkeys(owners[drifting_slopes(problem, optimum)].tolist()))
 
     def separate(*groups: list[int]) -> list[bool]:
         columns = [problem.with_intercept(regressors[np.isin(owners, each)]) for each in groups]
-        return [each.solution.diverging for each in problem.optima(columns)]
+        return [is_separated(problem, each) for each in problem.optima(columns)]
 
     if alone := list(compress(suspects, separate(*([term] for term in suspects)))):
         return alone
@@ -46,7 +91,7 @@ def separating_terms(problem: Generalised, optimum: Optimum) -> list[int]:
 
 
 def firth(problem: Generalised, optimum: Optimum) -> Solution:
-    """With Jeffreys's prior as a penalty (Firth 1993)."""
+    """Fits the same columns with Jeffreys's prior as a penalty (Firth 1993)."""
     columns, family = optimum.columns, optimum.family
     visited: list[tuple[Floats, Floats]] = []
 

@@ -21,8 +21,7 @@ from formsel.support.levels import Indicators, LevelSums
 from formsel.support.linalg import independent
 
 _PART_CELLS = 2**21
-_FLAT = 1e-8  # of the mean curvature; a row with less may be separated
-_FLATTEST = 1e-16  # the same, so that no level ever loses all its weight
+_FLATTEST = 1e-16  # of the mean curvature, so that no level ever loses all its weight
 
 
 class Sums(NamedTuple):
@@ -98,10 +97,6 @@ class LevelPart(Part):
             self._levels.matrix.T @ np.column_stack([self.batch.y > 0, self.batch.y < 1])
         )
 
-    def flat_rows(self, objective: Objective) -> int:
-        curvature = self.under(objective).curvature
-        return int(np.count_nonzero(curvature < _FLAT * curvature.mean()))
-
     def whole_sums(self, objective: Objective) -> Sums:
         _, _, _, score, curvature = self.under(objective)
         curvature = _floored(curvature)
@@ -163,8 +158,13 @@ class AbsorbedDesign:
 
     @property
     def intercept(self) -> int:
-        """Its position among the coefficients."""
+        """The position of the intercept among the coefficients."""
         return len(self.whitening.basis)
+
+    @property
+    def size(self) -> int:
+        """The number of coefficients."""
+        return self.intercept + 1 + sum(self.counts.values())
 
     @cached_property
     def parts(self) -> Chunks[Part]:
@@ -223,7 +223,7 @@ class AbsorbedDesign:
 
     def flat(self, level: float) -> Floats:
         """Gives the coefficients of the model that has only this intercept."""
-        beta = np.zeros(self.intercept + 1 + sum(self.counts.values()))
+        beta = np.zeros(self.size)
         beta[self.intercept] = level
         return beta
 

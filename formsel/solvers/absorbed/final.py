@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from formsel.solvers.estimates import Estimates, least_squares_estimates
 from formsel.solvers.fitted import Fitted, LevelEffects
 from formsel.solvers.fitting import dense_empty_fit, final_fit
 from formsel.solvers.penalised import penalised_fit
+from formsel.solvers.separation import is_separated
 from formsel.support.arrays import Floats, Ints
 
 
@@ -31,8 +31,9 @@ def absorbed_fit(chosen: AbsorbedFit | AbsorbedGlmFit, columns: Ints, family: Fa
         return Fitted(
             estimates, family, deviance, null_deviance, deviance, likelihood, df, (), levels
         )
-    problem, optimum, separating = chosen.likelihood, chosen.optimum, tuple[int, ...]()
-    if problem.is_separated(optimum):
+    problem, optimum = chosen.likelihood, chosen.optimum
+    separating: tuple[int, ...] = ()
+    if is_separated(problem, optimum):
         estimates, levels, separating = _finite(chosen, columns)
     else:
         start = optimum.solution.beta
@@ -89,14 +90,16 @@ def _estimates(
     return Estimates(centres, values, root * math.sqrt(dispersion), dispersion, test_df), levels
 
 
-def _finite(chosen: AbsorbedGlmFit, columns: Ints) -> tuple[Estimates, Any, tuple[int, ...]]:
+def _finite(
+    chosen: AbsorbedGlmFit, columns: Ints
+) -> tuple[Estimates, dict[str, LevelEffects], tuple[int, ...]]:
     """Under separation the levels get a weak penalty, where dummies would get Firth's."""
     problem, design = chosen.likelihood, chosen.likelihood.design
     found = penalised_fit(problem.training, columns, chosen.optimum.family)
     inside = design.columns[list(chosen.span.factors)]
     alone = problem.optima([np.array([column]) for column in inside])
-    suspects = inside[[each.solution.diverging for each in alone]]
+    suspects = inside[[is_separated(problem, each) for each in alone]]
     if not len(suspects) and not found.separating:
-        suspects = inside if len(inside) else columns
+        suspects = inside
     terms = {*found.separating, *problem.least_squares.owners[suspects].tolist()}
     return found.estimates, found.levels, tuple(sorted(terms))

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from formsel.chunks.passes import Chunks, Task
-from formsel.families.base import Family
 from formsel.search.fit import Fit
 from formsel.solvers.absorbed.design import AbsorbedDesign, Scope
 from formsel.solvers.absorbed.linear import AbsorbedFit, Equations, least_squares_fit
@@ -53,17 +52,14 @@ class AbsorbedGeneralised(Generalised):
     def parts(self, *columns: Ints) -> Chunks[Part]:
         return self.design.parts
 
-    def point_at(self, family: Family, columns: Ints, beta: Floats) -> Task[Point]:
-        scope, objective = (
-            self._scope(tuple(columns)),
-            methodcaller("likelihood", family, columns, beta),
-        )
+    def point_under(self, objective: Objective, columns: Ints) -> Task[Point]:
+        scope, size = self._scope(tuple(columns)), self.design.size
         deviance, sums = yield methodcaller("step_sums", objective, scope)
         if not np.isfinite(deviance):
-            return Point(objective, np.inf, beta, beta)
-        longest = np.inf if family.link_function.has_response_units else _LONGEST_STEP
-        step = partial(_step, sums, scope, len(beta), longest)
-        return Point(objective, deviance, scope.spread(sums.right, len(beta)), sums.gram, step)
+            return Point(objective, np.inf, np.empty(0), np.empty(0))
+        longest = np.inf if self.family.link_function.has_response_units else _LONGEST_STEP
+        step = partial(_step, sums, scope, size, longest)
+        return Point(objective, deviance, scope.spread(sums.right, size), sums.gram, step)
 
     def cold_start(self, columns: Ints) -> Task[Floats]:
         """A level whose rows are all at one bound starts near it, which spares many steps."""
@@ -78,15 +74,6 @@ class AbsorbedGeneralised(Generalised):
             effects[(below_one == 0) & is_rate] = high - self.level
             beta[design.intercept + 1 + at] = effects
         return beta
-
-    def is_separated(self, optimum: Optimum) -> bool:
-        """Many warm starts in a row may push rows so far out that no step is left to show it."""
-        objective = optimum.solution.point.objective
-        if optimum.solution.diverging or not self.parts().gather(
-            methodcaller("flat_rows", objective)
-        ):
-            return optimum.solution.diverging
-        return self.optimum(optimum.columns, None, optimum.family).solution.diverging
 
     def rank_of(self, optimum: Optimum) -> int:
         return self.span.rank_with(self.terms_of(optimum.columns))

@@ -12,11 +12,16 @@ from formsel.families.cox import Cox
 from formsel.solvers.batch import Batch
 from formsel.solvers.fitted import Fitted
 from formsel.solvers.generalised import Optimum
-from formsel.solvers.irls import Point, irls, newton_step, point_of
+from formsel.solvers.irls import Point, irls, point_of
 from formsel.solvers.joint.estimates import JointEstimates
 from formsel.solvers.joint.problem import Joint
 from formsel.solvers.linear import LeastSquares
-from formsel.solvers.separation import FINITE_PRECISION, natural_units, separating_terms
+from formsel.solvers.separation import (
+    FINITE_PRECISION,
+    drifting_slopes,
+    natural_units,
+    separating_terms,
+)
 from formsel.support.arrays import Floats, Ints, Mask
 
 _GUARD = 1e-3  # of a row's information; it keeps a penalised fit finite
@@ -43,7 +48,8 @@ def joint_fit(problem: Joint, regressors: Ints, optimum: Optimum | None = None) 
         is_loose, separating = np.zeros(len(scales), dtype=bool), []
         beta = optimum.solution.beta
         if optimum.solution.diverging and len(regressors):
-            is_loose, separating = _drifting(problem, optimum), separating_terms(problem, optimum)
+            is_loose = drifting_slopes(problem, optimum)
+            separating = separating_terms(problem, optimum)
     if is_loose.any():
         is_loose = is_loose.reshape(-1, count).any(axis=1).repeat(count)
         penalty, beta = penalty + np.diag(is_loose * FINITE_PRECISION / units**2), None
@@ -87,12 +93,6 @@ def _guards(problem: Joint, regressors: Ints, is_penalised: Mask) -> Floats:
     one_row = 0.25 * problem.weight / problem.training.totals.cases
     scales = problem.scales[problem.slopes_of(regressors)]
     return np.asarray(one_row * np.where(flags, scales**-2, _GUARD * ~is_penalised))
-
-
-def _drifting(problem: Joint, optimum: Optimum) -> Mask:
-    step = problem.run(newton_step(optimum.solution.point), optimum.columns)
-    drift = np.abs(step[problem.null_rank :])
-    return np.asarray(drift > 1e-3 * drift.max())
 
 
 def _solved(
