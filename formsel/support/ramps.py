@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -22,15 +23,21 @@ def ramps(x: Floats, knots: Sequence[float]) -> Floats:
     return np.asarray(rows.clip(0, 1, out=rows).T)
 
 
-@lru_cache(maxsize=1024)
 def rise_root(knots: tuple[float, ...], segments: tuple[int, ...], smooth: float) -> Floats:
     """Gives a root of the prior covariance of these segments' rises, which is autoregressive.
 
     A wide segment may rise further than a usual one, though not in proportion.
     """
-    at, widths = np.array(segments), np.diff(knots)
-    sizes = np.clip(widths / np.sort(widths)[len(widths) // 2], 1, _WIDEST)[at] ** _POWER
-    return np.asarray(sizes[:, None] * np.linalg.cholesky(smooth ** np.abs(at[:, None] - at)))
+    widths = [high - low for low, high in pairwise(knots)]
+    usual = sorted(widths)[len(widths) // 2]
+    sizes = np.array([min(max(widths[at] / usual, 1), _WIDEST) for at in segments]) ** _POWER
+    return np.asarray(sizes[:, None] * _autoregressive_root(segments, smooth))
+
+
+@lru_cache(maxsize=1024)
+def _autoregressive_root(segments: tuple[int, ...], smooth: float) -> Floats:
+    at = np.array(segments)
+    return np.asarray(np.linalg.cholesky(smooth ** np.abs(at[:, None] - at)), dtype=float)
 
 
 def row_products(first: Floats, second: Floats) -> Floats:

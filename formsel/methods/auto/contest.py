@@ -34,7 +34,7 @@ class Option:
         return Block(self.basis, self.form, self.evidence.variance)
 
     def is_like(self, block: Block) -> bool:
-        return self.form is block.form and 0.5 < self.evidence.variance / block.variance < 2
+        return self.form is block.form and self.evidence.is_near(block.variance)
 
 
 class Contest:

@@ -25,6 +25,10 @@ class Evidence(NamedTuple):
     statistic: float
     """The fall in -2 log likelihood, the penalty included."""
 
+    def is_near(self, variance: float) -> bool:
+        """Tells whether a block with this prior variance is too close to be worth refitting."""
+        return 0.5 < self.variance / variance < 2
+
 
 @dataclass(frozen=True, eq=False)
 class Spectrum:

@@ -8,6 +8,7 @@ import numpy as np
 
 from formsel.methods.auto.candidates import Factor
 from formsel.methods.auto.evidence import Evidence, Scale
+from formsel.methods.auto.posterior import Posterior
 from formsel.support.arrays import Floats, Ints
 
 _FINER = 1.5  # times as many levels; with fewer, the two factors are nearly one
@@ -21,7 +22,56 @@ class Judged(NamedTuple):
     """What the levels would add to each row."""
 
 
-def judged(
+class LevelParts:
+    """What each sparse factor adds to the rows, as they are judged in turn beside fixed blocks."""
+
+    def __init__(self, posterior: Posterior, scale: Scale, repeats: Floats) -> None:
+        problem = posterior.problem
+        self.variances = dict(problem.absorbed)
+        """The prior variance of each factor that is inside."""
+        self._scale, self._weights, self._repeats = scale, problem.weights, repeats
+        dense = sum(map(posterior.part, posterior.blocks))
+        self._parts = problem.level_parts(problem.response - dense)
+        self._residuals = posterior.residuals
+
+    def judge(self, factor: Factor) -> Judged:
+        own = self._residuals_without(factor)
+        if (nested := self._units_in(factor)) is None:
+            return _judged(factor, self._scale, self._weights, self._repeats, own)
+        units, parents = nested
+        own = own + self._parts[units]
+        variance = self.variances[units]
+        return _judged_by_units(units, parents, variance, self._scale, self._weights, own)
+
+    def update(self, factor: Factor, found: Judged | None) -> None:
+        """Puts a factor in as it was judged, or else takes it out."""
+        self._set(factor, found.part if found else np.zeros(len(self._weights)))
+        if nested := self._units_in(factor):  # they give way to it
+            units = nested[0]
+            scores = units.sums(self._weights * self._residuals_without(units))
+            effects = scores / (units.sums(self._weights) + 1 / self.variances[units])
+            self._set(units, effects[units.codes])
+        if found is None:
+            del self.variances[factor]
+        elif not found.evidence.is_near(self.variances.get(factor, math.inf)):
+            self.variances[factor] = found.evidence.variance
+
+    def _residuals_without(self, factor: Factor) -> Floats:
+        return self._residuals + self._parts.get(factor, 0)
+
+    def _set(self, factor: Factor, part: Floats) -> None:
+        self._residuals = self._residuals_without(factor) - part
+        self._parts[factor] = part
+
+    def _units_in(self, factor: Factor) -> tuple[Factor, Ints] | None:
+        """Gives the finest factor inside that this one groups, and each unit's level."""
+        for units in sorted(self.variances, key=lambda each: -len(each.sizes)):
+            if (parents := _parents_of(units, factor)) is not None:
+                return units, parents
+        return None
+
+
+def _judged(
     factor: Factor, scale: Scale, weights: Floats, repeats: Floats, residuals: Floats
 ) -> Judged:
     """`residuals` are those of the model without this factor."""
@@ -37,7 +87,7 @@ def judged(
     )
 
 
-def parents_of(units: Factor, factor: Factor) -> Ints | None:
+def _parents_of(units: Factor, factor: Factor) -> Ints | None:
     """Gives each unit's level, if the factor groups the units, as customers do their orders."""
     if np.count_nonzero(units.sizes) < _FINER * np.count_nonzero(factor.sizes):
         return None
@@ -46,7 +96,7 @@ def parents_of(units: Factor, factor: Factor) -> Ints | None:
     return parents if (parents[units.codes] == factor.codes).all() else None
 
 
-def judged_by_units(
+def _judged_by_units(
     units: Factor, parents: Ints, variance: float, scale: Scale, weights: Floats, residuals: Floats
 ) -> Judged:
     """Judges a factor by the means of the units in it, whose own effects would hide it.
@@ -57,13 +107,8 @@ def judged_by_units(
     means, ones = units.sums(weights * residuals)[used] / information[used], np.ones(len(used))
     scale = replace(scale, df=len(used) - 1.0, dispersion=None, periods=None)
     precisions = 1 / (1 / information[used] + variance)
-    found = judged(Factor(ones, parents[used]), scale, precisions, ones, means)
+    found = _judged(Factor(ones, parents[used]), scale, precisions, ones, means)
     return found._replace(part=found.part[np.searchsorted(used, units.codes)])
-
-
-def shrunken_part(factor: Factor, variance: float, weights: Floats, residuals: Floats) -> Floats:
-    effects = factor.sums(weights * residuals) / (factor.sums(weights) + 1 / variance)
-    return effects[factor.codes]
 
 
 def _agreement(factor: Factor, scores: Floats, repeats: Floats) -> float:

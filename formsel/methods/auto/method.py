@@ -28,3 +28,7 @@ class Auto(Method):
 
     def description(self) -> Message:
         return Message("method.auto.without_pairs" if self.pairs == 0 else "method.auto.with_pairs")
+
+
+def is_rerun(method: Method) -> bool:
+    return isinstance(method, Auto) and method.is_rerun

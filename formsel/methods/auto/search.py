@@ -16,14 +16,7 @@ from formsel.methods.auto.candidates import Basis, Candidate, Factor, Number, pa
 from formsel.methods.auto.cliffs import cliffs
 from formsel.methods.auto.contest import Contest, Option
 from formsel.methods.auto.evidence import Evidence, Scale
-from formsel.methods.auto.many_levels import (
-    Judged,
-    effective_df,
-    judged,
-    judged_by_units,
-    parents_of,
-    shrunken_part,
-)
+from formsel.methods.auto.many_levels import LevelParts, effective_df
 from formsel.methods.auto.posterior import Block, Posterior
 from formsel.methods.auto.responses import Target
 from formsel.methods.auto.screening import pair_strengths, strengths
@@ -31,7 +24,7 @@ from formsel.methods.auto.shapes import Choice, Curve, Key, Levels, Plain
 from formsel.methods.auto.wiggles import without_wiggles
 from formsel.methods.auto.working import WorkingProblem
 from formsel.search.tails import log_chi_squared_tail
-from formsel.support.arrays import Floats, Ints
+from formsel.support.arrays import Floats
 from formsel.support.caching import cached_property
 
 _INTERCEPT: Key = ()
@@ -444,45 +437,21 @@ class ShapeFinder:
         """Adds, retunes or removes each sparse factor, the strongest first."""
         if not self.sparse:
             return
-        weights, absorbed = self.problem.weights, dict(self.problem.absorbed)
-        dense = sum(map(self.posterior.part, self.posterior.blocks))
-        parts = self.problem.level_parts(self.problem.response - dense)
-        residuals, inside = self.posterior.residuals, self.inside
-
-        def units_in(factor: Factor) -> tuple[Factor, Ints] | None:
-            for units in sorted(absorbed, key=lambda each: -len(each.sizes)):
-                if (parents := parents_of(units, factor)) is not None:
-                    return units, parents
-            return None
-
-        def judge(key: Key) -> Judged:
-            own = residuals + parts.get(factor := self.sparse[key], 0)
-            if (nested := units_in(factor)) is None:
-                return judged(factor, self.scale, weights, self.target.independent, own)
-            units = nested[0]
-            return judged_by_units(
-                *nested, absorbed[units], self.scale, weights, own + parts[units]
-            )
-
-        for key in sorted(self.sparse, key=lambda key: -judge(key).evidence.log_factor):
-            factor, (evidence, robust, part) = self.sparse[key], judge(key)
-            own, was_inside = residuals + parts.get(factor, 0), factor in absorbed
+        parts, inside = LevelParts(self.posterior, self.scale, self.target.independent), self.inside
+        strength = {key: parts.judge(each).evidence.log_factor for key, each in self.sparse.items()}
+        for key in sorted(self.sparse, key=lambda key: -strength[key]):
+            factor, bar = self.sparse[key], self._bar(key)
+            found, was_inside = parts.judge(factor), factor in parts.variances
             is_held = key == forced or self.bars.holds(key, inside)
-            bar = self._bar(key)
-            stays = is_held or (evidence.log_factor > bar.useful and robust > bar.chance)
+            stays = is_held or (
+                found.evidence.log_factor > bar.useful and found.robust > bar.chance
+            )
             if not was_inside and not (stays and self.bars.has_room(key, inside)):
                 continue
-            residuals, parts[factor] = own - part if stays else own, part
-            if nested := units_in(factor):  # they give way to it
-                own = residuals + parts[units := nested[0]]
-                parts[units] = shrunken_part(units, absorbed[units], weights, own)
-                residuals = own - parts[units]
-            if not stays:
-                del absorbed[factor]
-            elif not was_inside or not 0.5 < evidence.variance / absorbed[factor] < 2:
-                absorbed[factor] = evidence.variance
+            parts.update(factor, found if stays else None)
             if stays != was_inside:
                 inside = [*inside, key] if stays else [each for each in inside if each != key]
-                self._record(key, stays, evidence, effective_df(factor, weights, evidence.variance))
-        if absorbed != self.problem.absorbed:
-            self._linearise(self.posterior.blocks, absorbed)
+                df = effective_df(factor, self.problem.weights, found.evidence.variance)
+                self._record(key, stays, found.evidence, df)
+        if parts.variances != self.problem.absorbed:
+            self._linearise(self.posterior.blocks, parts.variances)

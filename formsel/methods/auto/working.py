@@ -10,6 +10,7 @@ from formsel.support.levels import Indicators, LevelSystem
 
 _ROOM = 64  # spare columns in the store
 _PANEL, _FEW_COLUMNS = 64, 8
+_WIDE = 32  # columns, for which a copy into a panel would cost more than it saves
 
 
 class WorkingProblem:
@@ -114,7 +115,8 @@ def _panels(bases: Iterable[Basis]) -> Iterator[tuple[list[Basis], Floats]]:
     """Joins narrow bases into matrices that are wide enough for BLAS to reach its speed."""
     panels: list[list[Basis]] = []
     for basis in bases:
-        if not panels or sum(each.width for each in panels[-1]) >= _PANEL:
+        is_full = not panels or sum(each.width for each in panels[-1]) >= _PANEL
+        if is_full or max(basis.width, panels[-1][0].width) >= _WIDE:
             panels.append([])
         panels[-1].append(basis)
     for panel in panels:

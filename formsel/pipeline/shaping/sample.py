@@ -10,7 +10,7 @@ from formsel.chunks.draws import uniform
 from formsel.data.table import Table
 from formsel.design.evaluation import Evaluator
 from formsel.families.base import Family
-from formsel.methods.auto.method import Auto
+from formsel.methods.auto.method import is_rerun
 from formsel.methods.auto.responses import Target
 from formsel.pipeline.study import UNIT, Study
 from formsel.solvers.batch import Batch
@@ -70,9 +70,9 @@ class SearchSample:
 
 def _enough_of_a_class(study: Study) -> float:
     """Further controls add under 1% to the information of each case (Ury 1975)."""
-    sizes, method = study.outcome.class_sizes, study.method
+    sizes = study.outcome.class_sizes
     is_plain = study.group is None and study.serial is None
-    if sizes is None or not is_plain or not (isinstance(method, Auto) and method.is_rerun):
+    if sizes is None or not is_plain or not is_rerun(study.method):
         return math.inf
     return max(_CONTROLS * min(sizes), _FEWEST_CONTROLS)
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from formsel.data.column import Kind
 from formsel.design.terms import Term
 from formsel.methods.auto.candidates import Factor
-from formsel.methods.auto.method import Auto
+from formsel.methods.auto.method import is_rerun
 from formsel.methods.auto.shapes import Choice, Curve, Key, Levels, Line, Pair, Plain, Shape, Step
 from formsel.pipeline.shaping.offer import Offer, parsed_term
 from formsel.results.labels import date_label, label_of
@@ -19,9 +19,7 @@ def terms_of(offer: Offer, choices: dict[Key, Choice]) -> dict[Key, Term]:
     """Gives every candidate and every chosen or typed pair. What was dropped stays plain."""
     mains = [(at,) for at in range(len(offer.terms))]
     keys = [*dict.fromkeys([*mains, *offer.typed_pairs, *sorted(choices)])]
-    if (
-        isinstance(method := offer.study.method, Auto) and method.is_rerun
-    ):  # nothing will ask why a term was dropped
+    if is_rerun(offer.study.method):  # nothing will ask why a term was dropped
         keys = [key for key in keys if key in choices or offer.bars.holds(key, offer.bars.forced)]
     return {key: _term(offer, key, choices.get(key)) for key in keys}
 
