@@ -315,3 +315,10 @@ def test_the_five_folds_of_a_slow_search_are_its_first_resamples(monkeypatch):
     shares = fit.stability.set_index("term").stability
     assert fit.validation["folds"] == 5 and shares.between(0.1, 0.9).any()
     assert shares.to_dict() == {x: np.mean([x in each for each in kept]) for x in shares.index}
+
+
+def test_a_curve_through_a_few_huge_counts_does_not_lift_the_ceiling():
+    trips = public("AER/RecreationDemand").sample(frac=1, random_state=0)
+    is_new = np.arange(len(trips)) % 3 == 0
+    fit = formsel.select("trips ~ .", trips[~is_new])
+    assert fit.predict(trips[is_new]).max() < trips.trips.max()

@@ -19,9 +19,12 @@ def ceiling_of(target: Target, means: Floats) -> float | None:
     """Gives the lowest of a few high fitted means at which stopping fits about as well."""
     y, weights = target.y, target.weights
     errors = weights * (y - means) ** 2
-    total = weights @ (y - np.average(y, weights=weights)) ** 2
     top, *levels = weighted_quantile(means, target.repeats, [0.9, *_SHARES]).tolist()
-    if errors.sum() < (1 - _CLOSE_FIT) * total or np.ptp(means) <= 1e-9 * top:
+    # A few huge rows hold most of the variance, and a curve can pass through them by luck.
+    is_usual = means < levels[0]
+    if np.ptp(means) <= 1e-9 * top or all(
+        _fits_closely(y, means, each) for each in (weights, weights * is_usual)
+    ):
         return None
     misfits = np.array([weights @ (y - np.minimum(means, level)) ** 2 for level in levels])
     noise = errors[means >= top].sum() / target.repeats[means >= top].sum()
@@ -29,3 +32,8 @@ def ceiling_of(target: Target, means: Floats) -> float | None:
     unit = 10.0 ** (math.floor(math.log10(level)) - 1)
     # It is rounded up past the slight difference between the search's fit and the final one.
     return float(f"{math.ceil(1.01 * level / unit) * unit:.3g}")
+
+
+def _fits_closely(y: Floats, means: Floats, weights: Floats) -> bool:
+    level = weights @ y / max(weights.sum(), 1e-300)
+    return bool(weights @ (y - means) ** 2 <= (1 - _CLOSE_FIT) * (weights @ (y - level) ** 2))
