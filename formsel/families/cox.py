@@ -10,7 +10,14 @@ import numpy as np
 
 from formsel.families.base import Responses
 from formsel.families.joint import JointFamily, JointLoss
-from formsel.families.risk_sets import PartialLikelihood, RiskSets, without_strata
+from formsel.families.risk_sets import (
+    IS_EVENT,
+    STOP,
+    STRATUM,
+    PartialLikelihood,
+    RiskSets,
+    without_strata,
+)
 from formsel.support.arrays import Floats, Ints
 from formsel.support.caching import cached_property
 
@@ -55,7 +62,7 @@ class Cox(JointFamily):
         return partial(PartialLikelihood, RiskSets(responses))
 
     def side(self, detail: Floats) -> Floats:
-        return 1.0 - detail[:, 2] * (detail[:, 1] <= self._horizon)
+        return 1.0 - detail[:, IS_EVENT] * (detail[:, STOP] <= self._horizon)
 
     def explained(self, deviance: float, null_deviance: float, cases: float) -> float:
         """`cases` are the events."""
@@ -80,7 +87,7 @@ class Cox(JointFamily):
         Then follow the variance of the strata's average at known slopes, and its gradient in them.
         """
         assert responses.detail is not None
-        sets, strata = RiskSets(responses), responses.detail[:, 3].astype(np.intp)
+        sets, strata = RiskSets(responses), responses.detail[:, STRATUM].astype(np.intp)
         jumps, variances, pulls = PartialLikelihood(sets, x[:0], linear[:, None]).baseline(x)
         shares = np.bincount(strata, responses.weights) / responses.weights.sum()
         is_early = sets.times <= self._horizon
@@ -99,7 +106,7 @@ class Cox(JointFamily):
             )
         most = max(_MOST_STEPS // len(curves), 100)
         steps = np.hstack([self._thinned(most, *each) for each in curves])
-        longest = float(responses.detail[:, 1].max())
+        longest = float(responses.detail[:, STOP].max())
         family = replace(self, longest=longest, steps=tuple(map(tuple, steps.tolist())))
         return family, np.log(np.append(levels, average)), float(own**2 @ variances), own @ pulls
 

@@ -23,7 +23,9 @@ class Gaussian(Family):
     is_least_squares = True
 
     def mean(self, linear: Floats) -> Floats:
-        return np.clip(linear, self.floor, self.ceiling) if self.parameters else linear
+        if self.floor is None and self.ceiling is None:
+            return linear
+        return np.clip(linear, self.floor, self.ceiling)
 
     def variance(self, mean: Floats) -> Floats:
         return np.ones_like(mean)

@@ -14,6 +14,8 @@ from formsel.families.joint import Local
 from formsel.support.arrays import Floats, Ints
 from formsel.support.caching import cached_property
 
+START, STOP, IS_EVENT, STRATUM = range(4)
+"""The columns of `detail`."""
 _ROUNDING = 1.5e-8  # of a time; as in R, closer ones are tied
 _MOST_TIES, _MOST_EVENTS = 1_000, 5_000_000  # past the latter, Efron's sum becomes a quadrature
 

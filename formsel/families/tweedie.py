@@ -1,5 +1,6 @@
 """The Tweedie model, for costs with zeros: a Poisson number of Gamma amounts (Jørgensen 1987)."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -118,7 +119,7 @@ def _best_power(responses: Responses, mean: Floats, start: float) -> float:
     repeats, rows = responses.weights / responses.trials, []
     for kind in np.split(order, [np.count_nonzero(responses.y == 0)]):
         if len(kind):
-            step = -(-len(kind) // _MOST_ROWS)
+            step = math.ceil(len(kind) / _MOST_ROWS)
             rows.append(kind[step // 2 :: step])
             repeats[rows[-1]] *= repeats[kind].sum() / repeats[rows[-1]].sum()
     taken, unit = np.concatenate(rows), np.average(responses.y, weights=repeats)

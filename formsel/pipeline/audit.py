@@ -58,8 +58,6 @@ def _distinct(chunks: Chunks[Table]) -> dict[str, int]:
 
 
 def _count(column: Column) -> int:
-    return (
-        int(np.count_nonzero(column.counts()))
-        if column.levels
-        else len(np.unique(column.present()))
-    )
+    if column.levels:
+        return int(np.count_nonzero(column.counts()))
+    return len(np.unique(column.present()))

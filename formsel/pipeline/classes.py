@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from formsel.data.column import Column
 from formsel.data.dataset import Dataset
-from formsel.data.value_labels import ValueLabels
+from formsel.data.value_labels import ValueLabels, is_no_answer
 from formsel.errors import DataError, OptionError, counted, listing, suggestion
 from formsel.families.joint import Classes
 from formsel.families.multinomial import Multinomial
@@ -18,6 +19,7 @@ from formsel.support.arrays import Floats
 
 _FEWEST_IN_TOP, _MOST_IN_TOP = 0.1, 0.75
 _LONGEST_SCALE = 11
+_BLANKS = ("na", "n/a", "#n/a", "nan", "null")
 
 
 class Marks(NamedTuple):
@@ -39,7 +41,8 @@ class Marks(NamedTuple):
 
 def merged_spellings(sizes: dict[str, int], is_text: bool) -> dict[str, int]:
     """Keeps the classes that occur. 'Basic' and 'basic' are one."""
-    spellings, found = dict[str, str](), dict[str, int]()
+    spellings: dict[str, str] = {}
+    found: dict[str, int] = {}
     for label in filter(sizes.get, sizes if is_text else sorted(sizes, key=_number)):
         first = spellings.setdefault(label.casefold(), label)
         found[first] = found.get(first, 0) + sizes[label]
@@ -114,10 +117,9 @@ def with_classes(family: Classes, node: Node, sizes: dict[str, int], wanted: obj
     shown = int(shares.argmax()) if is_choice else _lowest_of_top(shares)
     if wanted is not None:
         shown = shown_class(replace(family, classes=classes), node, wanted)
-    family = replace(family, classes=classes, shown=shown)
-    return (
-        replace(family, shares=(*shares.tolist(),)) if isinstance(family, Multinomial) else family
-    )
+    if isinstance(family, Multinomial):
+        family = replace(family, shares=tuple(shares.tolist()))
+    return replace(family, classes=classes, shown=shown)
 
 
 def shown_class(family: Classes, node: Node, wanted: object) -> int:
@@ -141,3 +143,15 @@ def _lowest_of_top(shares: Floats) -> int:
     ):
         lowest += 1
     return lowest
+
+
+def without_blank_answers(column: Column, labels: ValueLabels | None) -> Column:
+    """A code that is labelled as refused is a gap. Beside two classes or a rating, so is NA."""
+    refusals = [labels.levels[code].casefold() for code in labels.no_answers] if labels else []
+    classes = [level for level in column.levels if level.casefold() not in (*_BLANKS, *refusals)]
+    answers = [level for level in classes if not is_no_answer(level)]
+    if answers[2:] and (is_labelled_scale(labels, len(answers)) or scale_order(answers)):
+        classes = answers
+    elif len(classes) != 2:
+        classes = [level for level in column.levels if level.casefold() not in refusals]
+    return column.with_levels(classes) if 2 <= len(classes) < len(column.levels) else column

@@ -28,6 +28,7 @@ from formsel.results.labels import label_of
 _TO_NUMBERS = ("as.numeric", "as.integer")
 _CONDITIONS = {"<", ">", "<=", ">=", "==", "!=", "%in%"}
 _FEWEST_DATES = 3
+_EARLIEST_DATE = 1900_00_00
 
 
 class ColumnTypes:
@@ -110,12 +111,14 @@ def _other_kinds(
             column = chunk.column(name)
             if any(level.lstrip("-").isdecimal() for level in column.levels):
                 found[name] = Kind.CATEGORICAL
-            elif name not in computed and not column.values[0] < 19_000_000 and _are_dates(column):
+            elif name not in computed and _are_dates(column):
                 found[name] = Kind.DATE
     return found
 
 
 def _are_dates(column: Column) -> bool:
+    if column.values[0] < _EARLIEST_DATE:  # which settles most columns at once
+        return False
     values = column.present()
     if not len(values) or days_of_digits(label_of(values[0])) is None:
         return False

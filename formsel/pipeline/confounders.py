@@ -39,7 +39,8 @@ def predictors_of(
         bar = max(_LINKED, 2 * math.log(max(len(free), 1)))
         while len(outside := free[~own.terms[free]]) and own.terms.sum() < _MOST_CONTROLS:
             deviance, rank = own.add1_drop1(outside)
-            gains = problem.rows * np.log(own.deviance / deviance) - bar - 2 * (rank - own.rank - 1)
+            prices = bar + 2 * (rank - own.rank - 1)  # each further column costs as in AIC
+            gains = problem.rows * np.log(own.deviance / deviance) - prices
             # A term that fixes the forced one would leave nothing to estimate it from.
             gains[(rank == own.rank) | (rank >= problem.rows / 2) | (deviance < 1e-6)] = 0
             if gains.max() <= 0:

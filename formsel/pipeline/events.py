@@ -5,9 +5,7 @@ from formsel.data.value_counts import Levels
 from formsel.design.values import Basis
 from formsel.errors import DataError, counted, listing
 from formsel.formula.syntax import Constant, Node, label_in, spell
-from formsel.pipeline.classes import (
-    named_class,
-)
+from formsel.pipeline.classes import merged_spellings, named_class
 from formsel.results.labels import truth_of
 
 _YES = ("true", "1", "yes")
@@ -18,11 +16,9 @@ _GOING_ON = ("alive", "censored", "active", "current", "stayed", "retained", "on
 
 def event_among(node: Node, classes: dict[str, int], wanted: object) -> str:
     label = label_in(node)
-    spelling: dict[str, str] = {}
-    sizes: dict[str, int] = {}
-    for level, rows in classes.items():  # "Yes" and "yes" are one class
-        spelling.setdefault(level.casefold(), level)
-        sizes[level.casefold()] = sizes.get(level.casefold(), 0) + rows
+    merged = merged_spellings(classes, is_text=True)
+    spelling = {level.casefold(): level for level in merged}
+    sizes = {level.casefold(): rows for level, rows in merged.items()}
     if len(sizes) != 2:
         first = Constant(node.place, spelling[max(sizes, key=sizes.__getitem__)])
         raise DataError(

@@ -10,8 +10,9 @@ from scipy import sparse
 from formsel.data.dataset import Dataset
 from formsel.data.table import Table
 from formsel.options.analysis import PredictOptions
-from formsel.pipeline.model import Evaluated, Model, total_offset
-from formsel.pipeline.prediction import Measure, as_asked, later_by, measured
+from formsel.pipeline.model import Evaluated, Model
+from formsel.pipeline.offsets import total_offset
+from formsel.pipeline.prediction import Measure, as_asked, measured
 from formsel.support.arrays import Floats, Ints
 from formsel.support.caching import cached_property
 
@@ -43,7 +44,8 @@ class Parts:
         spec, estimates, aliases = self.model.spec, self.model.estimates, self.model.aliases
         centred, slopes = matrix - self.means, estimates.slopes
         if estimates.equations > 1:
-            centred, slopes = centred * estimates.chords(matrix, self.means[None]), 1 + 0 * slopes
+            centred *= estimates.chords(matrix, self.means[None])
+            slopes = np.ones_like(slopes)
         parts = summed(centred, slopes, self.groups[spec.owners], self.count)
         if aliases.regressors:  # they move only the rows of a combination that never occurred
             design = spec.design(table, allow_unseen=True)
@@ -57,7 +59,7 @@ class Parts:
         baseline = np.repeat(model.estimates.linear(self.means[None]), len(table))
         if (offset := total_offset(model.offsets, table, model.spec.evaluator)) is not None:
             baseline += offset
-        if later := later_by(model, table, time):
+        if later := model.later_by(table, time):
             baseline += later[0]
         return np.column_stack([baseline, self.of(table, evaluated.matrix)])
 

@@ -13,9 +13,8 @@ from formsel.options.analysis import Options
 
 def without_family(response: Node, options: Options) -> tuple[Node, Options]:
     """Turns `gamma(price)` into `price` and the option. An option that is given wins."""
-    if not isinstance(response, Call) or response.function not in set(NAMES) - set(
-        options.functions
-    ):
+    families = set(NAMES) - set(options.functions)
+    if not isinstance(response, Call) or response.function not in families:
         return response, options
     given: dict[str, Any] = {}
     for keyword, node in list(zip(response.keywords, response.arguments, strict=True))[1:]:
@@ -51,8 +50,8 @@ def configured(kind: type[Family], options: Options, has_classes: bool) -> Famil
             f"It takes {listing(kind.links)}."
         )
     given = given_parameters(options)
-    for name in given.keys() - {each.name for each in fields(family)}:
-        raise OptionError(f'{name}= does not apply to family="{family.name}". Remove it.')
+    if unsuited := given.keys() - {each.name for each in fields(family)}:
+        raise OptionError(f'{min(unsuited)}= does not apply to family="{family.name}". Remove it.')
     return replace(family, **given)
 
 
@@ -64,6 +63,5 @@ def given_parameters(options: Options) -> dict[str, Any]:
 
 @cache
 def _parameter_names() -> set[str]:
-    return {each.name for name in NAMES for each in fields(family_named(name))} & {
-        each.name for each in fields(Options) if each.name != "link"
-    }
+    of_families = {each.name for name in NAMES for each in fields(family_named(name))}
+    return of_families & {each.name for each in fields(Options)} - {"link"}

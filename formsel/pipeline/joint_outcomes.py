@@ -12,8 +12,9 @@ from formsel.design.terms import Factor
 from formsel.errors import DataError, listing
 from formsel.families.cox import Cox
 from formsel.families.joint import Classes, JointFamily
+from formsel.families.risk_sets import IS_EVENT, START, STOP, STRATUM
 from formsel.formula.syntax import label_in
-from formsel.pipeline.model import strata_of
+from formsel.pipeline.offsets import strata_of
 from formsel.pipeline.outcome import Outcome
 from formsel.pipeline.spells import Spell
 from formsel.support.arrays import Floats
@@ -56,11 +57,11 @@ class SurvivalOutcome(JointOutcome):
 
     def detail(self, table: Table, evaluator: Evaluator, offsets: tuple[Factor, ...]) -> Floats:
         found = np.zeros((len(table), 4))
-        found[:, 0], found[:, 1] = self.spell.times(table, evaluator)
-        found[:, 2] = 1
+        found[:, START], found[:, STOP] = self.spell.times(table, evaluator)
+        found[:, IS_EVENT] = 1
         if self.spell.status is not None:
             status = Outcome(self.spell.status, self.family, self.event)
-            found[:, 2] = status.values(table, evaluator)[0]
+            found[:, IS_EVENT] = status.values(table, evaluator)[0]
         if (strata := strata_of(offsets, table, evaluator)) is not None:
-            found[:, 3] = strata
+            found[:, STRATUM] = strata
         return found

@@ -1,7 +1,7 @@
 """A fitted model: all that prediction needs, and no rows."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -9,21 +9,20 @@ import numpy as np
 
 from formsel.chunks.summaries import Extent
 from formsel.data.cleaning import Cleaning
-from formsel.data.column import Column, Kind
+from formsel.data.column import Kind
 from formsel.data.missing import MissingRule
 from formsel.data.no_answers import Codes
 from formsel.data.table import Table
-from formsel.design.evaluation import Evaluator
 from formsel.design.response import ResponseScale
 from formsel.design.spec import ModelSpec
-from formsel.design.strata import strata_codes
-from formsel.design.terms import Factor, is_strata
-from formsel.design.values import column
+from formsel.design.terms import Factor
 from formsel.errors import DataError
 from formsel.families.base import Family
+from formsel.families.cox import Cox
 from formsel.families.joint import Classes, JointFamily
-from formsel.formula.syntax import Call, Node
+from formsel.formula.syntax import Node
 from formsel.pipeline.estimability import Aliases
+from formsel.pipeline.offsets import strata_of, total_offset
 from formsel.pipeline.spread import Spread
 from formsel.results.labels import INTERCEPT, label_of
 from formsel.solvers.batch import Batch
@@ -153,6 +152,17 @@ class Model:
         estimates = self.estimates.shown_as(family)
         return replace(self, family=family, event=family.classes[shown], estimates=estimates)
 
+    def later_by(self, table: Table, time: float | None) -> tuple[Floats, Floats] | None:
+        """Gives what a Cox model's linear predictor and its variance gain, at this time."""
+        if not isinstance(family := self.family, Cox) or family.horizon is None:
+            return None
+        strata = strata_of(self.offsets, table, self.spec.evaluator)
+        own = np.zeros(len(table)) if strata is None else 1.0 * strata
+        heights, variances = family.baseline(own, family.horizon if time is None else time)
+        with np.errstate(divide="ignore"):
+            shifts = 0 * heights if time is None else np.log(heights)
+        return shifts, (variances > 0) * (variances - self.estimates.root[0, 0] ** 2)
+
     def actual(self, batch: Batch, linear: Floats | None = None) -> Floats:
         """Gives the rows' outcomes in their own units. Those not known need `linear`."""
         if linear is None or self.family.is_row_sum:
@@ -165,26 +175,6 @@ class Model:
     def mean(self, linear: Floats) -> Floats:
         """The expected response, in its own units."""
         return self.scale.restore(self.family.prediction(linear), mean=True)
-
-
-def total_offset(offsets: tuple[Factor, ...], table: Table, evaluator: Evaluator) -> Floats | None:
-    parts = []
-    for offset in offsets:
-        value = evaluator.column(offset.node, table)
-        if not isinstance(value, Column) or value.kind not in (Kind.NUMERIC, Kind.BOOLEAN):
-            raise offset.node.place.error("An offset must be a single column of numbers.")
-        parts.append(value.numbers())
-    return np.sum(parts, axis=0) if parts else None
-
-
-def strata_of(offsets: Sequence[Factor], table: Table, evaluator: Evaluator) -> Ints | None:
-    """Gives each row's stratum, if any of these is a call of `strata()`."""
-    for factor in (each for each in offsets if is_strata(each.node)):
-        assert isinstance(factor.node, Call)
-        evaluator.column(factor.node, table)
-        columns = [column(evaluator.value(each, table)) for each in factor.node.arguments]
-        return strata_codes(evaluator.memory[factor.key], columns)
-    return None
 
 
 def rounded_outwards(extent: Extent) -> tuple[float, float]:

@@ -14,7 +14,8 @@ from formsel.support.arrays import Floats
 # Correlations, of the values or of their ranks.
 _STANDS_IN, _INSEPARABLE = 0.85, 0.95
 _MOST_APART = 0.4  # of the variance of a group's part of the fit
-_MOST_ROWS, _MOST_STOOD_FOR = 2_000, 10
+_FEWEST_ROWS, _MOST_ROWS = 10, 2_000
+_MOST_STOOD_FOR = 10
 
 
 class NearCopies(NamedTuple):
@@ -31,13 +32,12 @@ class NearCopies(NamedTuple):
         kept, others = (
             [x for x in each if table[x].kind is Kind.NUMERIC] for each in (kept, others)
         )
-        if not kept:
+        if not kept or len(table) < _FEWEST_ROWS:
             return cls({}, {})
         names, rows = [*kept, *others], spaced(np.arange(len(table)), _MOST_ROWS)
         frame = pd.DataFrame({name: _unfilled(table, name)[rows] for name in names})
         both = (each.fillna(each.mean()).to_numpy().T for each in (frame, frame.rank()))
         closeness = np.max([np.abs(correlations(x[: len(kept)], x)) for x in both], axis=0)
-        closeness *= len(rows) >= 10
         followers, free = {}, [at for at, name in enumerate(kept) if name in parts]
         while free:
             leader, *rest = free

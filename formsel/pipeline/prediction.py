@@ -23,7 +23,8 @@ from formsel.families.joint import Classes
 from formsel.families.ordinal import Ordinal
 from formsel.options.analysis import ListOptions, PredictOptions
 from formsel.pipeline.classes import shown_class
-from formsel.pipeline.model import Evaluated, Model, strata_of
+from formsel.pipeline.model import Evaluated, Model
+from formsel.pipeline.prediction_intervals import interval_ends
 from formsel.results.labels import label_of
 from formsel.solvers.joint.estimates import JointEstimates
 from formsel.support.arrays import Floats
@@ -91,18 +92,6 @@ def chances(model: Model) -> Measure:
         return family.probabilities(predictors, estimates.rest)
 
     return Measure(len(family.classes), of)
-
-
-def later_by(model: Model, table: Table, time: float | None) -> tuple[Floats, Floats] | None:
-    """Gives what a Cox model's linear predictor and its variance gain, at this time."""
-    if not isinstance(family := model.family, Cox) or family.horizon is None:
-        return None
-    strata = strata_of(model.offsets, table, model.spec.evaluator)
-    own = np.zeros(len(table)) if strata is None else 1.0 * strata
-    heights, variances = family.baseline(own, family.horizon if time is None else time)
-    with np.errstate(divide="ignore"):
-        shifts = 0 * heights if time is None else np.log(heights)
-    return shifts, (variances > 0) * (variances - model.estimates.root[0, 0] ** 2)
 
 
 def measured(model: Model, source: Dataset, options: PredictOptions, measure: Measure) -> Floats:
@@ -178,11 +167,11 @@ def _predictions(
     model: Model, options: PredictOptions, table: Table, evaluated: Evaluated
 ) -> Floats:
     matrix, linear, is_estimable = evaluated
-    if options.time is not None and (later := later_by(model, table, options.time)):
+    if options.time is not None and (later := model.later_by(table, options.time)):
         linear = linear + later[0]
     columns = [linear if options.scale == "linear" else model.mean(linear)]
     if options.interval:
-        ends = _interval(model, table, matrix, linear, options)
+        ends = interval_ends(model, table, matrix, linear, options)
         columns.extend(np.where(is_estimable, ends, np.nan))
     return np.column_stack(columns)
 
@@ -197,58 +186,6 @@ def _extrapolations(model: Model, table: Table) -> Iterator[tuple[str, First[str
                 f"{table.name_rows(far)}, so it cannot be trusted there. Check the units."
             )
             yield name, First(warning)
-
-
-def _interval(
-    model: Model, table: Table, matrix: Floats, linear: Floats, options: PredictOptions
-) -> Floats:
-    estimates, interval, level, scale = (
-        model.estimates,
-        options.interval,
-        options.level,
-        options.scale,
-    )
-    errors = estimates.std_errors(estimates.rows(matrix))
-    if model.spec.is_condensed:
-        errors = np.sqrt(errors**2 + estimates.dispersion * model.spec.level_variances(table))
-    if later := later_by(model, table, options.time):
-        errors = np.sqrt((errors**2 + later[1]).clip(0))
-    scores: Floats = estimates.critical(level) * np.array([[-1], [1]])
-    if interval == "prediction":
-        noise = np.full(len(linear), estimates.dispersion)
-        if model.spread is not None:
-            noise *= model.spread.multiples(matrix, linear, table) ** 2
-            scores = model.spread.at(scores)
-        if not model.family.is_least_squares:
-            return _outcome_quantiles(model, linear, errors, noise, level, scale)
-        errors = np.sqrt(errors**2 + noise)
-    ends: Floats = linear + scores * errors
-    if scale == "linear":
-        return ends
-    # Quantiles pass through a transform unchanged; only a mean needs smearing.
-    return np.sort(
-        model.scale.restore(model.family.mean(ends))
-        if interval == "prediction"
-        else model.mean(ends),
-        0,
-    )
-
-
-def _outcome_quantiles(
-    model: Model, linear: Floats, errors: Floats, noise: Floats, level: float, scale: str
-) -> Floats:
-    """From a distribution whose variance is the outcome's own plus that of its estimated mean."""
-    family, tails = model.family, np.array([[1 - level], [1 + level]]) / 2
-    mean = family.prediction(linear)
-    # The information is the mean's squared slope over the variance.
-    spread = noise + family.information(linear) * errors**2
-    quantiles = family.quantiles(tails, mean, spread * family.variance(mean))
-    if quantiles is None or scale == "linear":
-        raise OptionError(
-            "A prediction interval needs a count or an amount, on the scale of the response. "
-            'Use interval="confidence".'
-        )
-    return quantiles
 
 
 def as_fitted(model: Model, table: Table) -> Table:

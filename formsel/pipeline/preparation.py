@@ -6,32 +6,28 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from formsel.chunks.passes import Chunks
 from formsel.data.column import Column, Kind
 from formsel.data.dataset import Dataset
-from formsel.data.missing import MissingValues, fix_rows, incomplete_rows
 from formsel.data.naming import names_a_key, names_a_record, names_a_time, names_a_unit
-from formsel.data.no_answers import Codes, no_answer_codes, stated, without_codes
+from formsel.data.no_answers import no_answer_codes, without_codes
 from formsel.data.screen import Screened, Unusable, screen
-from formsel.data.table import Names, Table
+from formsel.data.table import Names
 from formsel.data.value_counts import too_many_labels
 from formsel.design.expansion import expand
-from formsel.design.terms import MAX_COLUMNS, Expansion, Term, bind, is_offset, is_strata, margins
-from formsel.errors import DataError, FormulaError, counted, listing, suggestion
+from formsel.design.terms import MAX_COLUMNS, Expansion, bind, is_offset, is_strata
+from formsel.errors import DataError, listing
 from formsel.families.joint import JointFamily
-from formsel.formula.parser import parse_expression
 from formsel.formula.plan import Plan
 from formsel.formula.syntax import Dot, Name, Node, label_in, names_in, spell, walk
-from formsel.methods.base import Method
 from formsel.options.analysis import Options
-from formsel.pipeline.classes import Marks
+from formsel.pipeline.classes import Marks, without_blank_answers
 from formsel.pipeline.column_types import ColumnTypes
 from formsel.pipeline.family_options import without_family
-from formsel.pipeline.focus import own_terms, with_focus
+from formsel.pipeline.focus import with_focus
+from formsel.pipeline.forced_terms import search_space
+from formsel.pipeline.incomplete_rows import rule_for_gaps, settled_rows
 from formsel.pipeline.outcome import Outcome
-from formsel.pipeline.responses import read_outcome, without_blank_answers
+from formsel.pipeline.responses import read_outcome
 from formsel.pipeline.row_filter import filtered
 from formsel.pipeline.spells import Spell, is_survival, require_room
 from formsel.pipeline.study import Study
@@ -42,10 +38,8 @@ from formsel.pipeline.weights import (
     with_weights_settled,
 )
 from formsel.results.labels import label_of
-from formsel.search.space import Space
 
 _MOST_WITNESSES, _WITNESS_CELLS = 8, 500_000
-_MOST_OF_CLASS, _FEWEST_LOST = 0.25, 10
 
 
 def prepare(plan: Plan, source: Dataset, options: Options) -> Study:
@@ -76,6 +70,7 @@ def prepare(plan: Plan, source: Dataset, options: Options) -> Study:
     )
     if not len(source):
         raise DataError("The table has no rows. Check the file, or the filter that made the frame.")
+
     types = ColumnTypes(source, response, predictors, codes)
     role_values = role_columns(source, roles, options)
     answers = {
@@ -114,14 +109,9 @@ def prepare(plan: Plan, source: Dataset, options: Options) -> Study:
         [name for name in dict.fromkeys(stage) if name not in complete]
         for stage in (targets, [*exposure, *roles.values(), *filter(None, [focus])], columns)
     ]
-    missing = _rule_for_gaps(options.missing, no_answers, targets, columns)
-    fixed = fix_rows(rows_read, len(source) - zero_weight_rows, stages, missing)
-    if (
-        missing == "auto"
-        and fixed.rule == "drop"
-        and _loses_a_class(rows_read, targets, fixed.gaps)
-    ):
-        fixed = fix_rows(rows_read, len(source) - zero_weight_rows, stages, "fill")
+    missing = rule_for_gaps(options.missing, no_answers, targets, columns)
+    fixed = settled_rows(rows_read, len(source) - zero_weight_rows, stages, targets, missing)
+
     event = _labelled_event(source, response, options.event)
     stated_event, marks = replace(options, event=event), Marks.of(source, response)
     outcome, rows = read_outcome(response, fixed.rows, fixed.kept, stated_event, marks)
@@ -133,7 +123,7 @@ def prepare(plan: Plan, source: Dataset, options: Options) -> Study:
         source,
         replace(outcome, is_stated=is_stated),
         expansion,
-        _space(expansion.terms, plan.method, names, focus),
+        search_space(expansion.terms, plan.method, names, focus),
         rows,
         rows_read,
         fixed.rule,
@@ -199,43 +189,6 @@ def _counters(held_out: Mapping[str, Unusable], columns: Mapping[str, Column]) -
     ]
 
 
-def _rule_for_gaps(
-    missing: str, no_answers: Codes, targets: Collection[str], columns: Mapping[str, Column]
-) -> str:
-    """To give no answer is an answer, so by default such rows stay, with a flag."""
-    for name, codes in no_answers.items():
-        if missing == "error":
-            raise DataError(
-                f"{stated(name, codes, columns[name].kind)} Complete the table, or use "
-                'missing="fill" or missing="drop".'
-            )
-        if missing == "auto" and name not in targets:
-            return "fill"
-    return missing
-
-
-def _loses_a_class(
-    rows: Chunks[Table], targets: Sequence[str], gaps: Sequence[MissingValues]
-) -> bool:
-    """A few incomplete rows may be most of a rare outcome, and then they must stay."""
-    names = [gap.column for gap in gaps if gap.column not in targets]
-    if not names or targets[1:]:
-        return False
-
-    def tally(table: Table) -> dict[float, tuple[int, int]]:
-        column, is_lost = table[targets[0]], incomplete_rows(table, names)
-        values = np.unique(column.present())[:3].tolist()
-        return {
-            x: (int((is_lost & (column.values == x)).sum()), int((column.values == x).sum()))
-            for x in values
-        }
-
-    classes = rows.only([*targets, *names]).gather(tally).values()
-    return len(classes) == 2 and any(
-        lost >= max(_MOST_OF_CLASS * n, _FEWEST_LOST) for lost, n in classes
-    )
-
-
 def _labelled_event(source: Dataset, response: Node, given: Any) -> Any:
     """Labels do not change which code is the event: the one that is named, or else 1 beside 0."""
     response = (is_survival(response) and Spell.of(response).status) or response
@@ -267,34 +220,3 @@ def _without_response(expansion: Expansion, response: Node) -> Expansion:
         if not any(f.key == spelling or outcome <= set(f.variables) for f in term.factors)
     )
     return Expansion(terms, expansion.intercept, expansion.offsets)
-
-
-def _space(terms: Sequence[Term], method: Method, names: Names, focus: str | None) -> Space:
-    keep = [index for text in method.keep for index in _find_terms(text, terms, names)]
-    space = Space.of(margins(terms), keep + own_terms(terms, focus), method.max_terms)
-    needed = int(space.forced.sum()) if method.selects else len(terms)
-    if needed > space.max_terms:
-        cause = "keep= needs, with margins," if focus is None else "focus= and any keep= need"
-        cause = cause if method.selects else f"{method.name}() keeps"
-        raise FormulaError(
-            f"{cause} {counted(needed, 'term')}, more than max_terms={space.max_terms}. "
-            "Raise max_terms, or let a selecting method drop some."
-        )
-    return space
-
-
-def _find_terms(text: str, terms: Sequence[Term], names: Names) -> list[int]:
-    """By label, or else as a formula spells it, so that 'b:a' finds a:b."""
-    labels = [term.label for term in terms]
-    label = text if text in labels else names.find(text)
-    if label in labels:
-        return [labels.index(label)]
-    position = {term.key: index for index, term in enumerate(terms)}
-    try:
-        wanted = expand(bind(parse_expression(text), names), ()).terms
-    except FormulaError:
-        wanted = ()
-    if not wanted or any(term.key not in position for term in wanted):
-        hint = suggestion(text, labels, "candidates")
-        raise FormulaError(f"keep= names '{text}', which is not among the formula's terms. {hint}")
-    return [position[term.key] for term in wanted]

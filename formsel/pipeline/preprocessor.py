@@ -16,7 +16,7 @@ from formsel.design.spec import ModelSpec
 from formsel.design.terms import Factor, Term, is_log, is_pair
 from formsel.formula.syntax import Call, names_in, walk
 from formsel.pipeline.joint_outcomes import JointOutcome, SurvivalOutcome
-from formsel.pipeline.model import total_offset
+from formsel.pipeline.offsets import total_offset
 from formsel.pipeline.outcome import Outcome
 from formsel.pipeline.study import Study
 from formsel.solvers.batch import Batch
@@ -123,8 +123,8 @@ class Preprocessor:
 
 
 def _refuse_sparse(spec: ModelSpec, outcome: Outcome) -> None:
-    for key in spec.sparse_columns:
-        raise spec.factors[key].node.place.error(
+    if keys := list(spec.sparse_columns):
+        raise spec.factors[keys[0]].node.place.error(
             f'Under family="{outcome.family.name}", shrunk() tells only so many levels apart. Say '
             "how many, as in shrunk(x, levels=50)."
         )

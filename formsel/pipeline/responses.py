@@ -11,7 +11,6 @@ from formsel.chunks.summaries import Extent
 from formsel.data.column import Column, Kind
 from formsel.data.table import Table
 from formsel.data.value_counts import Levels
-from formsel.data.value_labels import ValueLabels, is_no_answer
 from formsel.design.evaluation import Evaluator
 from formsel.design.values import Basis
 from formsel.errors import DataError, counted
@@ -20,6 +19,7 @@ from formsel.families.cox import Cox
 from formsel.families.joint import Classes
 from formsel.families.multinomial import Multinomial
 from formsel.families.ordinal import Ordinal
+from formsel.families.risk_sets import IS_EVENT, STOP
 from formsel.formula.syntax import Chain, Name, Node, label_in, names_in
 from formsel.options.analysis import Options
 from formsel.pipeline.classes import (
@@ -42,7 +42,6 @@ from formsel.support.arrays import Floats
 Result = TypeVar("Result")
 _DRAWN_PER_CLASS = 20_000  # so that a rare event is not rare among the rows drawn
 _FEWEST_CODED = 10  # rows; in fewer, an amount may well take only two values
-_BLANKS = ("na", "n/a", "#n/a", "nan", "null")
 
 
 class _Answers(NamedTuple):
@@ -132,9 +131,10 @@ def _of_spells(node: Node, table: Table, evaluator: Evaluator, options: Options)
     family = configured(Cox, options, event is not None)
     assert isinstance(family, Cox)
     outcome = SurvivalOutcome(node, family, event, spell=spell)
-    if not (detail := outcome.detail(table, evaluator, ()))[:, 2].any():
+    detail = outcome.detail(table, evaluator, ())
+    if not detail[:, IS_EVENT].any():
         raise DataError(f"No row of {label_in(node)} ends in the event, so nothing can be fitted.")
-    if not np.ptp(detail[:, 1]):
+    if not np.ptp(detail[:, STOP]):
         raise DataError(f"Every row of {label_in(node)} has the same time. Model the event alone.")
     style = options.columns.get(label_in(spell.stop))
     unit = spell.unit(table, style.unit if style else "")
@@ -241,18 +241,6 @@ def _of_column(response: _Response, kind: Kind, count: int, options: Options) ->
     for requirement in outcome.family.requirements:
         response.require(*requirement)
     return _with_trials(outcome, options) if chosen.predicts_probability else outcome
-
-
-def without_blank_answers(column: Column, labels: ValueLabels | None) -> Column:
-    """A code that is labelled as refused is a gap. Beside two classes or a rating, so is NA."""
-    refusals = [labels.levels[code].casefold() for code in labels.no_answers] if labels else []
-    classes = [level for level in column.levels if level.casefold() not in (*_BLANKS, *refusals)]
-    answers = [level for level in classes if not is_no_answer(level)]
-    if answers[2:] and (is_labelled_scale(labels, len(answers)) or scale_order(answers)):
-        classes = answers
-    elif len(classes) != 2:
-        classes = [level for level in column.levels if level.casefold() not in refusals]
-    return column.with_levels(classes) if 2 <= len(classes) < len(column.levels) else column
 
 
 def _with_trials(outcome: Outcome, options: Options) -> Outcome:

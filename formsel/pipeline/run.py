@@ -41,6 +41,8 @@ class Run:
     """The positions of the model's regressors among the candidates'."""
     model: Model
     fitted: Fitted
+    first_shown: "Run | None" = None
+    """The run that this one shows for another class. Both tell the same near-copies together."""
 
     @property
     def study(self) -> Study:
@@ -115,6 +117,8 @@ class Run:
     @cached_property
     def near_copies(self) -> NearCopies:
         """Of several kept ones, that whose own terms move the prediction most leads."""
+        if self.first_shown is not None:
+            return self.first_shown.near_copies
         spec, study, table = self.model.spec, self.study, self.subsample.table
         table = table.take(spaced(np.arange(len(table)), MOST_DOUBTED_ROWS))
         each = spec.design(table).matrix() * self.model.estimates.slopes
@@ -151,9 +155,7 @@ class Run:
             preprocessor=replace(self.encoded.preprocessor, outcome=outcome),
         )
         fitted = replace(self.fitted, estimates=model.estimates, family=model.family)
-        other = replace(self, encoded=encoded, model=model, fitted=fitted)
-        vars(other)["near_copies"] = self.near_copies
-        return other
+        return replace(self, encoded=encoded, model=model, fitted=fitted, first_shown=self)
 
     @cached_property
     def marginal(self) -> Fit:

@@ -19,6 +19,7 @@ from formsel.results.periods import ROUND_PERIODS, unit_in
 from formsel.support.arrays import Floats, Mask
 
 MOST_CELLS = 100_000_000
+_ARGUMENTS = ("time", "time2", "event")
 _USAGE = "Write Surv(time, event), or Surv(start, stop, event) for rows that enter late."
 
 
@@ -39,14 +40,10 @@ class Spell:
         assert isinstance(call, Call)
         given = list(zip(call.keywords, call.arguments, strict=True))
         named = {key: node for key, node in given if key is not None}
-        free = [key for key in ("time", "time2", "event") if key not in named]
-        unnamed = [node for key, node in given if key is None]
-        named |= dict(zip(free, unnamed, strict=False))
-        if (
-            len(named) != len(given)
-            or len(free) + len(named) - len(unnamed) != 3
-            or "time" not in named
-        ):
+        free = [key for key in _ARGUMENTS if key not in named]
+        named |= dict(zip(free, (node for key, node in given if key is None), strict=False))
+        has_extras = len(named) != len(given) or not named.keys() <= set(_ARGUMENTS)
+        if has_extras or "time" not in named:
             raise call.place.error(_USAGE)
         if len(named) == 3:
             return cls(named["time"], named["time2"], named["event"])

@@ -25,7 +25,7 @@ from formsel.formula.syntax import Name, Node, names_in
 from formsel.methods.all_in import AllIn
 from formsel.methods.base import Method, SubsetMethod
 from formsel.options.analysis import Options
-from formsel.pipeline.model import total_offset
+from formsel.pipeline.offsets import total_offset
 from formsel.pipeline.outcome import Outcome
 from formsel.pipeline.rows import Rows
 from formsel.search.space import Space

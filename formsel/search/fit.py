@@ -5,6 +5,9 @@ from typing import NamedTuple, Protocol, Self, runtime_checkable
 
 from formsel.support.arrays import Floats, Ints, Mask
 
+LEAST_DEVIANCE = 1e-300
+"""Scores take the log of a deviance, so this stands in for zero."""
+
 
 class Neighbours(NamedTuple):
     """For each of some terms, the model with that term flipped in or out."""

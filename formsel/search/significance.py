@@ -25,7 +25,7 @@ def likelihood_ratio(likelihood: Likelihood, before: Models, after: Models) -> T
     """
     gained = after[1] - before[1]
     df = abs(gained)
-    some_df = df + (df == 0)
+    some_df = df + (df == 0)  # at least 1, and a plain number if `df` is one
     change = np.maximum((before[0] - after[0]) * (gained / some_df), 0.0)
     if not likelihood.estimates_dispersion:
         return Tests(change, df, log_chi_squared_tail(change, some_df))

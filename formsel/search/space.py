@@ -43,7 +43,7 @@ class Space:
         return allowed.nonzero()[0]
 
     def leavers(self, inside: Mask) -> Ints:
-        allowed = inside > self.forced
+        allowed = inside & ~self.forced
         wholes, parts = self.edges
         if len(wholes):
             allowed[parts[inside[wholes]]] = False

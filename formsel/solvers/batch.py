@@ -1,5 +1,6 @@
 """Some rows as a model sees them."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -114,7 +115,8 @@ class Batch:
 
     def _spans(self, cells: int) -> list[slice]:
         wanted = max(_FEWEST_SLICE_ROWS, cells // (len(self.design.spec.regressors) + 1))
-        step = -(-len(self) // max(round(len(self) / wanted), 1)) or 1  # so that none is a scrap
+        count = max(round(len(self) / wanted), 1)
+        step = max(math.ceil(len(self) / count), 1)  # so that none is a scrap
         return [slice(start, start + step) for start in range(0, len(self), step)]
 
     def _or_ones(self, values: Floats | None) -> Floats:

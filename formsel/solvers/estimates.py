@@ -30,7 +30,7 @@ class Estimates:
 
     @property
     def slopes(self) -> Floats:
-        return self.values[self.has_intercept :][: len(self.centres)]
+        return self.values[int(self.has_intercept) :][: len(self.centres)]
 
     @property
     def equations(self) -> int:

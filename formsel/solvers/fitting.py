@@ -45,10 +45,7 @@ def calibrated(family: Family, batch: Callable[[], Batch]) -> Family:
         rows = batch()
         kind = AbsorbedGeneralised if rows.design.spec.absorbed else Generalised
         problem = kind(TrainingSample.of_batch(rows), trial)
-        optimum = problem.full()
-        objective = optimum.solution.point.objective
-        linear = problem.parts(optimum.columns).gather(lambda part: [part.under(objective).eta])
-        return rows.responses, trial.mean(np.concatenate(linear))
+        return rows.responses, trial.mean(problem.linear(problem.full()))
 
     return family.calibrated(full_fit)
 

@@ -13,6 +13,7 @@ from formsel.chunks.passes import Chunks, Task
 from formsel.chunks.summaries import Average, Highest
 from formsel.errors import FitError, listing
 from formsel.families.base import Family, Responses
+from formsel.search.fit import LEAST_DEVIANCE
 from formsel.solvers.batch import Batch
 from formsel.solvers.irls import EarlyStopping, Point, Solution, irls, newton_step, point_of
 from formsel.solvers.likelihood import SharedLikelihood
@@ -30,7 +31,7 @@ _CACHED_CELLS, _TEMPORARIES = 2**20, 8
 _UNCOPIED = 4  # times the rows, where a part need not copy its columns
 _NO_COLUMNS = np.arange(0)
 _MAX_SHAPE_ROUNDS = 100
-_PERFECT = 1e-7
+_PERFECT = 1e-7  # a deviance
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +120,7 @@ class Generalised(SharedLikelihood):
                 if holds_shape or not family.has_shape:
                     deviance = solution.point.deviance if solution.floor is None else solution.floor
                     # Perfect fits tie: what is left of their deviance is only where each stopped.
-                    least = 1e-300 if family.estimates_dispersion else _PERFECT
+                    least = LEAST_DEVIANCE if family.estimates_dispersion else _PERFECT
                     return Optimum(columns, solution, family, max(deviance, least))
                 fitted = partial(_fitted, family, solution.point.objective)
                 better = yield from family.with_best_shape(fitted)
@@ -173,6 +174,11 @@ class Generalised(SharedLikelihood):
         if full.rank >= self.rows:
             return self.null
         return self.optimum(self.with_intercept(np.flatnonzero(full.basis)))
+
+    def linear(self, optimum: Optimum) -> Floats:
+        """Gives every row's linear predictor."""
+        objective, parts = optimum.solution.point.objective, self.parts(optimum.columns)
+        return np.concatenate(parts.gather(lambda part: [part.under(objective).eta]))
 
     def pearson(self, family: Family, columns: Ints, point: Point) -> float:
         objective = point.objective

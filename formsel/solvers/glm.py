@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from formsel.chunks.passes import Task
-from formsel.search.fit import Contest, NeighbourBounds, Neighbours
+from formsel.search.fit import LEAST_DEVIANCE, Contest, NeighbourBounds, Neighbours
 from formsel.solvers.generalised import Generalised, Optimum
 from formsel.solvers.irls import EarlyStopping
 from formsel.solvers.linear import LinearFit
@@ -63,7 +63,7 @@ class GlmFit:
 
         def merit(at: int, value: float) -> float:
             one = everyone[at : at + 1]
-            return float(contest.merit(one, np.array([max(value, 1e-300)]), rank[one])[0])
+            return float(contest.merit(one, np.array([max(value, LEAST_DEVIANCE)]), rank[one])[0])
 
         def loses(hope: float) -> bool:
             """A bound that merely ties would be taken for the move's deviance, and might win."""
@@ -122,10 +122,9 @@ class GlmFit:
         floors = np.array([estimate.floor for estimate in estimates])
         if not self.optimum.family.has_deviance_bounds:
             # All that is known is that a smaller model fits no better.
-            floors = np.where(self.terms[terms], self.deviance, 1e-300)
-        return NeighbourBounds(
-            floors, np.array([estimate.deviance for estimate in estimates]), rank
-        ), estimates
+            floors = np.where(self.terms[terms], self.deviance, LEAST_DEVIANCE)
+        likely = np.array([estimate.deviance for estimate in estimates])
+        return NeighbourBounds(floors, likely, rank), estimates
 
     @property
     def beta(self) -> Floats:
@@ -159,6 +158,5 @@ class GlmFit:
             elif beta is None:
                 start = yield from problem.nearest(self.optimum, columns)
         should_stop = should_stop if family.has_deviance_bounds else None
-        return GlmFit(
-            problem, span, (yield from problem.fitting(columns, start, family, should_stop))
-        )
+        optimum = yield from problem.fitting(columns, start, family, should_stop)
+        return GlmFit(problem, span, optimum)

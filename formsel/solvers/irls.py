@@ -20,7 +20,7 @@ MAX_ITERATIONS = 500
 _MAX_HALVINGS = 50
 _MOST_BLIND_STEPS = 60
 _LONGEST_STEP = 20.0  # on a log or logit scale, further than this overshoots into flat tails
-_STILL_MOVING = 0.01
+_STILL_MOVING = 0.01  # on the same scale; a settled fit moves no row this far
 _FIT_FOR_A_STEP, _FIT_TO_INVERT = 3e-7, 3e-3  # Cholesky's least pivot, of its column's length
 
 
@@ -76,7 +76,8 @@ def irls(
     for _ in range(MAX_ITERATIONS):
         step = yield from newton_step(point)
         gain, size = float(point.gradient @ step), abs(point.deviance) + unit
-        enough, is_slow = tolerance * size, 0.3 < gain / last_gain < 0.45
+        enough = tolerance * size
+        is_slow = 0.3 < gain / last_gain < 0.45  # under separation the ratio is about 1 / e
         is_lost_in_rounding = gain < 1e-9 * size
         reach = live = np.inf if spans is None else float(spans @ np.abs(step))
         furthest = 0.0

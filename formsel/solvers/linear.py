@@ -16,7 +16,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg import blas
 
-from formsel.search.fit import Contest, NeighbourBounds, Neighbours
+from formsel.search.fit import LEAST_DEVIANCE, Contest, NeighbourBounds, Neighbours
 from formsel.solvers.sufficient import ALIASED, SufficientStatistics
 from formsel.support.arrays import Floats, Ints, Mask
 from formsel.support.caching import cached_property
@@ -83,7 +83,7 @@ class LeastSquares:
     def least_deviance(self) -> float:
         """Anything lower is a perfect fit, and differences between such fits are noise."""
         noise = 0.1 * self.summary.tolerance[-1] * self.summary.scales[-1]
-        return max(float(noise**2), 1e-300)
+        return max(float(noise**2), LEAST_DEVIANCE)
 
     def minus_two_log(self, deviance: Floats) -> Floats:
         if not self.estimates_dispersion:
@@ -217,7 +217,9 @@ class LinearFit:
     def without(self, terms: Ints) -> Self:
         remaining = self.terms.copy()
         remaining[terms] = False
-        return self._left(remaining, (self.basis > remaining[self.likelihood.owners]).nonzero()[0])
+        return self._left(
+            remaining, np.flatnonzero(self.basis & ~remaining[self.likelihood.owners])
+        )
 
     def with_terms(self, terms: Mask) -> Self:
         differing = (terms != self.terms).nonzero()[0]

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from operator import methodcaller
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from formsel.search.fit import LEAST_DEVIANCE
 from formsel.solvers.generalised import Generalised, Optimum
 from formsel.solvers.irls import inverse_root, least_loss, most_gain
 from formsel.solvers.parts import Moves
@@ -14,13 +15,18 @@ from formsel.support.caching import cached_property
 
 _SAFE_REMAINDER = 1e-7  # of a column's squared length; with less, cross-products cannot bound it
 LONGEST_START = 5.0
+"""The furthest that a warm start may move a row's linear predictor."""
 
 
 class OneStepEstimate(NamedTuple):
     deviance: float
     floor: float
     beta: Floats | None = None
-    """For every column of the problem."""
+    """A warm start, which has a value for every column of the problem."""
+
+    @classmethod
+    def of(cls, deviance: float, floor: float, beta: Floats | None = None) -> Self:
+        return cls(max(deviance, LEAST_DEVIANCE), max(floor, LEAST_DEVIANCE), beta)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +44,7 @@ class OneStep:
     def estimates(self, terms: Ints, leaving: Mask, df: Ints) -> list[OneStepEstimate]:
         """A term that is partly aliased gets no bound."""
         linear, deviance = self.problem.least_squares, self.optimum.deviance
-        estimates = [
-            OneStepEstimate(deviance, deviance if leaves else 1e-300) for leaves in leaving
-        ]
+        estimates = [OneStepEstimate.of(deviance, deviance if leaves else 0) for leaves in leaving]
         for sign, estimate in ((1, self._entering), (-1, self._leaving)):
             plain = np.flatnonzero((df == sign * linear.widths[terms]) & (df != 0))
             if len(plain):
@@ -79,8 +83,8 @@ class OneStep:
             beta = self.beta.copy()
             beta[columns[block]] = length * steps[block]
             beta[optimum.columns] += length * inside[:, at]
-            likely = max(optimum.deviance - float(gains[at]), 1e-300)
-            estimates.append(OneStepEstimate(likely, max(float(floors[at]), 1e-300), beta))
+            likely = optimum.deviance - float(gains[at])
+            estimates.append(OneStepEstimate.of(likely, float(floors[at]), beta))
         return estimates
 
     def _leaving(self, columns: Ints, blocks: list[slice]) -> list[OneStepEstimate]:

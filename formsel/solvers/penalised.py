@@ -14,15 +14,16 @@ from scipy import linalg
 
 from formsel.chunks.passes import Chunks, Held, Task
 from formsel.chunks.summaries import Average
-from formsel.design.spec import unset_matrix
+from formsel.design.spec import ModelSpec, unset_matrix
 from formsel.families.base import Family, Responses
+from formsel.search.fit import LEAST_DEVIANCE
 from formsel.solvers.batch import Batch
 from formsel.solvers.estimates import Estimates
 from formsel.solvers.fitted import Fitted, LevelEffects
 from formsel.solvers.irls import Point, irls
 from formsel.solvers.likelihood import SharedLikelihood
 from formsel.solvers.parts import standardise
-from formsel.solvers.separation import FINITE_PRECISION, natural_units
+from formsel.solvers.separation import FINITE_PRECISION, natural_units, runs_away
 from formsel.solvers.training import TrainingSample
 from formsel.support.arrays import Floats, Ints
 from formsel.support.caching import cached_property
@@ -31,7 +32,6 @@ from formsel.support.levels import Indicators, LevelSums, LevelSystem
 _SLICE_CELLS, _HELD_CELLS = 2**20, 2**24
 _MOST_SHAPE_ROUNDS = 30
 _GUARD = 0.01  # rows' worth of information, which keeps a separating column's estimate finite
-_HELD, _FAR = 0.02, 6.0  # the guard's share of such a column's information, and its estimate
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +126,9 @@ class _Problem:
     @cached_property
     def scales(self) -> Floats:
         summary = self.training.least_squares.summary
-        return np.append([1.0] * self.first, summary.scales[self.dense] / math.sqrt(summary.weight))
+        return np.append(
+            np.ones(self.first), summary.scales[self.dense] / math.sqrt(summary.weight)
+        )
 
     @cached_property
     def level_penalties(self) -> Floats:
@@ -165,9 +167,9 @@ class _Problem:
             return ()
         first, root = self.first, curvature.root
         held = np.einsum("ij,ij->i", self.penalty @ root, root)[first:]
-        sizes = np.abs(beta[first : len(root)]) / self._units
+        sizes = beta[first : len(root)] / self._units
         is_free = ~self.training.spec.penalty_root[:, self.dense].any(axis=0)
-        return tuple(self.dense[is_free & (held > _HELD) & (sizes > _FAR)].tolist())
+        return tuple(self.dense[is_free & runs_away(held, sizes)].tolist())
 
     def parts(self, batches: Chunks[Batch], rows: int) -> tuple[Chunks[Any], Callable[..., _Part]]:
         """Gives chunks, and what makes a part of one. A small table's parts are made only once."""
@@ -280,12 +282,7 @@ def penalised_fit(
     """
     spec = training.spec
     at = {key: column for key, column in spec.sparse_columns.items() if column in columns}
-    sparse = {
-        key: (len(learnt["levels"]), learnt["penalty"])
-        if (learnt := spec.penalised.get(key))
-        else (len(spec.factor_levels[key].levels), FINITE_PRECISION)
-        for key in at
-    }
+    sparse = {key: _levels_and_penalty(spec, key) for key in at}
     is_dense = ~np.isin(columns, list(at.values()))
     problem = _Problem(training, columns[is_dense], sparse, family)
     beta, family, curvature = problem.solved(pilot)
@@ -293,7 +290,7 @@ def penalised_fit(
         problem = replace(problem, separating=runaways)
         beta, family, curvature = problem.solved(pilot)
     width, root = len(problem.penalty), curvature.root
-    own = np.flatnonzero(np.append([True] * problem.first, is_dense))
+    own = np.flatnonzero(np.append(np.ones(problem.first, bool), is_dense))
     values, df = np.ones((2, problem.first + len(columns)))
     values[own] = beta[:width] / problem.scales
     df[own] -= np.einsum("ij,ij->i", problem.penalty @ root, root)
@@ -327,19 +324,22 @@ def penalised_fit(
         null_deviance = null.solved(pilot, holds_shape=True)[2].sums.deviance
         likelihood = _Likelihood(training, family, null_deviance, dispersion)
     estimates = Estimates(centres, values, whole * math.sqrt(dispersion), dispersion, test_df)
-    scored = max(deviance, 1e-300)
-    whole_deviance, separating = (
-        likelihood.null_deviance,
-        np.unique(spec.owners[list(runaways)]).tolist(),
-    )
+    scored = max(deviance, LEAST_DEVIANCE)
+    separating = tuple(np.unique(spec.owners[list(runaways)]).tolist())
     return Fitted(
         estimates,
         family,
         deviance,
-        whole_deviance,
+        likelihood.null_deviance,
         scored,
         likelihood,
         df,
-        tuple(separating),
+        separating,
         levels,
     )
+
+
+def _levels_and_penalty(spec: ModelSpec, key: str) -> tuple[int, float]:
+    if learnt := spec.penalised.get(key):
+        return len(learnt["levels"]), learnt["penalty"]
+    return len(spec.factor_levels[key].levels), FINITE_PRECISION

@@ -7,7 +7,7 @@ import numpy as np
 
 from formsel.chunks.passes import Chunks, Held
 from formsel.families.base import Family
-from formsel.search.fit import Likelihood
+from formsel.search.fit import LEAST_DEVIANCE, Likelihood
 from formsel.search.losses import Basis, Losses, Standardised
 from formsel.solvers.batch import Batch
 from formsel.solvers.generalised import Generalised, Optimum
@@ -42,7 +42,7 @@ class PenalisedRows:
 
     def loss(self, basis: Basis) -> Losses:
         problem, columns = self.training.least_squares, self.standardised
-        if self.family.is_least_squares and self._is_narrow:
+        if self._suits_products:
             return QuadraticLosses.of(columns, basis, [(moments_of(problem), None)], problem.rows)
         batches = self.training.batches.split(lambda each: each.slices(_PART_CELLS))
         chunks = batches.map(partial(Variables, columns, basis, self.family))
@@ -54,12 +54,9 @@ class PenalisedRows:
         """`batch` holds all the rows, `numbers` their blocks, and `splits` each fold's blocks."""
         columns, masks = self.standardised, np.array(splits)
         rows = float((masks[:, 0] @ np.bincount(numbers, batch.repeats, masks.shape[2])).min())
-        if (self.family.is_least_squares and self._is_narrow) or self._takes_one_step(batch):
+        if self._suits_products or self._takes_one_step(batch):
             if not self.family.is_least_squares:
-                objective = self._full.solution.point.objective
-                parts = self._problem.parts(self._full.columns)
-                linear = np.concatenate(parts.gather(lambda part: [part.under(objective).eta]))
-                batch = batch.working(self.family, linear)
+                batch = batch.working(self.family, self._problem.linear(self._full))
             moments = batch.moments_by(numbers, masks.shape[2])
             sums = [(moments.total(train), moments.total(test)) for train, test in 1.0 * masks]
             per_case = float(moments.weight.sum()) / columns.weight
@@ -84,11 +81,13 @@ class PenalisedRows:
             likelihood = Generalised(self.training, self.family)
         if not self.family.has_likelihood:
             return np.full(len(deviance), np.nan)
-        return likelihood.minus_two_log(np.maximum(deviance, 1e-300)) / -2
+        return likelihood.minus_two_log(np.maximum(deviance, LEAST_DEVIANCE)) / -2
 
     @property
-    def _is_narrow(self) -> bool:
-        return len(self.standardised.owners) <= max(_MOST_PRODUCTS, self.training.totals.rows / 10)
+    def _suits_products(self) -> bool:
+        """Whether cross-products give the loss exactly, and cost less than the rows."""
+        most = max(_MOST_PRODUCTS, self.training.totals.rows / 10)
+        return self.family.is_least_squares and len(self.standardised.owners) <= most
 
     @cached_property
     def _problem(self) -> Generalised:

@@ -16,6 +16,7 @@ from formsel.support.arrays import Floats, Mask
 _FLAT = 1e-8  # of the mean curvature; a row with less may be separated
 _FREE_MOVE = 0.9  # on a log or logit scale
 _DRIFTING = 1e-3  # of the fastest slope's drift
+_HELD, _FAR = 0.02, 6.0  # a guard's share of a separating slope's information, and its size
 _NUDGE = 1e-4  # of the linear predictor, for a central difference
 _PLAIN_STEPS, _SECANTS = 30, 8  # steps before the curvature is corrected, and those that correct it
 
@@ -26,6 +27,14 @@ FINITE_PRECISION = 2.5**-2
 def natural_units(spreads: Floats, centres: Floats) -> Floats:
     """Gives each column's spread in its natural unit: a switch, or two standard deviations."""
     return np.where(np.isclose(spreads**2, centres * (1 - centres)), spreads, 0.5)
+
+
+def runs_away(guard_shares: Floats, sizes: Floats) -> Mask:
+    """Marks the slopes that only a slight guarding penalty keeps finite.
+
+    It takes the guard's share of each one's information, and each one's size in natural units.
+    """
+    return np.asarray((guard_shares > _HELD) & (np.abs(sizes) > _FAR))
 
 
 def drift(problem: Generalised, optimum: Optimum) -> Floats | None:

@@ -71,7 +71,7 @@ def factorised(moments: Moments, centre: bool) -> Factorised:
     weight, gram = float(moments.weight), moments.gram
     if not centre:
         gram = gram + weight * np.outer(moments.means, moments.means)
-    means = moments.means * centre
+    means = moments.means if centre else np.zeros_like(moments.means)
     scales, varies = _scales(np.sqrt(gram.diagonal().clip(0)), means, weight)
     scaled = gram * np.outer(varies / scales, varies / scales)
     packed, pivots, rank, _ = lapack.dpstrf(scaled, tol=_NULL_PIVOT)

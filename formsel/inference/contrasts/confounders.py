@@ -8,7 +8,7 @@ from formsel.formula.syntax import names_in
 from formsel.inference.contrasts.actuals import rows_in
 from formsel.inference.contrasts.reference_grid import Observed, variable_of
 from formsel.inference.contrasts.standardisation import MarginalStandardiser
-from formsel.pipeline.model import total_offset
+from formsel.pipeline.offsets import total_offset
 from formsel.results.effects import Effect
 from formsel.results.variables import Variable
 

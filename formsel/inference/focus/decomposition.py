@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 
 from formsel.data.table import Table, spaced
-from formsel.pipeline.model import total_offset
+from formsel.pipeline.offsets import total_offset
 from formsel.pipeline.run import Run
 from formsel.support.arrays import Floats, Ints
 

@@ -11,8 +11,8 @@ from formsel.errors import DataError
 from formsel.inference.contrasts.reference_grid import variable_of
 from formsel.inference.contrasts.standardisation import set_values
 from formsel.inference.populations.distribution import Distribution, slice_means
-from formsel.pipeline.model import total_offset
 from formsel.pipeline.near_copies import matched
+from formsel.pipeline.offsets import total_offset
 from formsel.pipeline.run import Run
 from formsel.pipeline.subsample import SLICE_CELLS
 from formsel.results.labels import MISSING_LEVEL, POOLED_LEVEL

@@ -10,7 +10,8 @@ from formsel.data.column import Column, Kind
 from formsel.data.table import Table
 from formsel.design.spec import ModelSpec, Regressor
 from formsel.design.terms import Factor, Term, is_pair
-from formsel.pipeline.model import Model, total_offset
+from formsel.pipeline.model import Model
+from formsel.pipeline.offsets import total_offset
 from formsel.support.arrays import Floats, Mask
 from formsel.support.caching import cached_property
 

@@ -87,6 +87,12 @@ def _offer(
             budget.spend(problem.fixed.effort)
 
 
+def _statuses(nodes: list[tuple[float, int, bytes]]) -> Ints:
+    """Unpacks some open nodes into a row each, which holds the status of every term."""
+    packed = bytearray().join(status for _, _, status in nodes)
+    return np.frombuffer(packed, np.int8).reshape(len(nodes), -1)
+
+
 class _Frontier:
     """The open nodes of one branch and bound. Either of two such searches is a proof by itself."""
 
@@ -106,12 +112,7 @@ class _Frontier:
         problem, heap, before = self.problem, self._heap, budget.spent
         taken = [heapq.heappop(heap) for _ in range(min(len(heap), _LANES * _NODES_PER_LANE))]
         lanes = [taken[lane::_LANES] for lane in range(min(_LANES, len(taken)))]
-        batches = [
-            np.frombuffer(bytearray().join(node[2] for node in lane), np.int8).reshape(
-                len(lane), -1
-            )
-            for lane in lanes
-        ]
+        batches = [_statuses(lane) for lane in lanes]
         bar = _bar(problem.board, self.rounding)
         quantum = min(_FIRST_QUANTUM * 1.5 ** min(self._rounds, 20), _LAST_QUANTUM)
         quantum *= _RELAXED_QUANTA if self.relaxes else 1

@@ -97,6 +97,27 @@ def _drop_matrix(v: Floats, last: int, new: Floats) -> None:
 
 
 @compiled
+def _improve(
+    v: Floats,
+    state: Floats,
+    count: int,
+    rss: float,
+    rank: int,
+    price: float,
+    ceilings: Floats,
+    space: Floats,
+    is_relaxed: bool,
+    sweep: int,
+) -> float:
+    """Makes one pass towards a higher bound for a node, and gives its work."""
+    if is_relaxed:
+        price = steady_price(price, rss, rank, count, ceilings)
+        return relax(v, state, count, price, space, sweep == 0)
+    tighten(v, state, count, price)
+    return count * (20 + count / 3)
+
+
+@compiled
 def descend(
     tree: Tree, scale: ScoreProduct, nodes: Ints, bar: float, quantum: float, relaxes: bool
 ) -> tuple[int, float, Ints, Floats, Ints, Floats]:
@@ -109,16 +130,18 @@ def descend(
     columns, terms = len(tree.b), len(tree.contains)
     ceilings, slopes = ceilings_under(scale, bar)
     widths = np.bincount(tree.owners)
+    # Each level's V is one smaller than its parent's, so they all fit in a sum of squares.
     store = np.empty((columns + 1) * (columns + 2) * (2 * columns + 3) // 6)
     levels = terms + 2
-    states, sides = np.empty((levels, C + relaxes, columns)), np.zeros(levels, np.int64)
+    states = np.empty((levels, C + 1 if relaxes else C, columns))
+    sides = np.zeros(levels, np.int64)
     all_owners, statuses = np.empty((levels, columns), np.int64), np.empty((levels, terms), np.int8)
     starts, counts = np.zeros(levels, np.int64), np.zeros(levels, np.int64)
     sizes, ranks = np.zeros(levels, np.int64), np.zeros(levels, np.int64)
     sums = np.zeros(levels)
     costs, totals, chosen = np.empty(columns), np.empty(terms), np.empty(terms, np.bool_)
     finds, values = np.empty((MOST_FINDS, terms), np.int8), np.empty(MOST_FINDS)
-    space = np.empty((padded(columns) + 1) ** 2 * relaxes)
+    space = np.empty((padded(columns) + 1) ** 2 if relaxes else 0)
     found = begun = passes = 0
     level, work, has_branched = -1, 0.0, False
 
@@ -175,12 +198,7 @@ def descend(
             alive &= lowest < 0
             if not alive or sweep == sweeps:
                 break
-            if is_relaxed:
-                price = steady_price(price, rss, rank, count, ceilings)
-                work += relax(v, state, count, price, space, sweep == 0)
-            else:
-                tighten(v, state, count, price)
-                work += count * (20 + count / 3)
+            work += _improve(v, state, count, rss, rank, price, ceilings, space, is_relaxed, sweep)
         if not alive:
             level -= 1
             continue
@@ -250,7 +268,8 @@ def descend(
             for i in range(rest):
                 state[R, i] += state[A, j] * v[j, i]
         counts[level] = rest
-        level += alive
+        if alive:
+            level = child
 
     floors = np.empty(level + 1)
     for at in range(level + 1):
@@ -258,16 +277,12 @@ def descend(
         v = store[starts[at] : starts[at] + side * side].reshape(side, side)
         floors[at] = -np.inf if count else np.inf
         rss, rank = sums[at], ranks[at]
+        is_relaxed = relaxes and count >= _FEWEST_TO_RELAX
         for sweep in range(_PASSES_FOR_FLOOR if count else 0):
             base = rss - column_costs(state, count, costs)
             pool(costs, all_owners[at], count, widths, totals)
             lowest = least_by_terms(totals, statuses[at], rss, base, rank - count, scale)
             floors[at] = max(floors[at], lowest)
             price = shortfall(costs, count, rss, base, rank, ceilings, slopes)[1]
-            if relaxes and count >= _FEWEST_TO_RELAX:
-                price = steady_price(price, rss, rank, count, ceilings)
-                work += relax(v, state, count, price, space, sweep == 0)
-            else:
-                tighten(v, state, count, price)
-                work += count * count
+            work += _improve(v, state, count, rss, rank, price, ceilings, space, is_relaxed, sweep)
     return begun, work, statuses[: level + 1], floors, finds[:found], values[:found]

@@ -83,8 +83,9 @@ class Path:
         """They are at glmnet's penalties, or at fewer of them where rows make each one costly."""
         penalties = usual_penalties(self.solver)
         penalties = penalties[penalties > self.chosen.penalty * (1 + 1e-12)][:100]
+        stride = max(math.ceil(len(penalties) / self._affordable), 1)
         found, point = [], self.solver.null
-        for penalty in penalties[:: -(-len(penalties) // self._affordable) or 1].tolist():
+        for penalty in penalties[::stride].tolist():
             point = self.solver.minimum(penalty, point)
             found.append(Solution(penalty, point))
         return [*found, self.chosen]

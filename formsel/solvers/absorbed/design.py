@@ -201,12 +201,9 @@ class AbsorbedDesign:
         weights, problem = outcomes.prior * outcomes.repeats, self.training.least_squares
         y = outcomes.y if outcomes.offset is None else outcomes.y - outcomes.offset
         problem = replace(problem, rows=float(outcomes.repeats.sum()))
-        other = AbsorbedDesign(replace(self.training, least_squares=problem))
         sums = part.sums_of(weights, y - problem.summary.means[-1])
-        vars(other).update(whitening=self.whitening, sums=sums)
-        if weights.all():
-            vars(other).update(ranks=self.ranks)
-        return other
+        training = replace(self.training, least_squares=problem)
+        return _Redrawn(training, self, sums, has_all_rows=bool(weights.all()))
 
     def factors_of(self, terms: Mask) -> Factors:
         """Gives those among these terms that no other one makes redundant."""
@@ -226,6 +223,27 @@ class AbsorbedDesign:
         beta = np.zeros(self.size)
         beta[self.intercept] = level
         return beta
+
+
+@dataclass(frozen=True, eq=False)
+class _Redrawn(AbsorbedDesign):
+    """A design that shares another's columns, and has sums of its own."""
+
+    source: AbsorbedDesign
+    own_sums: Sums
+    has_all_rows: bool
+
+    @cached_property
+    def whitening(self) -> Whitening:
+        return self.source.whitening
+
+    @cached_property
+    def sums(self) -> Sums:
+        return self.own_sums
+
+    @cached_property
+    def ranks(self) -> LevelRanks:
+        return self.source.ranks if self.has_all_rows else super().ranks
 
 
 def _about(mean: float, part: Part) -> Rowwise:

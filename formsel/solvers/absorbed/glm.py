@@ -68,10 +68,13 @@ class AbsorbedGeneralised(Generalised):
         if factors and "separation" in self.family.checks and not link.has_response_units:
             at = design.ranks.positions(factors)
             above_zero, below_one = (yield methodcaller("sides"))[at].T
-            effects, is_rate = np.zeros(len(at)), self.family.predicts_probability
+            effects = np.zeros(len(at))
             low, high = link.linear(np.array([_NEAR_BOUND, 1 - _NEAR_BOUND]))
-            effects[above_zero == 0] = low - self.level * is_rate
-            effects[(below_one == 0) & is_rate] = high - self.level
+            if self.family.predicts_probability:
+                effects[above_zero == 0] = low - self.level
+                effects[below_one == 0] = high - self.level
+            else:
+                effects[above_zero == 0] = low
             beta[design.intercept + 1 + at] = effects
         return beta
 
@@ -130,7 +133,7 @@ class _OneStep:
         deviance, fits = self.optimum.deviance, {}
         for term, own_df in zip(terms.tolist(), df.tolist(), strict=True):
             if term not in self._known:
-                self._known[term] = OneStepEstimate(deviance, 1e-300 if own_df > 0 else deviance)
+                self._known[term] = OneStepEstimate.of(deviance, 0 if own_df > 0 else deviance)
                 if own_df and self.local is not None:
                     with suppress(UnsettledError):
                         fits[term, own_df] = self.local.toggle(term)
@@ -155,12 +158,7 @@ class _OneStep:
                 reach = live[at] if fit.rank - local.rank == df else np.inf
                 likely, floor = -change, -float(most_gain(change, reach))
             start = solution.beta + steps[:, at] if every[at] < LONGEST_START else None
-            yield (
-                term,
-                OneStepEstimate(
-                    max(deviance + likely, 1e-300), max(deviance + floor, 1e-300), start
-                ),
-            )
+            yield term, OneStepEstimate.of(deviance + likely, deviance + floor, start)
 
 
 @dataclass(frozen=True, eq=False)

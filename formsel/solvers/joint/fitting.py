@@ -20,12 +20,12 @@ from formsel.solvers.separation import (
     FINITE_PRECISION,
     drifting_slopes,
     natural_units,
+    runs_away,
     separating_terms,
 )
 from formsel.support.arrays import Floats, Ints, Mask
 
 _GUARD = 1e-3  # of a row's information; it keeps a penalised fit finite
-_HELD, _FAR = 0.02, 6.0  # the guard's share of a separating slope's information, and its size
 
 
 def joint_fit(problem: Joint, regressors: Ints, optimum: Optimum | None = None) -> Fitted:
@@ -37,10 +37,10 @@ def joint_fit(problem: Joint, regressors: Ints, optimum: Optimum | None = None) 
     root = np.kron(spec.penalty_root[:, regressors], np.eye(count)) / scales
     penalty, beta = problem.family.penalty_scale * root.T @ root, None
     if optimum is None:
-        penalty += np.diag(_guards(problem, regressors, (root != 0).sum(axis=0) > 0))
+        penalty += np.diag(_guards(problem, regressors, np.asarray(root.any(axis=0))))
         beta, point, _ = _solved(problem, columns, penalty, None)
         held = (np.linalg.inv(point.gram)[first:, first:] * penalty).sum(axis=1)
-        is_loose = ~root.any(axis=0) & (held > _HELD) & (np.abs(beta[first:]) > _FAR * units)
+        is_loose = ~root.any(axis=0) & runs_away(held, beta[first:] / units)
         separating = np.unique(problem.least_squares.owners[columns[first:]][is_loose]).tolist()
     else:
         if optimum.solution.diverging or not np.array_equal(columns, optimum.columns):
@@ -64,12 +64,12 @@ def joint_fit(problem: Joint, regressors: Ints, optimum: Optimum | None = None) 
     change = problem.family.to_values(len(regressors))
     values, root = change @ (beta / scales), change @ (inverse / scales[:, None])
     estimates = JointEstimates(centres, values, root, 1.0, math.inf, problem.family)
-    own = np.zeros(len(values))
+    # A Cox model's intercept comes from its baseline, and so uses no degree of freedom.
+    own = np.full(len(values), 1.0 if first else 0.0)
     own[estimates.positions(np.arange(len(regressors)))] = df[first:].reshape(-1, count).T.ravel()
-    own[np.setdiff1d(np.arange(len(own)), estimates.positions(np.arange(len(centres))))] = first > 0
     null = problem.null_deviance
     fitted = Fitted(
-        estimates, problem.family, deviance, null, deviance, problem, own, (*separating,)
+        estimates, problem.family, deviance, null, deviance, problem, own, tuple(separating)
     )
     if isinstance(problem.family, Cox):
         return problem.training.batches.first(partial(_with_baseline, fitted, regressors))

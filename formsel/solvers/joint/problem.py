@@ -12,6 +12,7 @@ from formsel.chunks.passes import Chunks, Held, Task
 from formsel.errors import FitError
 from formsel.families.base import Family
 from formsel.families.joint import JointFamily
+from formsel.families.risk_sets import IS_EVENT, STRATUM
 from formsel.solvers.batch import Batch
 from formsel.solvers.generalised import Generalised, Optimum
 from formsel.solvers.irls import Point
@@ -64,13 +65,6 @@ class Joint(Generalised):
     def saturated(self) -> float:
         return 0.0
 
-    @cached_property
-    def spans(self) -> Floats | None:
-        if self.training.batches.is_held:
-            return None
-        spans: Floats = self.parts(np.arange(len(self.scales))).gather(methodcaller("spans")).value
-        return spans
-
     def slopes_of(self, regressors: Ints) -> Ints:
         count = self.family.equations
         return (count * regressors[:, None] + np.arange(count)).ravel()
@@ -84,7 +78,7 @@ class Joint(Generalised):
 
     def cold_start(self, columns: Ints) -> Task[Floats]:
         return np.append(self.start, np.zeros(len(columns) - self.null_rank))
-        yield
+        yield  # this makes it a task, though it needs no pass
 
     def nearest(self, optimum: Optimum, columns: Ints) -> Task[Floats]:
         """Thresholds that suit a strong model are too far apart for a weak one."""
@@ -154,11 +148,9 @@ class Joint(Generalised):
 
 
 def problem_of(training: TrainingSample, family: Family) -> Generalised:
-    return (
-        Joint(training, family)
-        if isinstance(family, JointFamily)
-        else Generalised(training, family)
-    )
+    if isinstance(family, JointFamily):
+        return Joint(training, family)
+    return Generalised(training, family)
 
 
 def regressors_of(training: TrainingSample, family: Family) -> LeastSquares:
@@ -173,13 +165,13 @@ def regressors_of(training: TrainingSample, family: Family) -> LeastSquares:
 
 def _events(batch: Batch) -> float:
     assert batch.detail is not None
-    return float(batch.independent @ batch.detail[:, 2])
+    return float(batch.independent @ batch.detail[:, IS_EVENT])
 
 
 def _within(training: TrainingSample, batch: Batch) -> Floats | None:
     """Gives the root of the regressors, less each stratum's own means."""
     assert batch.detail is not None
-    plain, strata = training.least_squares, batch.detail[:, 3].astype(np.intp)
+    plain, strata = training.least_squares, batch.detail[:, STRATUM].astype(np.intp)
     if not strata.any() or not len(plain.owners):
         return None
     x, sizes = (batch.design.matrix() - plain.summary.means[:-1]), np.bincount(strata).clip(1)
