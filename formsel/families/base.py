@@ -19,7 +19,7 @@ class Derivatives(NamedTuple):
     loss: Floats
     """Half the unit deviance."""
     score: Floats
-    """Minus its slope."""
+    """Minus the slope of the loss."""
     curvature: Floats
     """What a Newton step divides by: the observed information, or else the expected."""
 
@@ -44,7 +44,7 @@ class Responses:
     weights: Floats
     """The product of precisions, frequencies and trials."""
     trials: Floats
-    """Those of one repeat of each row, which are its precisions if it counts no trials."""
+    """The trials of one repeat of each row, which are its precisions if it counts no trials."""
     detail: Floats | None = None
     """A row for each response, where `y` is only the side of it that a report is about."""
     counts: Floats | None = None
@@ -119,7 +119,7 @@ class Family(ABC):
 
     @property
     def parameters(self) -> dict[str, Any]:
-        """Those that are set."""
+        """Gives the parameters that are set, by name."""
         values = asdict(self).items()
         return {name: value for name, value in values if name != "link" and value is not None}
 

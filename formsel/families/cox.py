@@ -30,12 +30,12 @@ _TINY = 1e-12
 
 @dataclass(frozen=True)
 class Cox(JointFamily):
-    """Its linear predictor is the log of a row's cumulative hazard at the horizon."""
+    """A model whose linear predictor is the log of a row's cumulative hazard at the horizon."""
 
     horizon: float | None = None
     """The time at which figures give the share that is still there."""
     unit: str = ""
-    """That of time, such as 'day', if it is known."""
+    """The unit of time, such as 'day', if it is known."""
     longest: float = math.inf
     """The longest time for which any row was followed."""
     steps: tuple[tuple[float, ...], ...] = ()
@@ -87,13 +87,15 @@ class Cox(JointFamily):
         Then follow the variance of the strata's average at known slopes, and its gradient in them.
         """
         assert responses.detail is not None
-        sets, strata = RiskSets(responses), responses.detail[:, STRATUM].astype(np.intp)
+        sets = RiskSets(responses)
+        strata = responses.detail[:, STRATUM].astype(np.intp)
         jumps, variances, pulls = PartialLikelihood(sets, x[:0], linear[:, None]).baseline(x)
         shares = np.bincount(strata, responses.weights) / responses.weights.sum()
         is_early = sets.times <= self._horizon
         levels = np.bincount(sets.strata, jumps * is_early, len(shares)) * 1.0
         average = max(float(shares @ levels), 1e-300)
-        levels, own = levels.clip(_TINY * average), shares[sets.strata] * is_early / average
+        levels = levels.clip(_TINY * average)
+        own = shares[sets.strata] * is_early / average
         # An unseen stratum is numbered -1, and gets the average of the others.
         order, mixed = np.argsort(sets.times, kind="stable"), shares[sets.strata]
         curves = [(-1, sets.times[order], (jumps * mixed / average)[order], 0 * jumps)]

@@ -16,10 +16,10 @@ from formsel.support.caching import cached_property
 
 @dataclass(frozen=True)
 class Multinomial(Classes):
-    """Its equations are orthonormal contrasts, so that no penalty favours a reference class."""
+    """The equations are orthonormal contrasts, so that no penalty favours a reference class."""
 
     shares: tuple[float, ...] = ()
-    """Those of the classes in the table."""
+    """Each class's share of the table's rows."""
 
     title = "Multinomial model"
     checks = ("calibration", "separation")
@@ -78,7 +78,7 @@ class Multinomial(Classes):
 
     @cached_property
     def mixing(self) -> Floats:
-        """It turns the equations of `values` into each class's log odds, less a common amount.
+        """This matrix turns the equations of `values` into each class's log odds, less a constant.
 
         The first sets the shown class against the average of the others, and the rest set those
         apart. So the first one's slopes are close to those of that class's own log odds.
@@ -99,12 +99,14 @@ class Multinomial(Classes):
 
 
 class _Softmax(Local):
-    """Its own arrays have a row for each class, since sums over classes are then quick."""
+    """The multinomial likelihood. Its arrays have a row for each class, which sums quickly."""
 
     def __init__(
         self, codes: Ints, weights: Floats, contrasts: Floats, constants: Floats, predictors: Floats
     ) -> None:
-        self._weights, self._contrasts, rows = weights, contrasts, np.arange(len(codes))
+        self._weights = weights
+        self._contrasts = contrasts
+        rows = np.arange(len(codes))
         logs = contrasts.T @ (predictors + constants).T
         logs -= logs.max(axis=0)
         self._chances = np.exp(logs)

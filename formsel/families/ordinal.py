@@ -15,7 +15,7 @@ from formsel.support.arrays import Floats, Ints
 
 @dataclass(frozen=True)
 class Ordinal(Classes):
-    """Its constants are the thresholds. `shown` is the lowest of the top answers."""
+    """A model whose constants are the thresholds. `shown` is the lowest of the top answers."""
 
     title = "Ordinal model"
     checks = ("calibration", "separation", "proportional odds")
@@ -63,7 +63,8 @@ class _Cumulative(Local):
         predictors: Floats,
     ) -> None:
         self._codes, self._weights, self._totals = codes, weights, totals
-        cuts, linear = np.concatenate([[-np.inf], constants, [np.inf]]), predictors[:, 0]
+        cuts = np.concatenate([[-np.inf], constants, [np.inf]])
+        linear = predictors[:, 0]
         self._above, self._below = linear - cuts[1:][codes], cuts[codes] - linear
         gaps = np.diff(cuts)
         # These are the probabilities of a class above the row's own, and of one below it.

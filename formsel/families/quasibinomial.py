@@ -52,7 +52,8 @@ class QuasiBinomial(Family):
 
     def quantiles(self, shares: Floats, mean: Floats, variance: Floats) -> Floats:
         """Takes the beta distribution with these moments."""
-        share, size = mean / self.ceiling, np.maximum(self.variance(mean) / variance - 1, 1e-3)
+        share = mean / self.ceiling
+        size = np.maximum(self.variance(mean) / variance - 1, 1e-3)
         return np.asarray(
             self.ceiling * special.betaincinv(share * size, (1 - share) * size, shares)
         )

@@ -21,7 +21,7 @@ _MOST_TIES, _MOST_EVENTS = 1_000, 5_000_000  # past the latter, Efron's sum beco
 
 
 class RiskSets:
-    """There is one for each distinct time of an event in each stratum, in that order."""
+    """There is a risk set for each distinct time of an event in each stratum, in that order."""
 
     def __init__(self, responses: Responses) -> None:
         assert responses.detail is not None
@@ -141,8 +141,9 @@ class PartialLikelihood(Local):
         return np.asarray(x.T @ (x * expected[:, None]) - means)
 
     def row_scores(self, x: Floats) -> Floats:
-        """These are the score residuals of Lin and Wei (1989)."""
-        sets, (plain, mixed, squared) = self.sets, (each[:, None] for each in self._squares)
+        """Gives the score residuals of Lin and Wei (1989)."""
+        sets = self.sets
+        (plain, mixed, squared) = (each[:, None] for each in self._squares)
         whole, tied = sets.column_sums(self._risks, x)
         found = self.scores * x + self._risks[:, None] * sets.over_spells(
             plain * whole - mixed * tied

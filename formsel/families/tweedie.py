@@ -124,7 +124,8 @@ def _best_power(responses: Responses, mean: Floats, start: float) -> float:
             repeats[rows[-1]] *= repeats[kind].sum() / repeats[rows[-1]].sum()
     taken, unit = np.concatenate(rows), np.average(responses.y, weights=repeats)
     y, mean = responses.y[taken] / unit, np.maximum(mean[taken] / unit, 1e-12)
-    shares, precisions = repeats[taken] / repeats[taken].sum(), responses.trials[taken]
+    shares = repeats[taken] / repeats[taken].sum()
+    precisions = responses.trials[taken]
     precisions = precisions / precisions.mean()
 
     def cost(point: Floats) -> float:

@@ -50,7 +50,9 @@ def level_aliases(span: AbsorbedFit, columns: Ints, aliased: Ints, final: ModelS
 
     That one is a random mixture, so a row that breaks any of those breaks it too.
     """
-    design, within, terms = span.equations.design, span.within, np.flatnonzero(span.terms).tolist()
+    design = span.equations.design
+    within = span.within
+    terms = np.flatnonzero(span.terms).tolist()
     whole, spec = design.training.least_squares, design.training.spec
     found = Aliases.of(within.problem, columns, aliased, spec.only(terms, aliased).regressors)
     summary, coordinates = whole.summary, design.whitening.coordinates

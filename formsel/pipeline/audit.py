@@ -36,10 +36,8 @@ def audit(study: Study) -> pd.DataFrame:
         if name in study.held_out:
             row.update(status="held out", note=study.held_out[name].value)
         elif name in distinct and name not in study.witnesses:
-            row["kind"], row["gaps"] = (
-                pilot[name].kind.value,
-                gaps[name].rows if name in gaps else 0,
-            )
+            row["kind"] = pilot[name].kind.value
+            row["gaps"] = gaps[name].rows if name in gaps else 0
             row["distinct"] = min(distinct[name], len(study.rows))
         rows.append(row)
     return pd.DataFrame(rows, columns=_COLUMNS).astype({"distinct": "Int64", "gaps": "Int64"})

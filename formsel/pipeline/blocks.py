@@ -56,7 +56,7 @@ class Blocks:
         return np.flatnonzero(self.sums.repeats)
 
     def problem(self, counts: Floats) -> LeastSquares:
-        """With each block taken so many times."""
+        """Gives the least-squares problem in which each block is taken so many times."""
         found = factorised(self.sums.moments.total(counts), centre=bool(self.whole.null_rank))
         return replace(self.whole, summary=found.summary, rows=float(self.sums.repeats @ counts))
 

@@ -35,7 +35,7 @@ class EncodedData:
     preprocessor: Preprocessor
     training: TrainingSample
     extents: dict[str, Extent] | None
-    """Of the numeric columns, where they came with the pass."""
+    """The ranges of the numeric columns, where they came with the pass."""
     block_sums: BlockSums | None
 
     @classmethod
@@ -70,13 +70,14 @@ class EncodedData:
         return cls(study, preprocessor, training, extents.get(), found if has_blocks else None)
 
     def blocks(self, fitted: Fitted, columns: Ints, numbering: Numbering | None = None) -> Blocks:
-        """Of the least-squares problem that this fit's estimates solve."""
+        """Gives the block sums of the least-squares problem that this fit's estimates solve."""
         sums = None if numbering else self.block_sums
         numbering = numbering or usual_numbering(self.study, len(self.preprocessor.spec.regressors))
         if sums is None:
             read = [*self.study.variables, *self.preprocessor.needs, *numbering.needs]
             slices = self.study.rows.chunks.only(read).split(lambda t: t.slices(4 * SLICE_CELLS))
-            preprocessor, working = self.preprocessor, partial(working_batch, fitted, columns)
+            preprocessor = self.preprocessor
+            working = partial(working_batch, fitted, columns)
             sums = slices.gather(
                 partial(BlockSums.of, lambda t: working(preprocessor(t)), numbering)
             )

@@ -120,7 +120,9 @@ def _mixed(design: Design, names: set[str], count: int) -> Design:
     for key, factor in sorted(design.spec.factors.items()):
         keys.setdefault(factor.variables[0], []).append(key)
     first = design.take(np.zeros(count, dtype=np.intp))
-    rng, values, flags = np.random.default_rng(0), dict(first.values), dict(first.flags)
+    rng = np.random.default_rng(0)
+    values = dict(first.values)
+    flags = dict(first.flags)
     for name in sorted(names):
         own = [design.array(key) for key in keys.get(name, ())]
         flag = design.flags.get(name, np.zeros(design.rows, dtype=bool))

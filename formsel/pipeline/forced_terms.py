@@ -28,7 +28,7 @@ def search_space(terms: Sequence[Term], method: Method, names: Names, focus: str
 
 
 def _find_terms(text: str, terms: Sequence[Term], names: Names) -> list[int]:
-    """By label, or else as a formula spells it, so that 'b:a' finds a:b."""
+    """Finds terms by label, or else as a formula spells them, so that 'b:a' finds a:b."""
     labels = [term.label for term in terms]
     label = text if text in labels else names.find(text)
     if label in labels:

@@ -72,7 +72,8 @@ def _linear(
     if batch.offset is not None:
         endog = endog - batch.offset[rows]
     if batch.precisions is None:
-        model, kind = linear_model.OLS(endog, exog, hasconst=has_intercept), linear_model.OLSResults
+        model = linear_model.OLS(endog, exog, hasconst=has_intercept)
+        kind = linear_model.OLSResults
     else:
         model = linear_model.WLS(endog, exog, batch.precisions[rows], hasconst=has_intercept)
         kind = linear_model.RegressionResults
@@ -103,14 +104,10 @@ def _generalised(
         freq_weights=batch.frequencies,
         var_weights=batch.precisions,
     )
-    model.df_model, model.df_resid = (
-        run.fitted.rank - 1,
-        run.training.totals.repeats - run.fitted.rank,
-    )
-    model.mu, model.scale = (
-        family.mean(linear_of(estimates, run.columns, batch)) / family.statsmodels_unit,
-        estimates.dispersion,
-    )
+    model.df_model = run.fitted.rank - 1
+    model.df_resid = run.training.totals.repeats - run.fitted.rank
+    model.mu = family.mean(linear_of(estimates, run.columns, batch)) / family.statsmodels_unit
+    model.scale = estimates.dispersion
     model.scaletype = (
         None if family.estimates_dispersion and family.has_likelihood else estimates.dispersion
     )
@@ -118,6 +115,7 @@ def _generalised(
         model, params, root @ root.T, model.scale, use_t=family.estimates_dispersion
     )
     method = "Firth" if run.separating else "IRLS"
-    results.method, results.converged = "PIRLS" if run.model.spec.penalised else method, True
+    results.method = "PIRLS" if run.model.spec.penalised else method
+    results.converged = True
     results.fit_history, results.mle_settings = {"iteration": 0}, {"optimizer": "formsel"}
     return glm.GLMResultsWrapper(results)

@@ -23,7 +23,8 @@ def joint_results(run: Run, batch: Batch, index: "pd.Index[Any]") -> Any:
     if not model.spec.regressors and model.estimates.equations == 1:
         raise OptionError("The model has no term, so statsmodels cannot hold it.")
     rows = np.repeat(np.arange(len(batch)), repeats.astype(int))
-    batch, names = batch.take(rows), [each.name for each in model.spec.regressors]
+    batch = batch.take(rows)
+    names = [each.name for each in model.spec.regressors]
     exog = pd.DataFrame(batch.design.matrix(run.columns), index[rows], names)
     printed = model.estimates.printed()
     params, root = printed @ model.estimates.values, printed @ model.estimates.root
@@ -49,11 +50,12 @@ def _cox(detail: Floats, offset: Floats | None, exog: Any, params: Floats, root:
 
 
 def _ordinal(endog: Any, offset: Floats | None, exog: Any, params: Floats, root: Floats) -> Any:
-    """Its thresholds after the first are the logs of their increments."""
+    """In statsmodels, the thresholds after the first are the logs of their increments."""
     from statsmodels.base.model import LikelihoodModelResults
     from statsmodels.miscmodels import ordinal_model
 
-    later, change = np.arange(exog.shape[1] + 1, len(params)), np.eye(len(params))
+    later = np.arange(exog.shape[1] + 1, len(params))
+    change = np.eye(len(params))
     gaps = params[later] - params[later - 1]
     change[later, later], change[later, later - 1] = 1 / gaps, -1 / gaps
     model = ordinal_model.OrderedModel(endog, exog, offset, distr="logit", hasconst=False)

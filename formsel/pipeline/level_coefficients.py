@@ -43,7 +43,8 @@ def _treatment_contrasts(run: Run) -> tuple[Ints, Any]:
     and then the last level of each relation that is left.
     """
     assert isinstance(run.local, AbsorbedFit)
-    system, firsts = run.local.within.system, [each.start for each in run.fitted.levels.values()]
+    system = run.local.within.system
+    firsts = [each.start for each in run.fitted.levels.values()]
     count = len(system.diagonal)
     nullity = count - run.local.within.problem.null_rank
     order = np.append(firsts[1:], np.arange(count)[::-1]).astype(np.intp)
@@ -51,7 +52,8 @@ def _treatment_contrasts(run: Run) -> tuple[Ints, Any]:
     zeros, contrasts = _without_plain_relations(*relations, order)
     if more := nullity - len(zeros):
         others, shifts = _pivoted(contrasts @ null_vectors(system, more + 2), more, order)
-        zeros, contrasts = np.append(zeros, others), contrasts - shifts @ contrasts[others]
+        zeros = np.append(zeros, others)
+        contrasts = contrasts - shifts @ contrasts[others]
     is_relative = (np.arange(count) > 0) & (np.arange(count) < [*firsts, count][1])
     contrasts -= sparse.csr_array(1.0 * is_relative[:, None]) @ contrasts[[0]]
     estimated = np.delete(np.arange(count), zeros)
@@ -60,7 +62,8 @@ def _treatment_contrasts(run: Run) -> tuple[Ints, Any]:
 
 def _without_plain_relations(numbers: Ints, signs: Floats, order: Ints) -> tuple[Ints, Any]:
     """Gives each relation's first level in this order, and the map that makes those zero."""
-    order, each = order[signs[order] != 0], sparse.eye_array(len(signs), format="csr")
+    order = order[signs[order] != 0]
+    each = sparse.eye_array(len(signs), format="csr")
     distinct, firsts = np.unique(numbers[order], return_index=True)
     zeros, moved = order[firsts], np.flatnonzero(signs)
     own = zeros[np.searchsorted(distinct, numbers[moved])]
@@ -93,14 +96,15 @@ def errors_of_gaps(run: Run, key: str, codes: Ints) -> Floats:
     )
     ties = run.model.aliases.by_level.get(key, levels.loadings[:, :0])[codes]
     is_known = (np.abs(ties[1:] - ties[0]) < _ROUNDING).all(axis=1)
-    each, ends = sparse.eye_array(len(levels.system.diagonal), format="csr"), codes[1:][is_known]
+    each = sparse.eye_array(len(levels.system.diagonal), format="csr")
+    ends = codes[1:][is_known]
     contrasts = each[levels.start + ends] - each[np.full(len(ends), levels.start + codes[0])]
     errors[is_known] = _errors(run, contrasts, np.zeros((len(ends), len(estimates.values))))
     return np.asarray(errors)
 
 
 def _errors(run: Run, contrasts: Any, rows: Floats) -> Floats:
-    """For sparse contrasts of all the levels, plus these multiples of the other estimates."""
+    """Gives the standard errors of contrasts of the levels, plus `rows` times the estimates."""
     levels, estimates = list(run.fitted.levels.values()), run.model.estimates
     rows = rows - contrasts @ np.vstack([each.loadings for each in levels])
     rows[:, [1 + at for at in run.model.spec.absorbed.values()]] = 0  # these are not estimates

@@ -50,7 +50,7 @@ class Model:
     spec: ModelSpec
     offsets: tuple[Factor, ...]
     kinds: Mapping[str, Kind]
-    """Of every column that prediction reads."""
+    """The kind of every column that prediction reads."""
     missing_rule: MissingRule
     cleaning: Cleaning
     estimates: Estimates
@@ -99,7 +99,7 @@ class Model:
         )
 
     def levels_of(self, name: str) -> list[str]:
-        """The labels of a column that the model knows."""
+        """Gives the labels of a column that the model knows."""
         spec = self.spec
         own = {key: each for key, each in spec.factors.items() if each.variables == (name,)}
         learnt = spec.evaluator.only([each.node for each in own.values()]).memory.values()
@@ -110,7 +110,7 @@ class Model:
         ]
 
     def positions_of(self, term: int) -> Ints:
-        """Of a term's coefficients among the estimates."""
+        """Gives the positions of a term's coefficients among the estimates."""
         return self.estimates.positions(np.flatnonzero(self.spec.owners == term))
 
     @cached_property
@@ -127,7 +127,7 @@ class Model:
         return self.aliases.tied_variables(self.spec)
 
     def evaluate(self, table: Table, allow_unseen: bool = False) -> Evaluated:
-        """The rows' gaps must be filled or gone."""
+        """Evaluates the model on rows that have no missing values left."""
         design = self.spec.design(table, allow_unseen)
         matrix, is_estimable = design.matrix(), np.ones(len(table), dtype=bool)
         linear = self.estimates.linear(matrix)
@@ -178,7 +178,7 @@ class Model:
 
 
 def rounded_outwards(extent: Extent) -> tuple[float, float]:
-    """So that a saved model gives away no row's value."""
+    """Widens an extent to round numbers, so that a saved model gives away no row's value."""
     low, high = extent.low, extent.high
     unit = 10.0 ** math.floor(math.log10(high - low or 1) - 0.5)
     return math.floor(low / unit) * unit, math.ceil(high / unit) * unit

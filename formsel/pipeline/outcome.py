@@ -25,13 +25,13 @@ class Outcome:
     class_sizes: tuple[int, int] | None = None
     """The rows where the response is zero, and the others, if it is yes/no or mostly zero."""
     extent: Extent | None = None
-    """That of a response that is an amount."""
+    """The range of a response that is an amount."""
     is_whole: bool = False
     is_stated: bool = False
     """Whether the formula must name the family, as in `gamma(price) ~`."""
 
     def values(self, table: Table, evaluator: Evaluator) -> tuple[Floats, Floats | None]:
-        """The response as numbers and, for events out of trials, the trials."""
+        """Gives the response as numbers and, for events out of trials, the trials."""
         value = evaluator.column(self.node, table)
         if isinstance(value, Basis):
             trials = value.matrix.sum(axis=1)

@@ -54,7 +54,8 @@ def penalised_estimates(run: Run) -> pd.DataFrame:
     if (path := run.search.path) is None:
         return pd.DataFrame(index=pd.Index([], dtype=float, name="penalty"))
     estimates = [_estimates(run, path, each) for each in path.solutions]
-    names, family = [each.name for each in run.training.spec.regressors], run.model.family
+    names = [each.name for each in run.training.spec.regressors]
+    family = run.model.family
     if isinstance(family, JointFamily):
         names = family.coefficient_names(names)
     elif run.training.spec.intercept:
@@ -73,20 +74,23 @@ def shrunken_fit(run: Run) -> tuple[Fitted, Ints]:
 
 
 def _estimates(run: Run, path: Path, solution: Solution) -> Estimates:
-    """They have no covariance."""
-    columns, count = path.sample.standardised, len(path.sample.standardised.owners)
+    """Gives the penalised estimates of one solution, which have no covariance."""
+    columns = path.sample.standardised
+    count = len(path.sample.standardised.owners)
     (beta,) = solution.point.beta @ path.solver.penalty.basis
     values = np.append(beta[count:] + columns.level, beta[:count] / columns.scales)
     if isinstance(family := run.model.family, JointFamily):
         values = family.to_values(count // family.equations) @ values
-    centres, root = columns.centres[:: columns.equations], np.empty((len(values), 0))
+    centres = columns.centres[:: columns.equations]
+    root = np.empty((len(values), 0))
     return replace(run.model.estimates, centres=centres, values=values, root=root)
 
 
 def shrinkage(run: Run) -> Shrinkage | None:
     if (path := run.search.path) is None:
         return None
-    prices, beta = path.solver.penalty, np.vstack([each.point.beta for each in path.solutions])
+    prices = path.solver.penalty
+    beta = np.vstack([each.point.beta for each in path.solutions])
     is_one_column = (np.diff(prices.basis.indptr)[prices.starts] == 1) & (prices.widths == 1)
     sizes = np.where(is_one_column, beta[:, prices.starts], prices.lengths(beta))
     shown = sizes.any(axis=0) & (prices.terms >= 0)

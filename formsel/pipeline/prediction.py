@@ -128,8 +128,10 @@ def measured_chunk(
     model: Model, options: PredictOptions, measure: Measure, table: Table
 ) -> tuple[list[Floats], dict[str, First[str]]]:
     """Also gives the warnings. A row gets NaN if it is not estimable, or has an open gap."""
-    results, start = np.full((len(table), measure.width), np.nan), table.positions[0]
-    names, kinds = Names(table.columns), model.spread.kinds if model.spread else {}
+    results = np.full((len(table), measure.width), np.nan)
+    start = table.positions[0]
+    names = Names(table.columns)
+    kinds = model.spread.kinds if model.spread else {}
     others = {name: table[own] for name in kinds if (own := names.find(name))}
     table = as_fitted(model, table)
     cautions = dict(_extrapolations(model, table))
@@ -146,11 +148,10 @@ def measured_chunk(
 
     def fill(first: int) -> None:
         block = table.take(slice(first, first + size))
-        evaluated, rows = (
-            model.evaluate(block, options.unseen == "average"),
-            block.positions - start,
-        )
-        results[rows], is_refused[rows] = measure.of(block, evaluated), ~evaluated.is_estimable
+        evaluated = model.evaluate(block, options.unseen == "average")
+        rows = block.positions - start
+        results[rows] = measure.of(block, evaluated)
+        is_refused[rows] = ~evaluated.is_estimable
 
     list(in_parallel(fill, range(0, len(table), size)))
     if (is_refused := is_refused & ~may_average).any():

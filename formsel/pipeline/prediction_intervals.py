@@ -40,7 +40,7 @@ def interval_ends(
 def _outcome_quantiles(
     model: Model, linear: Floats, errors: Floats, noise: Floats, level: float, scale: str
 ) -> Floats:
-    """From a distribution whose variance is the outcome's own plus that of its estimated mean."""
+    """Gives quantiles of an outcome whose variance is its own plus that of its estimated mean."""
     family, tails = model.family, np.array([[1 - level], [1 + level]]) / 2
     mean = family.prediction(linear)
     # The information is the mean's squared slope over the variance.

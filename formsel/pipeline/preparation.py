@@ -79,7 +79,8 @@ def prepare(plan: Plan, source: Dataset, options: Options) -> Study:
     }
     held_out, complete = Screened({}, set())
     if screened:
-        unnamed, may_fill = types.columns(screened), options.missing in ("auto", "fill")
+        unnamed = types.columns(screened)
+        may_fill = options.missing in ("auto", "fill")
         held_out, complete = screen(source, unnamed, answers, may_fill)
     expansion = _expansion(response, predictors, dot, held_out)
     if held_out and not expansion.terms and (counters := _counters(held_out, unnamed)):
@@ -113,7 +114,8 @@ def prepare(plan: Plan, source: Dataset, options: Options) -> Study:
     fixed = settled_rows(rows_read, len(source) - zero_weight_rows, stages, targets, missing)
 
     event = _labelled_event(source, response, options.event)
-    stated_event, marks = replace(options, event=event), Marks.of(source, response)
+    stated_event = replace(options, event=event)
+    marks = Marks.of(source, response)
     outcome, rows = read_outcome(response, fixed.rows, fixed.kept, stated_event, marks)
     _require_suited(expansion, outcome, predictors)
     roles, unit = with_weights_settled(roles, outcome, rows.chunks)
@@ -140,7 +142,7 @@ def prepare(plan: Plan, source: Dataset, options: Options) -> Study:
 def _witnesses(
     source: Dataset, unused: Iterable[str], held_out: Mapping[str, Unusable]
 ) -> dict[str, Column]:
-    """In a large table, only names can tell which columns are worth the cost of reading."""
+    """Gives the unused columns that may show dependence. In a large table, names decide."""
     names = [name for name in unused if held_out.get(name) in (None, Unusable.IDENTIFIER)]
     if not source.chunks.is_held or len(source) * len(names) > _WITNESS_CELLS:
         names = [name for name in names if names_a_unit(name) or names_a_time(name)]
@@ -154,7 +156,8 @@ def _witnesses(
 
 
 def _require_suited(expansion: Expansion, outcome: Outcome, predictors: Node) -> None:
-    family, strata = outcome.family, [x.node for x in expansion.offsets if is_strata(x.node)]
+    family = outcome.family
+    strata = [x.node for x in expansion.offsets if is_strata(x.node)]
     if strata and family.is_row_sum:
         raise strata[0].place.error(
             "strata() goes with Surv(time, event). Name the column plainly."

@@ -54,7 +54,8 @@ class Preprocessor:
             others = study.variables if donors is None else donors
             found = imputations(rows.drawn, amounts, others, _logged(study.terms))
             cleaning = replace(cleaning, imputations=found)
-        chunks, pilot = rows.chunks.map(cleaning.apply, cleaning.needs), cleaning.apply(rows.pilot)
+        chunks = rows.chunks.map(cleaning.apply, cleaning.needs)
+        pilot = cleaning.apply(rows.pilot)
         evaluator = Evaluator(options.functions)
         outcome = study.outcome
         parts = outcome.spell.nodes if isinstance(outcome, SurvivalOutcome) else [study.response]

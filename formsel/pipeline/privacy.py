@@ -16,7 +16,9 @@ from formsel.support.arrays import Floats
 
 def with_pseudonyms(model: Model, table: Table, cases: Floats) -> Model:
     """The result predicts exactly as the model does. `table` holds the fitted rows, cleaned."""
-    spec, cleaning, known = model.spec, model.cleaning, dict[str, dict[str, str]]()
+    spec = model.spec
+    cleaning = model.cleaning
+    known = dict[str, dict[str, str]]()
 
     def stand_ins(name: str) -> dict[str, str]:
         if name not in known:

@@ -71,7 +71,8 @@ def _searched(encoded: EncodedData) -> Run:
     else:  # with penalties, the columns may well outnumber the rows
         full = training.least_squares.empty().with_terms(np.ones(len(study.terms), dtype=bool))
         found = Search(full, full, Score.of("aic", full))
-    variables, filled = study.variables_of(found.end.terms), encoded.preprocessor.cleaning
+    variables = study.variables_of(found.end.terms)
+    filled = encoded.preprocessor.cleaning
     if not variables.issuperset(filled.only(variables).needs):
         # A prediction must need no column that was dropped, so the gaps are filled again.
         encoded = EncodedData.of(encoded.study, Preprocessor.learn(study, donors=variables))

@@ -90,10 +90,8 @@ class Reasons:
         if self._margins:
             margins, means, slopes, owners = zip(*self._margins, strict=True)
             design = replace(spec, regressors=margins).design(table, allow_unseen=True)
-            centred, products = (
-                design.matrix() - means,
-                self._parts.groups[[x.term for x in margins]],
-            )
+            centred = design.matrix() - means
+            products = self._parts.groups[[x.term for x in margins]]
             for groups, sign in ((np.array(owners), 1), (products, -1)):
                 parts += summed(centred, sign * np.array(slopes), groups, len(self.candidates))
         return parts

@@ -47,9 +47,9 @@ _FEWEST_CODED = 10  # rows; in fewer, an amount may well take only two values
 class _Answers(NamedTuple):
     extent: Extent
     varied_chunks: int
-    """Those with three or more numbers."""
+    """How many chunks hold three or more distinct numbers."""
     classes: Levels | None
-    """Of the other chunks."""
+    """The levels in the other chunks."""
     nonzero: int
     fractions: int
 

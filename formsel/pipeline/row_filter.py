@@ -57,7 +57,8 @@ def _filtered(source: Dataset, options: Options, text: str) -> tuple[Dataset, Op
     condition = Condition(node, Evaluator(options.functions))
     condition.learn(chunks.map(partial(_typed, readers), readers))
     meets = partial(_meets, condition, readers)
-    kept, total = chunks.gather(lambda chunk: int(meets(chunk).sum())), counted(len(source), "row")
+    kept = chunks.gather(lambda chunk: int(meets(chunk).sum()))
+    total = counted(len(source), "row")
     if not kept:
         raise DataError(
             f"where= keeps none of the table's {total}. Loosen the condition, and mind that a "

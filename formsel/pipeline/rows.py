@@ -34,7 +34,7 @@ class Draw(NamedTuple):
         return Draw([joined(self.tables)], [np.concatenate(self.chances)])
 
     def batch(self, code: Callable[[Table], Batch]) -> Batch:
-        """Its frequencies also count the rows that each drawn one stands for."""
+        """Encodes the draw, with frequencies that count the rows each drawn one stands for."""
         (table,), (chances,) = self.joined()
         batch = code(table)
         return replace(batch, frequencies=batch.repeats / chances) if chances.min() < 1 else batch
@@ -80,5 +80,6 @@ def _chances(usual: float, favoured: Chances | None, table: Table) -> Floats | f
 
 
 def _first_row(table: Table) -> Table:
-    row, name = table.take(np.arange(1)), table.row_name(int(table.positions[0]))
+    row = table.take(np.arange(1))
+    name = table.row_name(int(table.positions[0]))
     return Table(row.columns, row.positions, lambda position: name)

@@ -56,10 +56,8 @@ class Run:
     def aliased(self) -> dict[int, list[int]]:
         if isinstance(self.search, Search) and (span := span_of(self.search.end)):
             return aliased_beside(span.with_terms(self.kept))
-        spec, found = (
-            self.training.spec,
-            aliased_terms(regressors_of(self.training, self.model.family), self.kept),
-        )
+        spec = self.training.spec
+        found = aliased_terms(regressors_of(self.training, self.model.family), self.kept)
         unfitted = spec.owners[list(spec.sparse_columns.values())]  # their effects are all zero
         return {term: parts for term, parts in found.items() if term not in unfitted}
 
@@ -76,7 +74,7 @@ class Run:
 
     @cached_property
     def subsample(self) -> Subsample:
-        """The same, with no rare kind of row missing."""
+        """The drawn rows, with more added so that no rare kind of row is missing."""
         rows, preprocessor = self.study.rows, self.encoded.preprocessor
         if not rows.is_long:
             return self.drawn
@@ -116,7 +114,7 @@ class Run:
 
     @cached_property
     def near_copies(self) -> NearCopies:
-        """Of several kept ones, that whose own terms move the prediction most leads."""
+        """The groups of near-copies, each led by the one that moves the prediction most."""
         if self.first_shown is not None:
             return self.first_shown.near_copies
         spec, study, table = self.model.spec, self.study, self.subsample.table

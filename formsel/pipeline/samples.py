@@ -98,7 +98,7 @@ class RowSample(WholeSample):
 
 @dataclass(frozen=True, eq=False)
 class LongSample(WholeSample):
-    """Its folds are sums of blocks: for other families than the linear, at the full model."""
+    """A sample whose folds are sums of blocks, which a generalised model takes at its full fit."""
 
     make_blocks: Callable[..., Blocks]
     """It takes a numbering, if that is not the usual one."""

@@ -44,7 +44,8 @@ def _shape(model: Model, at: int) -> tuple[str, list[Any]]:
     factor, *others = spec.terms[at].factors
     if others or is_pair(factor.node):
         return "pair", []
-    coding, learnt = spec.factor_levels[factor.key], spec.evaluator.memory.get(factor.key, {})
+    coding = spec.factor_levels[factor.key]
+    learnt = spec.evaluator.memory.get(factor.key, {})
     if coding.levels or is_sparse(learnt):
         return "levels", []
     if "is_logged" in learnt:

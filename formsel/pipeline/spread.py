@@ -23,9 +23,9 @@ class Spread:
     slopes: Sequence[float]
     """The intercept comes first."""
     bounds: Sequence[float]
-    """Those of the log of the multiple."""
+    """The limits on the log of the multiple."""
     quantiles: Sequence[float]
-    """Those of the scaled residuals at `SCORES`. There are none if they are about normal."""
+    """The scaled residuals' quantiles at `SCORES`. There are none if they are about normal."""
 
     @property
     def kinds(self) -> dict[str, Kind]:

@@ -125,7 +125,8 @@ def from_record(record: Mapping[str, Any], functions: Mapping[str, Callable[...,
         regressors(record["regressors"]),
         Evaluator(functions, record["learnt"]),
     )
-    scale, given = record["scale"], {k: v for k, v in record["family"].items() if v is not None}
+    scale = record["scale"]
+    given = {k: v for k, v in record["family"].items() if v is not None}
     family = family_named(given.pop("name"))(**{k: _frozen(v) for k, v in given.items()})
     if family.link not in family.links:
         raise ValueError(f"unknown link {family.link!r}")

@@ -47,7 +47,7 @@ class Study:
     expansion: Expansion
     space: Space
     rows: Rows
-    """Those in use."""
+    """The rows that the models are fitted to."""
     rows_read: Chunks[Table]
     missing_rule: MissingRule
     gaps: tuple[MissingValues, ...]
@@ -166,7 +166,7 @@ class Study:
         return doubts(table, self.variables, bare, target)
 
     def with_only(self, terms: Sequence[Term]) -> "Study":
-        """The same rows, with an intercept and these terms all fitted."""
+        """Gives a study of the same rows, with an intercept and these terms all fitted."""
         return replace(
             self,
             plan=replace(self.plan, method=AllIn()),

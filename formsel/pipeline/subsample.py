@@ -22,7 +22,7 @@ _RARE_ROWS, _FEWEST_RARE_ROWS, _MOST_ADDED = 200, 25, 50_000
 @dataclass(frozen=True, eq=False)
 class Subsample:
     table: Table
-    """Cleaned."""
+    """The rows, with their missing values filled."""
     batch: Batch
     """Its frequencies also count the rows that each drawn one stands for."""
     chances: Floats
@@ -30,7 +30,7 @@ class Subsample:
     actual: Floats
     """The response in its own units."""
     checksums: dict[str, int]
-    """Of all the rows, where a pass has had to look at them."""
+    """The checksums of all the rows, where a pass has had to look at them."""
 
     @classmethod
     def of(cls, draw: Draw, preprocessor: Preprocessor, model: Model, sums: dict[str, int]) -> Self:
@@ -44,7 +44,7 @@ class Subsample:
 def with_rare_rows(
     rows: Rows, preprocessor: Preprocessor, training: TrainingSample, seed: int
 ) -> tuple[Draw, dict[str, int]]:
-    """The usual draw and, by one more pass, enough of every rare level, flag and far-out value."""
+    """Adds to the usual draw, by one more pass, enough of every rare level, flag and far value."""
     summary, count = training.least_squares.summary, len(rows)
     quota = min(max(_MOST_ADDED // len(summary.means), _FEWEST_RARE_ROWS), _RARE_ROWS)
     # A row's share of a column's sum of squares is 1 / c where c rows share a rare flag.

@@ -105,7 +105,9 @@ def tested(
 def metrics(run: Run) -> dict[str, Any]:
     likelihood, fitted = run.fitted.likelihood, run.fitted
     family, estimates = fitted.family, fitted.estimates
-    rows, rank, size = run.training.totals.repeats, fitted.rank, len(run.model.entries)
+    rows = run.training.totals.repeats
+    rank = fitted.rank
+    size = len(run.model.entries)
     is_sampled = run.study.sampling_unit is not None
     unexplained = 1 - fitted.r2
     scored = np.array(fitted.scored_deviance)

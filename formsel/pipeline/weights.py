@@ -21,7 +21,7 @@ _MOST_PER_ROW = 5.0
 
 
 def role_names(names: Names, options: Options) -> dict[str, str]:
-    """Each such option's column. Values that a script gives get a name that no formula can use."""
+    """Gives each such option's column. Values from a script get a name that no formula can use."""
     given = {role: getattr(options, role) for role in (*_WEIGHTS, "cluster", "group", "time")}
     return {
         role: names.require(value, f"{role}=") if isinstance(value, str) else f"({role})"

@@ -17,7 +17,7 @@ class Neighbours(NamedTuple):
 
 
 class NeighbourBounds(NamedTuple):
-    """The same, as far as it is known without refitting."""
+    """What is known of each neighbouring model's deviance without refitting it."""
 
     floor: Floats
     likely: Floats
@@ -49,7 +49,7 @@ class Likelihood(Protocol):
 
     @property
     def extra_parameters(self) -> int:
-        """Those that are estimated beside the coefficients, such as the variance."""
+        """How many parameters are estimated beside the coefficients, such as the variance."""
 
     def minus_two_log(self, deviance: Floats) -> Floats:
         """-2 log likelihood. It must rise with the deviance."""
@@ -107,7 +107,7 @@ class LinearAlgebra(Fit, Protocol):
     def least_deviance(self) -> float: ...
 
     def remainders(self, terms: Mask) -> tuple[Floats, Ints, Floats]:
-        """The residuals of these outside terms' columns, with their terms and tolerances."""
+        """Gives the residuals of these outside terms' columns, with their terms and tolerances."""
 
     def weakest_first(self, terms: Ints) -> Iterator[tuple[int, float]]:
         """The order in which these would leave, each with the deviance after it has.
@@ -126,4 +126,4 @@ class Fold(Protocol):
     def error(self) -> float: ...
 
     def errors(self, terms: Ints) -> Floats:
-        """With each term flipped."""
+        """Gives the held-out error with each of these terms flipped in turn."""

@@ -149,7 +149,8 @@ class ByCrossValidation:
         rank, rows = fit.add1_drop1_bounds(terms).rank, fit.likelihood.rows
         errors = np.sum([fold.errors(terms) for fold in self.folds], axis=0)
         errors[(rank >= rows) | ((rank == fit.rank) & ~fit.terms[terms])] = np.inf
-        best, current = _first_lowest(errors), sum(fold.error() for fold in self.folds)
+        best = _first_lowest(errors)
+        current = sum(fold.error() for fold in self.folds)
         if must_move or errors[best] < current * (1 - 1e-9) - 1e-20 * fit.likelihood.null_deviance:
             return Choice(int(terms[best]), error=float(errors[best]) / rows)
         return None

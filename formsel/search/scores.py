@@ -57,7 +57,7 @@ class Score:
             return float(self._value(np.float64(deviance), rank, size))
 
     def shown(self, value: Floats) -> Floats:
-        """As people quote it."""
+        """Gives a score as people quote it, so that a higher R² is better."""
         return 1 - value if self.name in _HIGHER_IS_BETTER else value
 
     def as_product(self, sizes: Ints, ranks: Ints) -> tuple[Floats, Floats, Floats]:

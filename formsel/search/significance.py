@@ -19,7 +19,7 @@ class Tests(NamedTuple):
 
 
 def likelihood_ratio(likelihood: Likelihood, before: Models, after: Models) -> Tests:
-    """Between nested models, each a deviance and a rank. No difference in rank gives p = 1.
+    """Tests nested models, each a deviance and a rank. No difference in rank gives p = 1.
 
     The test is partial F where the dispersion is estimated, and otherwise chi-squared.
     """

@@ -50,14 +50,14 @@ class Space:
         return allowed.nonzero()[0]
 
     def without(self, inside: Mask, term: int) -> Mask:
-        """The model less this term and every term that contains it."""
+        """Gives the model less this term and every term that contains it."""
         wholes, parts = self.edges
         remaining = inside.copy()
         remaining[wholes[parts == term]] = remaining[term] = False
         return remaining
 
     def including(self, inside: Mask, term: int) -> Mask:
-        """The model with this term and its margins."""
+        """Gives the model with this term and its margins."""
         grown = inside.copy()
         grown[[term, *self.margins[term]]] = True
         return grown

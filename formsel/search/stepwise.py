@@ -58,7 +58,8 @@ def stepwise(
 
 def _after_run(fit: LinearAlgebra, space: Space, rule: Rule, moves: list[Move]) -> Fit:
     """Adds to `moves` the next removals that are in no doubt, with no fit for each of them."""
-    before, gone = Standing(fit.deviance, fit.rank, int(np.count_nonzero(fit.terms))), []
+    before = Standing(fit.deviance, fit.rank, int(np.count_nonzero(fit.terms)))
+    gone = []
     for term, deviance in fit.weakest_first(space.leavers(fit.terms)):
         after = Standing(deviance, before.rank - 1, before.size - 1)
         choice = rule.confirm(fit.likelihood, term, before, after, before.size > space.max_terms)

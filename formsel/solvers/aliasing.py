@@ -10,20 +10,18 @@ _INVOLVED = 1e-6  # of a unit-length column
 
 
 def estimable(problem: LeastSquares, columns: Ints, favoured: Mask) -> Ints:
-    """The columns less each one that earlier ones explain. `favoured` terms count as earliest."""
+    """Drops each column that earlier ones explain. `favoured` terms count as earliest."""
     ordered = columns[np.argsort(~favoured[problem.owners[columns]], kind="stable")]
     kept, _ = independent(problem.x[:, ordered], problem.summary.tolerance[ordered])
     return np.sort(ordered[kept])
 
 
 def aliased_terms(problem: LeastSquares, kept: Mask) -> dict[int, list[int]]:
-    """Each left-out term that adds no direction, with the terms that make it up."""
+    """Gives each left-out term that adds no direction, with the terms that make it up."""
     order = np.argsort(~kept[problem.owners], kind="stable")
-    x, tolerance, owners = (
-        problem.x[:, order],
-        problem.summary.tolerance[order],
-        problem.owners[order],
-    )
+    x = problem.x[:, order]
+    tolerance = problem.summary.tolerance[order]
+    owners = problem.owners[order]
     basis, coordinates = independent(x, tolerance)
     # Once the basis spans every row, any further column is a combination of it by necessity.
     saturated = len(basis) + problem.null_rank >= problem.rows

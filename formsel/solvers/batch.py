@@ -80,7 +80,7 @@ class Batch:
         return DesignRows(matrix, None if weights is None else weights[rows])
 
     def moments_by(self, groups: Ints, count: int) -> Moments:
-        """Of each of so many groups, given each row's."""
+        """Gives the moments of each of `count` groups, from each row's group."""
         total: Moments | None = None
         # A slice smaller than its own summary would spend its time merging.
         cells = max(_GROUPED_CELLS, count * len(self.design.spec.regressors) ** 2)
@@ -100,7 +100,7 @@ class Batch:
         return replace(self, y=response, precisions=information * self.prior, trials=None)
 
     def slices(self, cells: int) -> Iterator["Batch"]:
-        """Views whose design matrices have about so many cells."""
+        """Gives views of the rows whose design matrices have about so many cells."""
         spans = self._spans(cells)
         return map(self.take, spans) if spans[1:] else iter([self])
 
@@ -108,7 +108,7 @@ class Batch:
         return replace(self.take_outcomes(rows), design=self.design.take(rows))
 
     def take_outcomes(self, rows: Ints | Mask | slice) -> "Batch":
-        """All but the design, which stays as it is."""
+        """Takes these rows of everything but the design, which stays as it is."""
         per_row = (self.precisions, self.frequencies, self.offset, self.trials, self.sampling)
         taken = (None if each is None else each[rows] for each in (*per_row, self.detail))
         return Batch(self.design, self.y[rows], *taken)

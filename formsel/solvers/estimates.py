@@ -13,7 +13,7 @@ from formsel.support.linalg import orthonormal
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
-    """For centred columns, so that a column with a huge mean costs predictions no digits."""
+    """The coefficients of centred columns, so that a huge mean costs predictions no digits."""
 
     centres: Floats
     values: Floats
@@ -22,7 +22,7 @@ class Estimates:
     """The covariance of `values` is `root @ root.T`."""
     dispersion: float
     test_df: float
-    """Of the t distribution; infinite where the dispersion is known."""
+    """The degrees of freedom of the t tests, which are infinite if the dispersion is known."""
 
     @property
     def has_intercept(self) -> bool:
@@ -39,11 +39,11 @@ class Estimates:
 
     @property
     def all_slopes(self) -> Floats:
-        """It has a column for each equation."""
+        """The slopes, with a column for each equation."""
         return self.slopes[:, None]
 
     def positions(self, columns: Ints) -> Ints:
-        """Gives those of these columns' slopes among `values`."""
+        """Gives the positions of these columns' slopes among `values`."""
         starts = (len(self.centres) + 1) * np.arange(self.equations)
         return (starts[:, None] + columns + self.has_intercept).ravel()
 
@@ -61,13 +61,13 @@ class Estimates:
         return np.arange(-int(self.has_intercept), len(self.centres))
 
     def rows(self, matrix: Floats) -> Floats:
-        """What to multiply `values` by, for these rows of the design."""
+        """Gives what to multiply `values` by, for these rows of the design."""
         if not self.has_intercept:
             return matrix
         return np.column_stack([np.ones(len(matrix)), matrix - self.centres])
 
     def gradient(self, matrix: Floats, weights: Floats) -> Floats:
-        """Gives that of a weighted sum of these rows' linear predictors."""
+        """Gives the gradient in `values` of a weighted sum of these rows' linear predictors."""
         return weights @ self.rows(matrix)
 
     def linear(self, matrix: Floats) -> Floats:
@@ -93,7 +93,7 @@ class Estimates:
 
 
 def least_squares_estimates(problem: LeastSquares, columns: Ints) -> tuple[Estimates, float]:
-    """With the residual sum of squares. The columns must be independent."""
+    """Gives the estimates and the residual sum of squares. The columns must be independent."""
     summary, count = problem.summary, len(columns)
     basis, root = orthonormal(problem.x[:, columns]) if count else (problem.x[:, :0], np.eye(0))
     coordinates = problem.y @ basis

@@ -71,7 +71,7 @@ class Generalised(SharedLikelihood):
         return np.append(len(self.scales), regressors) if self.null_rank else regressors
 
     def parts(self, *columns: Ints) -> Chunks[Part]:
-        """With at least these columns."""
+        """Gives the rows in parts that hold at least these columns."""
         if self.training.batches.is_held:
             return self._held
         wanted = np.array(list(dict.fromkeys(np.concatenate(columns).tolist())), dtype=np.intp)
@@ -148,7 +148,7 @@ class Generalised(SharedLikelihood):
         return len(optimum.columns)
 
     def null_deviance_at(self, family: Family) -> float:
-        """As R's, it has the shape of the final model."""
+        """Gives the null deviance at the shape of the final model, as R does."""
         if not family.has_shape:
             return self.null_deviance
         null = self.null.columns
@@ -177,7 +177,8 @@ class Generalised(SharedLikelihood):
 
     def linear(self, optimum: Optimum) -> Floats:
         """Gives every row's linear predictor."""
-        objective, parts = optimum.solution.point.objective, self.parts(optimum.columns)
+        objective = optimum.solution.point.objective
+        parts = self.parts(optimum.columns)
         return np.concatenate(parts.gather(lambda part: [part.under(objective).eta]))
 
     def pearson(self, family: Family, columns: Ints, point: Point) -> float:
@@ -241,7 +242,7 @@ class Generalised(SharedLikelihood):
 
     @cached_property
     def level(self) -> float:
-        """About the intercept of the model with no terms."""
+        """A rough intercept for the model with no terms."""
         link, parts = self.family.link_function, self.parts(_NO_COLUMNS)
         y, offset, highest = self._averages
         mean = np.array(
@@ -257,7 +258,7 @@ class Generalised(SharedLikelihood):
 
 
 def _flat(level: float, columns: Ints, part: Part) -> Rowwise:
-    """Its Newton step from zero fits a constant by least squares."""
+    """An objective whose Newton step from zero fits a constant by least squares."""
     return Rowwise(part.x(columns), part.weights, 0.0, part.weights * level, part.weights)
 
 

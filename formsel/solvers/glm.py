@@ -110,7 +110,8 @@ class GlmFit:
     def quadratic(self, terms: Mask) -> LinearFit | None:
         if self.optimum.solution.diverging:
             return None
-        optimum, wanted = self.optimum, np.flatnonzero(terms[self.span.likelihood.owners])
+        optimum = self.optimum
+        wanted = np.flatnonzero(terms[self.span.likelihood.owners])
         working = self.likelihood.working(
             optimum.family, optimum.columns, optimum.solution.point, wanted
         )
@@ -128,7 +129,7 @@ class GlmFit:
 
     @property
     def beta(self) -> Floats:
-        """For every column of the problem."""
+        """The coefficients of every column of the problem, which are zero outside the model."""
         return self._one_step.beta
 
     @cached_property

@@ -28,7 +28,8 @@ class HeldOutFit:
 
     @classmethod
     def of(cls, batch: Batch, family: Family, train: Mask, test: Mask) -> Self:
-        fitted, judged = TrainingSample.of_batch(batch.take(train)), batch.take(test)
+        fitted = TrainingSample.of_batch(batch.take(train))
+        judged = batch.take(test)
         summary, offset = fitted.least_squares.summary, judged.offset
         x = (judged.design.matrix() - summary.means[:-1]) / summary.scales[:-1]
         offset_or_zero = 0.0 if offset is None else offset
@@ -48,7 +49,7 @@ class HeldOutFit:
         return self._error_of(self.fit)
 
     def errors(self, terms: Ints) -> Floats:
-        """With each term flipped."""
+        """Gives the held-out error with each of these terms flipped in turn."""
         fit, errors = self.fit, np.full(len(terms), np.nan)
         if isinstance(fit, LinearFit) and not len(fit.spares):
             single = fit.likelihood.widths[terms] == 1

@@ -19,7 +19,7 @@ class SharedLikelihood:
 
     @cached_property
     def least_squares(self) -> LeastSquares:
-        """It has a column for each slope, and settles ranks and aliasing."""
+        """The linear problem with a column for each slope, which settles ranks and aliasing."""
         return self.training.least_squares
 
     @property

@@ -72,7 +72,7 @@ class LeastSquares:
 
     @cached_property
     def has_plain_terms(self) -> bool:
-        """Each term is one column, and so has that column's number."""
+        """Whether each term is one column, and so has that column's number."""
         return bool((self.widths == 1).all())
 
     @cached_property
@@ -189,11 +189,9 @@ class LinearFit:
         is_plain = (problem.widths[terms] == 1).all() and self.basis[columns].all()
         if not is_plain or len(self.spares) or self.deviance <= problem.least_deviance:
             return
-        duals, deviance, rest = (
-            np.asfortranarray(self.vectors[:, columns]),
-            self.deviance,
-            terms.tolist(),
-        )
+        duals = np.asfortranarray(self.vectors[:, columns])
+        deviance = self.deviance
+        rest = terms.tolist()
         if not rest or np.abs(duals).max() > _LONGEST_DUAL:
             return
         while rest:
@@ -238,11 +236,12 @@ class LinearFit:
         return columns if len(inside) == columns.stop - columns.start else inside + columns.start
 
     def _measured(self, columns: Ints, vector: Floats) -> tuple[Floats, Floats]:
-        """These columns' squared lengths, and their inner products with the vector."""
+        """Gives these columns' squared lengths, and their inner products with the vector."""
         # Copying out a large share of the columns costs more than measuring them all.
         is_few = 4 * len(columns) < len(self.basis)
         vectors = self.vectors[:, columns] if is_few else self.vectors
-        squares, products = np.einsum("ij,ij->j", vectors, vectors), vector.dot(vectors)
+        squares = np.einsum("ij,ij->j", vectors, vectors)
+        products = vector.dot(vectors)
         return (squares, products) if is_few else (squares[columns], products[columns])
 
     def _column_gains(self, columns: Ints) -> tuple[Floats, Ints]:

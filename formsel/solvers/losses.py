@@ -51,7 +51,7 @@ def moments_of(problem: LeastSquares) -> Moments:
 
 @dataclass(frozen=True, eq=False)
 class QuadraticLosses:
-    """Its matrices are stacks of cross-products of the variables, with the response last."""
+    """Losses that are held as stacks of cross-products of the variables, with the response last."""
 
     fitted: Floats
     """These are means, and those of the rows held out are totals."""

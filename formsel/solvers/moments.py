@@ -19,7 +19,7 @@ class DesignRows(NamedTuple):
     weights: Floats | None
 
     def about(self, origin: Floats) -> Floats:
-        """Shifted and weighted, in place."""
+        """Gives the rows less this origin and times the roots of their weights, in place."""
         matrix = self.matrix
         matrix -= origin
         if self.weights is not None:
@@ -94,7 +94,7 @@ class Moments(_Centre):
         return Moments(self.origin, weight, shift, gram)
 
     def total(self, counts: Floats) -> "Moments":
-        """Of all the groups together, each taken so many times."""
+        """Gives the moments of all the groups together, each taken so many times."""
         weights = counts * self.weight
         shift = weights @ self.shift / weights.sum()
         between = (self.shift - shift) * np.sqrt(weights)[:, None]
@@ -110,7 +110,7 @@ class Moments(_Centre):
 
 @dataclass(frozen=True, eq=False)
 class Root(_Centre):
-    """The same as a square root, which is slower, but keeps twice the digits."""
+    """The moments as a square root, which is slower to find but keeps twice the digits."""
 
     factor: Floats
 

@@ -36,7 +36,7 @@ class OneStep:
 
     @cached_property
     def beta(self) -> Floats:
-        """For every column of the problem."""
+        """The coefficients of every column of the problem, which are zero outside the model."""
         beta = np.zeros(len(self.problem.scales) + max(self.problem.null_rank, 1))
         beta[self.optimum.columns] = self.optimum.solution.beta
         return beta

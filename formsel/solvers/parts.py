@@ -32,7 +32,7 @@ Objective = Callable[["Part"], Rowwise]
 
 
 class Part:
-    """Its columns are the standardised regressors and, numbered after them, a column of ones."""
+    """Some rows as standardised regressors and, numbered after those, a column of ones."""
 
     def __init__(self, means: Floats, scales: Floats, wanted: Ints, batch: Batch) -> None:
         self.batch = batch
@@ -183,14 +183,14 @@ class Moves(NamedTuple):
     """Several changes to a model's coefficients, each of which may also bring in a term."""
 
     inside: Floats
-    """A column for each."""
+    """The changes to the model's own coefficients, with a column for each move."""
     columns: Ints = np.arange(0)
     steps: Floats = np.empty(0)
     starts: Ints = np.arange(0)
     """Where each one's term begins among `columns` and `steps`."""
 
     def of_rows(self, inside: Floats, outside: Floats) -> Floats:
-        """How far each shifts these rows' linear predictors. `outside` is overwritten."""
+        """Gives how far each move shifts these rows' linear predictors. It overwrites `outside`."""
         if not len(self.columns):
             return (self.inside.T @ inside.T).T
         outside *= self.steps
@@ -209,7 +209,7 @@ class Moves(NamedTuple):
 class Reach(NamedTuple):
     every: Highest[Floats]
     live: Highest[Floats]
-    """Among the rows that are not already fitted perfectly."""
+    """The furthest shift among the rows that are not already fitted perfectly."""
     furthest: Highest[float]
     """The largest linear predictor before the move."""
 

@@ -136,7 +136,7 @@ class _Problem:
 
     @cached_property
     def level(self) -> float:
-        """About the intercept of the model with no terms."""
+        """A rough intercept for the model with no terms."""
         if self.family.is_least_squares:
             return float(self.training.least_squares.summary.means[-1])
         y, offset = self.training.reading(np.arange(0)).gather(_averages)
@@ -192,7 +192,8 @@ class _Problem:
             sums = yield lambda chunk: _sums(now, beta, is_expected, make(chunk))
             pull = np.append(self.penalty @ beta[:width], self.level_penalties * beta[width:])
             deviance, gradient = sums.deviance + float(beta @ pull), sums.products.right - pull
-            gram, counts = sums.products.gram, [count for count, _ in self.sparse.values()]
+            gram = sums.products.gram
+            counts = [count for count, _ in self.sparse.values()]
             last[:] = [_Curvature(sums, self.penalty, self.level_penalties, counts)]
             if not np.isfinite(deviance + gram.trace()):
                 deviance = np.inf
@@ -301,10 +302,8 @@ def penalised_fit(
     levels, start = {}, 0
     for key, (count, penalty) in sparse.items():
         assert curvature.levels is not None
-        rows, position = (
-            slice(start, start + count),
-            problem.first + columns.tolist().index(at[key]),
-        )
+        rows = slice(start, start + count)
+        position = problem.first + columns.tolist().index(at[key])
         effects, precisions = beta[width:][rows], curvature.levels.diagonal[rows]
         moved = curvature.loadings[rows] @ root
         df[position] = count - penalty * float(np.sum(1 / precisions) + np.sum(moved**2))
@@ -314,7 +313,9 @@ def penalised_fit(
         loadings[:, position] = effects
         levels[key] = LevelEffects(effects, 1 / precisions, loadings, curvature.levels, start)
         start += count
-    deviance, dispersion, test_df = max(curvature.sums.deviance, 0.0), 1.0, np.inf
+    deviance = max(curvature.sums.deviance, 0.0)
+    dispersion = 1.0
+    test_df = np.inf
     likelihood: Any = training.least_squares
     if family.estimates_dispersion:
         test_df = max(training.totals.repeats - float(df.sum()), 1.0)

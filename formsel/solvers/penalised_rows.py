@@ -100,7 +100,8 @@ class PenalisedRows:
     def _of_rows(
         self, chunks: Chunks[Variables], basis: Basis, weights: Floats, held: Floats, rows: float
     ) -> RowLosses:
-        start, is_quadratic = np.zeros((len(weights), basis.shape[0])), self.family.is_least_squares
+        start = np.zeros((len(weights), basis.shape[0]))
+        is_quadratic = self.family.is_least_squares
         if self.standardised.constants and not is_quadratic:
             start[:, -1] = self._problem.level
         width = start.shape[1]

@@ -24,7 +24,8 @@ class Variables:
         matrix[:count] -= columns.centres[:, None]
         matrix[:count] /= columns.scales[:, None]
         matrix[count:] = 1
-        self._matrix, self._loss = basis @ matrix, family.loss(batch.y - columns.level)
+        self._matrix = basis @ matrix
+        self._loss = family.loss(batch.y - columns.level)
         self._offset = 0.0 if batch.offset is None else batch.offset
         self.fitted: Floats = batch.responses.weights[None]
         """Each row's weight in each loss."""
@@ -61,7 +62,8 @@ class FoldVariables(Variables):
 
     def deal(self, numbers: Ints, trains: Mask, tests: Mask) -> None:
         """Takes each row's block, and a row of marks on the blocks for each fold."""
-        self._trains, self._ends = trains, np.bincount(numbers, None, trains.shape[1]).cumsum()
+        self._trains = trains
+        self._ends = np.bincount(numbers, None, trains.shape[1]).cumsum()
         self._uses = trains.sum(axis=0).clip(1)[numbers]
         self.fitted, self.judged = (
             each.take(numbers, axis=1) * self.fitted for each in (trains, tests)

@@ -140,7 +140,8 @@ def _secant_curvature(gram: Floats, visited: list[tuple[Floats, Floats]]) -> Flo
 
 def _penalised(family: Family, plain: Objective, root: Floats, part: Part) -> Rowwise:
     found = part.under(plain)
-    eta, leverage = found.eta, found.curvature * np.square(found.x @ root).sum(axis=1)
+    eta = found.eta
+    leverage = found.curvature * np.square(found.x @ root).sum(axis=1)
     growth = np.log(family.information(eta + _NUDGE) / family.information(eta - _NUDGE))
     # The penalty can have several optima. With leverage per case, repeated rows and frequencies
     # take the same path, and so reach the same one.

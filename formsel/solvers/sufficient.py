@@ -51,7 +51,7 @@ class SufficientStatistics:
         return replace(self, factor=factor, is_clear_cut=False)
 
     def only(self, columns: Ints) -> "SufficientStatistics":
-        """Of these columns and the response."""
+        """Gives the statistics of these columns and the response."""
         kept = np.append(columns, -1)
         factor = np.asfortranarray(triangle(self.factor[:, kept]))
         return SufficientStatistics(

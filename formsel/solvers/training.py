@@ -21,11 +21,11 @@ _CACHED_CELLS = 2**19  # 4 MB: it stays in cache between being built and being m
 class Totals(NamedTuple):
     rows: int
     repeats: float
-    """With each row counted as often as its frequency says."""
+    """The rows, each counted as often as its frequency says."""
     cases: float
-    """The same, times any trials."""
+    """The repeats, times any trials."""
     heads: float
-    """The same, without sampling weights."""
+    """The cases, without sampling weights."""
     log_precisions: float
     response: Extent
 
@@ -53,7 +53,7 @@ class TrainingSample:
         moments: Moments | None = None,
         is_clear_cut: bool = False,
     ) -> Self:
-        """What is not known already takes a pass."""
+        """Summarises the batches. Any totals or moments that are not given take a pass."""
         totals = totals or batches.gather(Totals.of)
         if totals is None or totals.response.low == totals.response.high:  # as a fold can be
             raise FitError("The response does not vary in these rows, so there is nothing to fit.")
@@ -75,6 +75,6 @@ class TrainingSample:
         return cls.of(Held([batch]), batch.design.spec, is_clear_cut=is_clear_cut)
 
     def reading(self, regressors: Ints) -> Chunks[Batch]:
-        """Only these regressors are sure to be there."""
+        """Gives the batches, in which only these regressors are sure to be present."""
         terms = (self.spec.terms[term] for term in set(self.spec.owners[regressors]))
         return self.batches.only(name for term in terms for name in term.variables)

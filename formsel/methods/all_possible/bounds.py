@@ -100,7 +100,7 @@ def ceilings_under(scale: ScoreProduct, bar: float) -> tuple[Floats, Floats]:
 def shortfall(
     costs: Floats, count: int, least: float, rss: float, rank: int, ceilings: Floats, slopes: Floats
 ) -> tuple[float, float]:
-    """How far under its ceiling any model below can be, and what a column is worth at that model.
+    """Gives how far under its ceiling a model below can be, and what a column is worth there.
 
     The first is positive if the node can be pruned. This overwrites `costs`. `least` is the node's
     own sum of squares, which rules out the models whose ceiling is lower, and `rss` has the rebate.

@@ -88,7 +88,8 @@ def _search(
 
 def _bound(fit: Fit, node: _Node, board: Board) -> tuple[float, int]:
     """The lowest score of any smaller model in the node, and the strongest undecided term."""
-    undecided, held = np.flatnonzero(node.allowed & ~node.fixed), int(node.fixed.sum())
+    undecided = np.flatnonzero(node.allowed & ~node.fixed)
+    held = int(node.fixed.sum())
     space = board.space
     added: Ints = np.arange(
         max(space.min_terms - held, 0), min(space.max_terms - held + 1, len(undecided))
@@ -107,7 +108,7 @@ def _bound(fit: Fit, node: _Node, board: Board) -> tuple[float, int]:
 
 
 def _offer_neighbours(fit: Fit, board: Board) -> None:
-    """So that the runners-up start with a bar too."""
+    """Offers the best models one move away, so that the runners-up start with a bar too."""
     if board.top > 1:
         moves = np.append(board.space.leavers(fit.terms), board.space.entrants(fit.terms))
         bounds = fit.add1_drop1_bounds(moves)

@@ -146,7 +146,9 @@ def _branch_and_bound(problem: Subproblem, tree: Tree, rounding: float, budget: 
 
 def _enumerate(problem: Subproblem, budget: Budget) -> Unfinished:
     problem = problem.widest_first()
-    products, terms, circuits = problem.products(), len(problem.terms), KnownCircuits(problem)
+    products = problem.products()
+    terms = len(problem.terms)
+    circuits = KnownCircuits(problem)
     paths = np.full((_LANES, problem.room), -1)
     paths[:, 0] = np.arange(_LANES)
     # Sums of squares here are differences from the largest, so their rounding is absolute.

@@ -19,7 +19,8 @@ def best_of_each_size(
     start: Fit, best: Fit, space: Space, score: Score, work: float
 ) -> list[Ranking]:
     """With many candidates it stops a little past the best size, where the score only worsens."""
-    smallest, largest = int(space.forced.sum()), min(space.max_terms, len(space))
+    smallest = int(space.forced.sum())
+    largest = min(space.max_terms, len(space))
     if len(space) > _ALL_SIZES_UP_TO:
         largest = min(largest, int(best.terms.sum()) + _SIZES_PAST_BEST)
     rankings, fit = [], start

@@ -24,7 +24,7 @@ _WORST_CONDITION = 1e8
 class Subproblem:
     fixed: LinearAlgebra
     terms: Ints
-    """The undecided ones."""
+    """The undecided terms."""
     x: Floats
     """Their columns' residuals on the fixed terms, at unit length."""
     owners: Ints
@@ -77,8 +77,10 @@ class Subproblem:
         return ScoreProduct(by_size, by_rank, offset, least * by_rank)
 
     def tree(self) -> tuple[Tree, float] | int:
-        """With the rounding error to allow in a sum of squares; or else a term to branch on,
-        since the columns are too close to dependent."""
+        """Gives the tree, with the rounding error to allow in a sum of squares.
+
+        If the columns are too many or too close to dependent, it gives a term to branch on instead.
+        """
         count = len(self.owners)
         if not self.widths.all():
             return int(self.terms[self.widths.argmin()])
@@ -126,7 +128,8 @@ class Subproblem:
             [position[margin] for margin in self.board.space.margins[term] if margin in position]
             for term in position
         ]
-        gram, starts = np.ascontiguousarray(self.x.T @ self.x), np.append(0, np.cumsum(self.widths))
+        gram = np.ascontiguousarray(self.x.T @ self.x)
+        starts = np.append(0, np.cumsum(self.widths))
         return Products(
             gram,
             self.fixed.residual @ self.x,

@@ -80,7 +80,7 @@ class Path:
 
     @cached_property
     def solutions(self) -> list[Solution]:
-        """They are at glmnet's penalties, or at fewer of them where rows make each one costly."""
+        """The solutions at glmnet's penalties, or at fewer where rows make each one costly."""
         penalties = usual_penalties(self.solver)
         penalties = penalties[penalties > self.chosen.penalty * (1 + 1e-12)][:100]
         stride = max(math.ceil(len(penalties) / self._affordable), 1)

@@ -37,7 +37,7 @@ class GroupPenalty:
     lasso: Floats
     """Per unit of penalty, each group's price on its length. It is 0 for what must be kept."""
     ridge: Floats
-    """The same, on half its squared length."""
+    """Per unit of penalty, each group's price on half its squared length."""
 
     @classmethod
     def of(cls, columns: Standardised, space: Space, alpha: float) -> Self:

@@ -41,7 +41,8 @@ class Solver:
     @cached_property
     def highest(self) -> float:
         """The least penalty that leaves out all that it can."""
-        lengths, lasso = self.penalty.lengths(self.null.gradient), self.penalty.lasso
+        lengths = self.penalty.lengths(self.null.gradient)
+        lasso = self.penalty.lasso
         lengths = np.where(lengths > 100 * self._noise, lengths, 0)
         return float((lengths[:, lasso > 0] / lasso[lasso > 0]).max(initial=0))
 
@@ -137,7 +138,8 @@ class Solver:
         is_likely = whole.lengths(point.gradient) >= _LIKELY * lasso
         working = allowed & (is_likely | (whole.lengths(point.beta) > 0)).any(axis=0)
         prices = Prices(whole.widths[working], lasso[working], ridge[working])
-        used, step = np.flatnonzero(working[whole.groups]), np.zeros_like(point.beta)
+        used = np.flatnonzero(working[whole.groups])
+        step = np.zeros_like(point.beta)
         beta, gradient = point.beta.take(used, axis=1), point.gradient.take(used, axis=1)
         step[:, used] = prices.minimum(point.curvature(used), gradient, beta, slack) - beta
         return step

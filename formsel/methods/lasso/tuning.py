@@ -41,7 +41,8 @@ class Tuner:
         """The first penalty stands for all those that leave everything out."""
         solver, prices = self._solver, self._prices
         point, most = solver.null, prices.space.max_terms
-        kept, is_done = prices.kept(point.beta), np.zeros(len(point.beta), dtype=bool)
+        kept = prices.kept(point.beta)
+        is_done = np.zeros(len(point.beta), dtype=bool)
         errors, sizes = [point.held_out], [kept.sum(axis=1).mean()]
         for penalty in penalties[1:].tolist():
             point = solver.minimum(penalty, point)

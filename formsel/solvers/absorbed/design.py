@@ -25,11 +25,11 @@ _FLATTEST = 1e-16  # of the mean curvature, so that no level ever loses all its 
 
 
 class Sums(NamedTuple):
-    """Those of one Newton step."""
+    """The sums over the rows that one Newton step needs."""
 
     products: LevelSums
     squares: float
-    """Of the working residuals."""
+    """The weighted sum of squares of the working residuals."""
 
 
 class Whitening(NamedTuple):
@@ -38,9 +38,9 @@ class Whitening(NamedTuple):
     basis: Ints
     """The independent regressors."""
     coordinates: Floats
-    """Those of every regressor, standardised."""
+    """The coordinates of every regressor, standardised."""
     inverse: Floats
-    """Of the basis's coordinates."""
+    """The inverse of the basis's coordinates."""
 
 
 class Scope(NamedTuple):
@@ -50,9 +50,9 @@ class Scope(NamedTuple):
     """Orthonormal combinations of the whitened columns."""
     factors: Factors
     counts: list[int]
-    """Of their levels. Without a factor, the intercept is the one level."""
+    """Each factor's number of levels. Without a factor, the intercept is the one level."""
     positions: Ints
-    """Of the levels among the coefficients."""
+    """The positions of the levels among the coefficients."""
 
     def spread(self, own: Floats, size: int) -> Floats:
         """Turns a vector over the axes and the levels into one over all the coefficients."""
@@ -182,7 +182,7 @@ class AbsorbedDesign:
 
     @cached_property
     def sums(self) -> Sums:
-        """Those of least squares, about the response's mean."""
+        """The sums of least squares, taken about the response's mean."""
         objective = partial(_about, float(self.training.least_squares.summary.means[-1]))
         return self.sums_under(objective)
 
@@ -198,7 +198,8 @@ class AbsorbedDesign:
 
         It spares a rerun the building of its own columns, and serves only for least squares.
         """
-        weights, problem = outcomes.prior * outcomes.repeats, self.training.least_squares
+        weights = outcomes.prior * outcomes.repeats
+        problem = self.training.least_squares
         y = outcomes.y if outcomes.offset is None else outcomes.y - outcomes.offset
         problem = replace(problem, rows=float(outcomes.repeats.sum()))
         sums = part.sums_of(weights, y - problem.summary.means[-1])
@@ -215,7 +216,8 @@ class AbsorbedDesign:
         axes = np.linalg.qr(self.whitening.coordinates[:, np.setdiff1d(columns, self.columns)])[0]
         if not factors:
             return Scope(axes, (), [1], np.array([self.intercept]))
-        counts, positions = list(self.counts.values()), self.ranks.positions(factors)
+        counts = list(self.counts.values())
+        positions = self.ranks.positions(factors)
         return Scope(axes, factors, [counts[at] for at in factors], self.intercept + 1 + positions)
 
     def flat(self, level: float) -> Floats:

@@ -68,7 +68,8 @@ def _estimates(
     dense = columns[own - 1]
     slopes, _ = least_squares_estimates(replace(within.problem, null_rank=0), dense)
     values, root = np.ones(len(columns) + 1), np.zeros((len(columns) + 1,) * 2)
-    values[own], root[np.ix_(own, own)] = slopes.values, slopes.root / slopes.dispersion**0.5
+    values[own] = slopes.values
+    root[np.ix_(own, own)] = slopes.root / slopes.dispersion**0.5
     root[0, 0] = within.problem.summary.weight**-0.5
     centres = np.zeros(len(columns))
     centres[own - 1] = slopes.centres

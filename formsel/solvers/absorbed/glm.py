@@ -63,7 +63,9 @@ class AbsorbedGeneralised(Generalised):
 
     def cold_start(self, columns: Ints) -> Task[Floats]:
         """A level whose rows are all at one bound starts near it, which spares many steps."""
-        beta, link, design = self.design.flat(self.level), self.family.link_function, self.design
+        beta = self.design.flat(self.level)
+        link = self.family.link_function
+        design = self.design
         factors = design.factors_of(self.terms_of(columns))
         if factors and "separation" in self.family.checks and not link.has_response_units:
             at = design.ranks.positions(factors)
@@ -195,7 +197,9 @@ class AbsorbedGlmFit(GlmFit):
     def _moving(
         self, span: Any, beta: Floats | None, should_stop: EarlyStopping | None
     ) -> Task[GlmFit]:
-        problem, family, columns = self.likelihood, self.optimum.family, np.flatnonzero(span.basis)
+        problem = self.likelihood
+        family = self.optimum.family
+        columns = np.flatnonzero(span.basis)
         is_within = not (span.terms & ~self.terms).any()
         if is_within and span.rank == self.rank:
             return AbsorbedGlmFit(problem, span, replace(self.optimum, columns=columns))

@@ -39,7 +39,7 @@ class Within(NamedTuple):
     problem: LeastSquares
     system: LevelSystem
     positions: Ints
-    """Of the levels among the coefficients. Without a factor, the intercept is the one level."""
+    """Where the levels lie among the coefficients. With no factor, the intercept is the level."""
     loadings: Floats
     """The levels' effects on each whitened column, and last on the response."""
 
@@ -54,7 +54,7 @@ class Equations:
     """The intercept about which the sums were taken."""
     estimates_dispersion: bool = True
     patience: int | None = None
-    """That of each `LevelSystem`."""
+    """The iterations after which each `LevelSystem` gives up."""
     _withins: dict[Factors, Within] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -120,9 +120,11 @@ class Equations:
 
     def _problem(self, left: Floats, rank: int) -> LeastSquares:
         """`left` holds the cross-products of the whitened columns and the response."""
-        whole, total = self.design.training.least_squares, max(self.sums.squares, 1e-300)
+        whole = self.design.training.least_squares
+        total = max(self.sums.squares, 1e-300)
         squares, axes = np.linalg.eigh(left[:-1, :-1] / self.growth**2)
-        lengths, axes = np.sqrt(squares[squares > _ABSORBED]), axes[:, squares > _ABSORBED]
+        lengths = np.sqrt(squares[squares > _ABSORBED])
+        axes = axes[:, squares > _ABSORBED]
         x = (axes * lengths).T @ self.design.whitening.coordinates
         y = left[-1, :-1] @ axes / (lengths * self.growth * math.sqrt(total))
         rest = left[-1, -1] / total - float(y @ y)
@@ -186,7 +188,8 @@ class AbsorbedFit:
     def beta(self) -> Floats:
         """All the coefficients, as a `LevelPart` takes them."""
         equations, dense, within = self.equations, self.dense, self.within
-        design, slopes = equations.design, dense.likelihood.y @ dense.vectors[:, dense.basis]
+        design = equations.design
+        slopes = dense.likelihood.y @ dense.vectors[:, dense.basis]
         own = design.whitening.coordinates[:, dense.basis] @ slopes / equations.growth
         beta = design.flat(equations.level)
         beta[: len(own)] = own

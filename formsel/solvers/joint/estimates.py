@@ -71,7 +71,7 @@ class JointEstimates(Estimates):
 
     @cached_property
     def parameters(self) -> Floats:
-        """They are the likelihood's own, for centred columns."""
+        """The likelihood's own parameters, for centred columns."""
         return self._to_parameters @ self.values
 
     def local(self, matrix: Floats, offset: Floats | None, responses: Responses) -> Local:

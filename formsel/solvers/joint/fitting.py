@@ -30,7 +30,8 @@ _GUARD = 1e-3  # of a row's information; it keeps a penalised fit finite
 
 def joint_fit(problem: Joint, regressors: Ints, optimum: Optimum | None = None) -> Fitted:
     """`optimum` is the search's own fit of them. A model that has penalties has none."""
-    columns, first = problem.with_intercept(problem.slopes_of(regressors)), problem.null_rank
+    columns = problem.with_intercept(problem.slopes_of(regressors))
+    first = problem.null_rank
     spec, count = problem.training.spec, problem.family.equations
     scales = problem.scales[columns[first:]]
     units = natural_units(scales, problem.least_squares.summary.means[columns[first:]])
@@ -52,9 +53,11 @@ def joint_fit(problem: Joint, regressors: Ints, optimum: Optimum | None = None) 
             separating = separating_terms(problem, optimum)
     if is_loose.any():
         is_loose = is_loose.reshape(-1, count).any(axis=1).repeat(count)
-        penalty, beta = penalty + np.diag(is_loose * FINITE_PRECISION / units**2), None
+        penalty = penalty + np.diag(is_loose * FINITE_PRECISION / units**2)
+        beta = None
     beta, point, deviance = _solved(problem, columns, penalty, beta)
-    scales, inverse = np.append(np.ones(first), scales), _inverse_root(point.gram)
+    scales = np.append(np.ones(first), scales)
+    inverse = _inverse_root(point.gram)
     df = np.ones(len(beta))
     if optimum is None:
         df[first:] -= np.einsum("ij,ij->i", penalty @ inverse[first:], inverse[first:])
@@ -82,7 +85,8 @@ def joint_quadratic(fitted: Fitted, regressors: Ints) -> LeastSquares:
     assert isinstance(problem, Joint) and isinstance(estimates, JointEstimates)
     slopes, family = problem.slopes_of(regressors), problem.family
     beta = estimates.parameters * np.append(np.ones(problem.null_rank), problem.scales[slopes])
-    columns, every = problem.with_intercept(slopes), np.arange(len(problem.scales))
+    columns = problem.with_intercept(slopes)
+    every = np.arange(len(problem.scales))
     return problem.quadratic(lambda part: part.likelihood(family, columns, beta), columns, every)
 
 
@@ -138,7 +142,8 @@ def _with_baseline(fitted: Fitted, regressors: Ints, batch: Batch) -> Fitted:
     x = batch.design.matrix(regressors) - estimates.centres
     linear = x @ estimates.slopes + (0 if batch.offset is None else batch.offset)
     family, levels, variance, gradient = family.with_baseline(batch.responses, x, linear)
-    values, root = np.append(levels[-1], estimates.slopes), np.pad(estimates.root, ((0, 0), (1, 0)))
+    values = np.append(levels[-1], estimates.slopes)
+    root = np.pad(estimates.root, ((0, 0), (1, 0)))
     root[0] = np.append(math.sqrt(variance) or 1.0, gradient @ estimates.root[1:])
     estimates = replace(estimates, values=values, root=root, family=family)
     return replace(fitted, estimates=estimates, family=family, shifts=levels[:-1] - levels[-1])

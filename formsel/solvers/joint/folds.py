@@ -104,10 +104,8 @@ class JointLosses:
         problem, rows = self.problem, self.basis[used]
         read = rows.indices[rows.indices < len(problem.scales)]
         slopes = problem.slopes_of(np.unique(read // problem.family.equations))
-        rows, pairs = (
-            rows.toarray()[:, problem.with_intercept(slopes)],
-            zip(self.fitted, objectives, strict=True),
-        )
+        rows = rows.toarray()[:, problem.with_intercept(slopes)]
+        pairs = zip(self.fitted, objectives, strict=True)
         found = np.array([parts.gather(partial(_information, x, slopes)) for parts, x in pairs])
         return np.asarray(rows @ found @ rows.T / self.weights[:, None, None])
 
@@ -128,7 +126,7 @@ def _information(objective: Objective, slopes: Ints, part: Any) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class JointRows:
-    """It is to a joint family what `PenalisedRows` is to the others."""
+    """Gives the lasso a joint family's losses, as `PenalisedRows` does for the other families."""
 
     problem: Joint
 
@@ -146,7 +144,8 @@ class JointRows:
 
     def loss(self, basis: Basis) -> Losses:
         problem = self.problem
-        parts, weights = problem.parts(np.arange(len(problem.scales))), np.array([problem.weight])
+        parts = problem.parts(np.arange(len(problem.scales)))
+        weights = np.array([problem.weight])
         rows = problem.training.totals.repeats
         return JointLosses(problem, basis, [parts], weights, [], np.empty(0), rows)
 

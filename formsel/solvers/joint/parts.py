@@ -82,14 +82,17 @@ class JointPart(Part):
 
     def overlaps(self, objective: Objective, columns: Ints, blocks: list[slice]) -> Overlaps:
         found = self._found(objective)
-        both, count = np.hstack([found.x, self.view_of(columns)]), len(found.columns)
+        both = np.hstack([found.x, self.view_of(columns)])
+        count = len(found.columns)
         gradient, information = self.derivatives(objective, both)
         outside = information[count:, count:]
         grams = {each.start: outside[each, each] for each in blocks if each.stop - each.start > 1}
         return Overlaps(information[:count, count:], gradient[count:], outside.diagonal(), grams)
 
     def reach(self, objective: Objective, moves: Moves) -> Reach:
-        found, family, outside = self._found(objective), self._family, self.view_of(moves.columns)
+        found = self._found(objective)
+        family = self._family
+        outside = self.view_of(moves.columns)
         count, constants = family.equations, moves.inside[: family.constants]
         squares = np.zeros((len(self), moves.inside.shape[1]))
         for equation in range(count):

@@ -37,7 +37,8 @@ class Joint(Generalised):
     @cached_property
     def least_squares(self) -> LeastSquares:
         """Each regressor stands once for each equation."""
-        plain, count = regressors_of(self.training, self.family), self.family.equations
+        plain = regressors_of(self.training, self.family)
+        count = self.family.equations
         summary, x = plain.summary, plain.x
         factor = np.pad(np.kron(x, np.eye(count)), ((0, 1), (0, 1)))
         factor[-1, -1] = 1
@@ -122,7 +123,8 @@ class Joint(Generalised):
         totals = parts.gather(lambda part: self.family.totals(part.batch.responses))
         if not len(absent := np.flatnonzero(totals == 0)):
             return parts
-        batch, weights = parts.chunks[0].batch.take(0 * absent), 0 * absent + self._stand_in
+        batch = parts.chunks[0].batch.take(0 * absent)
+        weights = 0 * absent + self._stand_in
         rows = Batch(batch.design, batch.y, frequencies=weights, detail=1.0 * absent[:, None])
         return Held([*parts.chunks, self.part_of(rows).at_centre()])
 
@@ -171,10 +173,12 @@ def _events(batch: Batch) -> float:
 def _within(training: TrainingSample, batch: Batch) -> Floats | None:
     """Gives the root of the regressors, less each stratum's own means."""
     assert batch.detail is not None
-    plain, strata = training.least_squares, batch.detail[:, STRATUM].astype(np.intp)
+    plain = training.least_squares
+    strata = batch.detail[:, STRATUM].astype(np.intp)
     if not strata.any() or not len(plain.owners):
         return None
-    x, sizes = (batch.design.matrix() - plain.summary.means[:-1]), np.bincount(strata).clip(1)
+    x = batch.design.matrix() - plain.summary.means[:-1]
+    sizes = np.bincount(strata).clip(1)
     for column in x.T:
         column -= (np.bincount(strata, column) / sizes)[strata]
     x *= np.sqrt(batch.responses.weights)[:, None]
