@@ -15,6 +15,7 @@ from formsel.results.changes import Gaps, Makeup
 from formsel.results.effects import Unit
 from formsel.results.labels import POOLED_LEVEL, label_of, round_step
 from formsel.results.variables import FEWEST_QUOTED, Shape, Variable
+from formsel.support.rounding import significant
 
 
 class _Quoted(NamedTuple):
@@ -102,7 +103,7 @@ def _overlap(name: str, old: SavedModel, new: SavedModel) -> list[tuple[Any, Any
     if low >= high:
         return []
     step = max(round_step((high - low) / 10), 1 if after.is_whole or after.is_date else 0)
-    low, high = (float(f"{x * step:.15g}") for x in (math.ceil(low / step), high // step))
+    low, high = (significant(x * step) for x in (math.ceil(low / step), high // step))
     return [(low, high)] if low < high else []
 
 

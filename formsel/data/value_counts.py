@@ -13,6 +13,7 @@ from formsel.data.column import Column
 from formsel.data.kinds.cells import Cells
 from formsel.errors import DataError
 from formsel.support.arrays import Floats, Ints
+from formsel.support.rounding import significant
 
 MOST_LABELS = 50_000
 """The distinct values of one column that a pass will keep track of."""
@@ -119,4 +120,4 @@ class Distinct:
     def count(self) -> int:
         """The count is exact up to 16,384, and beyond that good to about 1%."""
         is_exact = len(self.draws) < _KEPT_DRAWS
-        return len(self.draws) if is_exact else int(float(f"{_KEPT_DRAWS / self.draws[-1]:.3g}"))
+        return len(self.draws) if is_exact else int(significant(_KEPT_DRAWS / self.draws[-1], 3))

@@ -99,6 +99,13 @@ class ModelSpec:
         return {key: at for key, at in self.sparse_columns.items() if key not in self.penalised}
 
     @property
+    def numeric_variables(self) -> list[str]:
+        """These are the columns that some factor takes as numbers, and not as levels."""
+        dense = (key for key in self.factors if key not in self.sparse_columns)
+        amounts = (self.factors[key] for key in dense if not self.factor_levels[key].levels)
+        return list(dict.fromkeys(name for each in amounts for name in each.variables))
+
+    @property
     def is_condensed(self) -> bool:
         """Tells whether some coefficients cannot be read as plain slopes."""
         return bool(self.penalised or self.absorbed)

@@ -10,6 +10,7 @@ from formsel.inference.concordance import concordance
 from formsel.inference.out_of_fold import OutOfFold
 from formsel.results.accuracy import Binned, Fifths
 from formsel.support.arrays import Floats, Ints, weighted_quantile
+from formsel.support.rounding import significant
 
 GROUPS = 5
 _FEWEST_IN_GROUP = 5
@@ -116,7 +117,7 @@ def _auc(events: Floats, others: Floats) -> Floats:
 
 
 def _z(gains: Floats, groups: Ints | None) -> float:
-    """How many standard errors the model's loss lies below the baseline's."""
+    """Gives how many standard errors the model's loss lies below the baseline's."""
     if groups is not None:
         gains = np.bincount(np.unique(groups, return_inverse=True)[1], gains).astype(float)
     gains = gains / (float(np.abs(gains).max()) or 1)
@@ -145,7 +146,7 @@ def _of_amounts(out_of_fold: OutOfFold) -> dict[str, Any]:
         "baseline_rmse": mean(plain**2) ** 0.5,
     }
     is_relative = bool((actual > 0).all())
-    near = float(f"{max(found['baseline_typical_miss'], found['baseline_mae'] / 4):.1g}")
+    near = significant(max(found["baseline_typical_miss"], found["baseline_mae"] / 4), 1)
     if is_relative:
         near = next((t for t in _TOLERANCES if mean(miss <= t * actual) >= 0.5), _TOLERANCES[-1])
     limit = near * actual if is_relative else near

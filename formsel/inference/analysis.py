@@ -114,7 +114,7 @@ class Analysis:
 
     @cached_property
     def brief(self) -> Results:
-        """The results that the first page's text needs."""
+        """Gives the results that the first page's text needs."""
         evidence, mean = self.evidence, counted(self.run, [()])[()].mean
         effects = sorted(evidence.effects, key=lambda x: x.variable.name != self.run.study.focus)
         found = Results(
@@ -124,14 +124,11 @@ class Analysis:
 
     @cached_property
     def summary(self) -> Results:
-        """The same, with what its charts need."""
-        variables, aspect, effects = (
-            self.evidence.variables,
-            self.overview.aspect,
-            self.brief.effects,
-        )
+        """Gives the results that the first page's text and charts need."""
+        variables, aspect = self.evidence.variables, self.overview.aspect
+        effects = self.brief.effects
         profiles, surfaces = {}, {}
-        for effect in self.brief.effects[:MOST_CARDS]:
+        for effect in effects[:MOST_CARDS]:
             progress.tick()
             name = effect.variable.name
             standardiser = self.evidence.about(name).standardiser

@@ -17,6 +17,7 @@ from formsel.results.effects import Effect
 from formsel.results.labels import MISSING_LEVEL
 from formsel.results.ordering import scale_order
 from formsel.results.variables import FEWEST_QUOTED, Variable
+from formsel.support.rounding import significant
 
 _POINTS, _MOST_CURVES = 60, 3
 _LONGEST_SCALE = 11
@@ -35,16 +36,9 @@ def survival_curves(run: Run, effects: Sequence[Effect]) -> list[SurvivalCurves]
         return []
     found = [_curves(run, None, ())]
     for effect in effects:
-        is_private = effect.main and any(
-            x.is_private and x.value in (effect.main.start, effect.main.end) for x in effect.levels
-        )
-        if (
-            effect.main
-            and effect.main.difference.is_clear
-            and not is_private
-            and effect.main.quotable
-        ):
-            found.append(_curves(run, effect.variable, effect.main.quotable))
+        main = effect.main
+        if main and main.quotable and main.difference.is_clear and not effect.has_private_end:
+            found.append(_curves(run, effect.variable, main.quotable))
     return [each for each in found if each is not None][: _MOST_CURVES + 1]
 
 
@@ -61,7 +55,7 @@ def _curves(
     horizon = run.model.family.parameters["horizon"]
     last = max(min(np.sort(each[:, 1])[-FEWEST_QUOTED] for each in details), horizon)
     unit = 10.0 ** (math.floor(math.log10(last or 1)) - 1)
-    last = max(float(f"{last // unit * unit:.2g}"), horizon)  # since a sentence quotes it
+    last = max(significant(last // unit * unit, 2), horizon)  # since a sentence quotes it
     first = max(min(each[:, 0].min() for each in details), 0)
     times = np.union1d(np.linspace(first, last, _POINTS), [horizon])
     shares = [
@@ -74,9 +68,10 @@ def _curves(
 def standings(effects: Sequence[Effect], variables: dict[str, Observed]) -> list[Standing]:
     """Gives those of the kept variables that are ratings themselves."""
     found = []
-    for effect in (each for each in effects if each.main is not None):
-        assert effect.main is not None
-        observed, main = variables[effect.variable.name], effect.main
+    for effect in effects:
+        if (main := effect.main) is None:
+            continue
+        observed = variables[effect.variable.name]
         (values, cases), levels = observed.tally, observed.column.levels
         scores, ends = values, [main.start, main.end]
         if levels:
@@ -90,10 +85,8 @@ def standings(effects: Sequence[Effect], variables: dict[str, Observed]) -> list
             continue
         known = np.isfinite(scores)
         if np.isfinite(ends).all():
-            score, rises = (
-                np.average(scores[known], weights=cases[known]),
-                (ends[1] - ends[0]) * main.difference.estimate > 0,
-            )
+            score = np.average(scores[known], weights=cases[known])
+            rises = (ends[1] - ends[0]) * main.difference.estimate > 0
             limits = float(scores[known].min()), float(scores[known].max())
             found.append(Standing(effect.variable, effect.share, float(score), *limits, rises))
     return found

@@ -6,7 +6,7 @@ from formsel.pipeline.run import Run
 
 
 def inflation(whole: Run) -> dict[int, float]:
-    """The variance inflation factor of each of the model's one-column main effects."""
+    """Gives the variance inflation factor of each of the model's one-column main effects."""
     fit = whole.quadratic.empty().with_terms(whole.kept)
     problem, terms = fit.likelihood, whole.study.terms
     found, flagged = {}, {each.flag for each in whole.training.spec.regressors}

@@ -84,7 +84,7 @@ class Evidence:
 
     @cached_property
     def accuracy(self) -> dict[str, Any]:
-        """Empty if the rows are too few to validate."""
+        """Gives the measures on unseen rows, or none if the rows are too few to validate."""
         if self.out_of_fold is None:
             return {}
         study, is_rate = self.run.study, self.run.model.family.predicts_probability
@@ -197,7 +197,7 @@ class Evidence:
 
     @cached_property
     def effects(self) -> list[Effect]:
-        """The largest share comes first. Checks and sentences alike read these."""
+        """They come largest share first. Checks and sentences alike read these."""
         run, study = self.run, self.run.study
         forced = {n for at in np.flatnonzero(study.required) for n in study.terms[at].subjects}
         classes = {str(x.run.model.event): x.standardiser for x in self._views.values()}
@@ -236,7 +236,7 @@ class Evidence:
 
     @cached_property
     def beats_baseline(self) -> bool:
-        """On unseen rows, by more than chance.
+        """Tells whether the model beats its baseline on unseen rows by more than chance.
 
         The paired test is weak on few rows, so the shuffles may vouch for a gain too, unless
         shuffling rows would break up groups or a time order.
@@ -264,7 +264,7 @@ class Evidence:
         return self.run.fitted.deviance < 1e-12 * self.run.fitted.null_deviance
 
     def stability_of(self, variable: str) -> float | None:
-        """The share of resamples whose model used this column, or a near-copy, in any term."""
+        """Gives the share of resamples that used this column, or a near-copy, in any term."""
         if self.stability is None:
             return None
         return float(self.stability.chosen[:, self._terms_of(variable)].any(axis=1).mean())

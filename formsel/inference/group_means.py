@@ -90,10 +90,10 @@ class Sampling:
         return float(min([float(self.repeats @ rows), *counts]))
 
     def plain_variance(self, terms: Floats) -> float:
-        """Of a sum of centred terms, were the rows independent (White 1980)."""
+        """Gives the variance of a sum of centred terms among independent rows (White 1980)."""
         return float(terms**2 @ (1 / self.repeats))
 
     def variance(self, terms: Floats) -> float:
-        """The same, or the cluster-robust one (Liang and Zeger 1986) if that is larger."""
+        """Gives the larger of the plain and the cluster-robust variance (Liang and Zeger 1986)."""
         sums = (np.bincount(each, terms) for each in self.clusterings)
         return max([self.plain_variance(terms), *(float(each @ each) for each in sums)])

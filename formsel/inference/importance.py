@@ -55,7 +55,7 @@ def shares(run: Run) -> ShapleyImportance:
 
 
 def _empty_fit(run: Run) -> Fit:
-    """With the kept terms as the only candidates."""
+    """Gives the fit with no terms, to which only the kept ones can be added."""
     if run.model.spec.penalised or (
         run.model.spec.absorbed and not run.model.family.is_least_squares
     ):

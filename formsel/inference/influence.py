@@ -72,9 +72,8 @@ def _swaying(residuals: Residuals, rows: int) -> Ints:
     cooks, model = residuals.cooks, residuals.model
     flagged = cooks > 1
     if model.family.estimates_dispersion and not model.family.is_least_squares:
-        flagged |= residuals.variances > max(
-            model.estimates.test_df / 3, 25
-        )  # a third of all noise
+        third_of_all_noise = model.estimates.test_df / 3
+        flagged |= residuals.variances > max(third_of_all_noise, 25)
     if model.family.is_least_squares:
         df = model.estimates.test_df
         share = np.minimum(residuals.variances / df, 1 - 1e-12)
@@ -103,13 +102,9 @@ class Influence:
 
     @cached_property
     def sums(self) -> Sums:
-        """Of all the rows, by a pass if they are long. Clusters are then pooled at random."""
-        study, preprocessor, model, columns = (
-            self.run.study,
-            self.run.encoded.preprocessor,
-            self.run.model,
-            self.run.columns,
-        )
+        """Sums over all the rows, by a pass if they are long. That pools clusters at random."""
+        study, model, columns = self.run.study, self.run.model, self.run.columns
+        preprocessor = self.run.encoded.preprocessor
         rows, levels, clusters = len(study.rows), self.run.fitted.levels, None
         if not study.rows.is_long:
             return Sums.of(self.residuals, self.run.subsample.table, rows, None)
@@ -132,7 +127,7 @@ class Influence:
         )
 
     def widening(self, directions: Floats) -> Floats:
-        """What to multiply the usual standard errors by, so that 1.96 of them make a 95% range.
+        """Gives the multiple of the usual standard errors, 1.96 of which make a 95% range.
 
         Each row of `directions` is a unit vector: an estimate's gradient in the basis.
         """
@@ -184,8 +179,11 @@ class Influence:
         return self._phased(ratio, concentration, usual)
 
     def _phased(self, ratio: Floats, concentration: Floats, usual: float) -> Floats:
-        """The robust error where the data call for it. It is noisy, so it is phased in between 1
-        and 2.5 of its own standard errors above the usual one, and never narrows a range."""
+        """Takes the robust error where the data call for it, and never narrows a range.
+
+        It is noisy, so it is phased in between 1 and 2.5 of its own standard errors above the
+        usual one.
+        """
         model, repeats = self.run.model, self.residuals.repeats
         spread = concentration - model.family.estimates_dispersion / repeats.sum()
         evidence = (ratio - 1) / np.sqrt(np.maximum(spread, 1e-300) * self._scatter)
@@ -225,7 +223,7 @@ class Influence:
 
     @cached_property
     def _cluster_scores(self) -> Floats | None:
-        """A row per cluster, with Bell and McCaffrey's small-sample adjustment (CR2)."""
+        """Gives a row for each cluster, with Bell and McCaffrey's small-sample adjustment (CR2)."""
         study = self.run.study
         if study.cluster is None:
             return None

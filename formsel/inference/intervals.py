@@ -42,7 +42,7 @@ class PostSelectionIntervals:
 
     @cached_property
     def _events(self) -> dict[int, tuple[Floats, Floats, float]]:
-        """By the model's term: its directions, its whitened estimates, and their least length²."""
+        """Gives each free term's directions, whitened estimates, and their least squared length."""
         run = self.resampler.run
         estimates, position = run.model.estimates, np.cumsum(run.kept) - 1
         events: dict[int, tuple[Floats, Floats, float]] = {}
@@ -56,8 +56,11 @@ class PostSelectionIntervals:
 
     @cached_property
     def _neighbours(self) -> tuple[Ints, Floats]:
-        """For each model with one term more or fewer, the model's term that it lacks (or -1), and
-        how far it moves the whitened estimates, scaled by the root of its plausibility."""
+        """Describes each model that has one term more or fewer.
+
+        It gives the model's term that each lacks (or -1), and how far each moves the whitened
+        estimates, scaled by the root of its plausibility.
+        """
         run = self.resampler.run
         estimates = run.model.estimates
         lacks, moves = [], [np.empty((0, len(estimates.values)))]
@@ -99,7 +102,7 @@ class PostSelectionIntervals:
 
     @cached_property
     def _simultaneous(self) -> float:
-        """The multiple of a standard error that holds for every candidate's columns at once."""
+        """Gives the multiple of a standard error that holds for all the candidates at once."""
         run = self.resampler.run
         level = 1 - 2 * _TAIL / max(len(run.study.terms), len(run.columns), 1)
         return run.model.estimates.critical(level) * NORMAL_95 / run.model.estimates.critical()
@@ -113,16 +116,48 @@ class PostSelectionIntervals:
         wider: Wider | None = None,
         spare: float = 0.0,
     ) -> tuple[Floats, Floats]:
-        """For smooth functions of the coefficients, which rest on these terms of the model.
+        """Gives the ranges of smooth functions of the coefficients, which rest on these terms.
 
         Each range also holds that of a `wider` model, and allows for a `misfit` of this mean and
         variance. It excludes zero if the simultaneous interval does, by `spare` standard errors.
         """
-        whitened = gradients @ self.resampler.run.model.estimates.root
+        run = self.resampler.run
+        whitened = gradients @ run.model.estimates.root
         errors = np.linalg.norm(whitened, axis=1)
         directions = whitened / np.where(errors > 0, errors, 1)[:, None]
         widening = self.influence.widening(directions)
-        near, far = np.full((2, len(values)), np.inf)
+        near, far = self._dropped_between(directions, terms)
+        low, high = _truncated(near / widening, far / widening)
+        chosen = _CHOSEN_SHAPE if self._has_chosen_shape[list(terms)].any() else 1.0
+        low, high = low * widening * chosen, high * widening * chosen
+        forced = run.study.required[run.kept][list(terms)]
+        if run.study.method.selects and not forced.all():
+            z = np.abs(values) / np.where(errors > 0, errors, np.inf)
+            low, high = self._stretched(low, high, directions, terms, z)
+        if run.study.method.selects and forced.any():
+            wider = self._double_selection
+        if wider is not None:
+            low, high = _holding(low, high, wider, directions, widening)
+        low, high = low * errors, high * errors
+        if misfit is not None:
+            low, high = _straying(low, high, *misfit)
+        low, high = values + low, values + high
+        if wider is not None:
+            return low, high
+        if misfit and self._has_sparse_levels(terms):
+            errors = np.sqrt(errors**2 + misfit[1])  # most of a level's error is its own
+        # What is clear among all the candidates at once cannot be an artefact of the search.
+        sure = _SURE * (np.abs(values) - (self._simultaneous + spare) * widening * errors)
+        low = np.where((sure > 0) & (values > 0), np.maximum(low, sure), low)
+        high = np.where((sure > 0) & (values < 0), np.minimum(high, -sure), high)
+        return low, high
+
+    def _dropped_between(self, directions: Floats, terms: Sequence[int]) -> tuple[Floats, Floats]:
+        """Gives the nearest stretch over which each estimate would have lost one of its terms.
+
+        Its ends are in standard errors from the estimate, and are infinite if there is none.
+        """
+        near, far = np.full((2, len(directions)), np.inf)
         for own, z, least in (self._events[term] for term in terms if term in self._events):
             # Moving the estimate by t standard errors moves the term's z by t * pull.
             pull = directions @ own
@@ -134,43 +169,26 @@ class PostSelectionIntervals:
             )
             closer = (room > 0) & (a > 1e-9) & (np.abs(start) < np.abs(near))
             near, far = np.where(closer, start, near), np.where(closer, end, far)
-        low, high = _truncated(near / widening, far / widening)
-        chosen = _CHOSEN_SHAPE if self._has_chosen_shape[list(terms)].any() else 1.0
-        low, high = low * widening * chosen, high * widening * chosen
-        run = self.resampler.run
-        forced = run.study.required[run.kept]
-        if run.study.method.selects and not forced[list(terms)].all():
-            lacks, moves = self._neighbours
-            shifts = directions @ moves[~np.isin(lacks, terms)].T
-            down, up = (
-                _STRETCH * np.square(np.maximum(sign * shifts, 0)).sum(axis=1) for sign in (-1, 1)
-            )
-            # Neighbours cannot change what a strong term says, so its range is barely stretched.
-            weakness = np.maximum(
-                _STRONG - np.abs(values) / np.where(errors > 0, errors, np.inf), 0
-            )
-            most = NORMAL_95 * (_STRONG_STRETCH + weakness)
-            low = np.maximum(-np.sqrt(low**2 + down), low - most)
-            high = np.minimum(np.sqrt(high**2 + up), high + most)
-        is_forced = run.study.method.selects and forced[list(terms)].any()
-        wider = self._double_selection if is_forced else wider
-        if wider is not None:
-            low, high = _holding(low, high, wider, directions, widening)
-        low, high = low * errors, high * errors
-        if misfit is not None:
-            low, high = _straying(low, high, *misfit)
-        low, high = values + low, values + high
-        spec = run.model.spec
-        if misfit and (
-            spec.absorbed or np.isin(spec.owners[list(spec.sparse_columns.values())], terms).any()
-        ):
-            errors = np.sqrt(errors**2 + misfit[1])  # most of a level's error is its own
-        if wider is None:
-            # What is clear among all the candidates at once cannot be an artefact of the search.
-            sure = _SURE * (np.abs(values) - (self._simultaneous + spare) * widening * errors)
-            low = np.where((sure > 0) & (values > 0), np.maximum(low, sure), low)
-            high = np.where((sure > 0) & (values < 0), np.minimum(high, -sure), high)
-        return low, high
+        return near, far
+
+    def _stretched(
+        self, low: Floats, high: Floats, directions: Floats, terms: Sequence[int], z: Floats
+    ) -> tuple[Floats, Floats]:
+        """Stretches the ranges towards the estimates of the neighbouring models."""
+        lacks, moves = self._neighbours
+        shifts = directions @ moves[~np.isin(lacks, terms)].T
+        down, up = (
+            _STRETCH * np.square(np.maximum(sign * shifts, 0)).sum(axis=1) for sign in (-1, 1)
+        )
+        # Neighbours cannot change what a strong term says, so its range is barely stretched.
+        most = NORMAL_95 * (_STRONG_STRETCH + np.maximum(_STRONG - z, 0))
+        low = np.maximum(-np.sqrt(low**2 + down), low - most)
+        return low, np.minimum(np.sqrt(high**2 + up), high + most)
+
+    def _has_sparse_levels(self, terms: Sequence[int]) -> bool:
+        spec = self.resampler.run.model.spec
+        owners = spec.owners[list(spec.sparse_columns.values())]
+        return bool(spec.absorbed or np.isin(owners, terms).any())
 
     def of_coefficients(self) -> tuple[Floats, Floats]:
         model = self.resampler.run.model
@@ -205,7 +223,7 @@ def _straying(low: Floats, high: Floats, shift: Floats, variance: Floats) -> tup
 
 
 def _truncated(near: Floats, far: Floats) -> tuple[Floats, Floats]:
-    """The range for the mean of a unit normal seen at 0, which cannot lie from near to far."""
+    """Bounds the mean of a unit normal seen at 0, which cannot lie from near to far."""
     low, high = np.full(len(near), -NORMAL_95), np.full(len(near), NORMAL_95)
     cut = np.abs(near) < _FAR
     if not cut.any():

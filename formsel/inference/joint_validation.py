@@ -10,7 +10,7 @@ from formsel.errors import DataError
 from formsel.families.base import Responses
 from formsel.families.cox import PER_EVENT
 from formsel.families.joint import Classes, class_codes
-from formsel.inference.out_of_fold import Judged, OutOfFold, over_folds
+from formsel.inference.out_of_fold import FoldResult, OutOfFold, over_folds
 from formsel.pipeline.prediction import chances
 from formsel.pipeline.procedure import run
 from formsel.pipeline.run import Run
@@ -23,12 +23,12 @@ from formsel.support.arrays import Floats, Ints
 def cross_validate(resampler: Resampler) -> OutOfFold | None:
     whole, (folds, _) = resampler.run, resampler.validation()
 
-    def judge(split: Split) -> Judged:
+    def judge(split: Split) -> FoldResult:
         train, test = map(folds.rows, split)
         fold = resampler.fit_fold(train)
         table = fold.model.cleaning.apply(resampler.study.rows.drawn.take(test))
         figures = np.vstack([np.flatnonzero(test), _judged(fold, table)])
-        return Judged(figures, resampler.as_resample(fold))
+        return FoldResult(figures, resampler.as_resample(fold))
 
     if (pooled := over_folds(resampler, folds, judge)) is None:
         return None

@@ -5,7 +5,6 @@ from scipy import special
 
 from formsel.data.column import Kind
 from formsel.data.dependence import Dependence
-from formsel.formula.syntax import names_in
 from formsel.inference.residuals import Residuals
 from formsel.methods.base import SubsetMethod
 from formsel.pipeline.run import Run
@@ -14,6 +13,7 @@ from formsel.results.actuals import Band, Misfit
 from formsel.results.labels import round_step
 from formsel.support.arrays import Floats, Ints, weighted_quantile
 from formsel.support.linalg import orthonormal
+from formsel.support.rounding import significant
 
 _SHAPE_GROUPS = 10
 _NEARLY_AS_SURE = 0.7
@@ -21,9 +21,7 @@ _NEARLY_AS_SURE = 0.7
 
 def misfits_of_kept(run: Run, residuals: Residuals) -> list[Misfit] | None:
     """It is None if the model has no number whose shape could be wrong."""
-    spec, table = run.model.spec, run.subsample.table
-    amounts = (each for key, each in spec.factors.items() if key not in spec.sparse_columns)
-    names = names_in(*(each.node for each in amounts if not spec.factor_levels[each.key].levels))
+    names, table = run.model.spec.numeric_variables, run.subsample.table
     numbers = [name for name in names if table[name].kind in (Kind.NUMERIC, Kind.DATE)]
     # What auto() has seen and passed over must be larger to matter.
     least = 0.01 if isinstance(run.study.method, SubsetMethod) else 0.05
@@ -59,7 +57,7 @@ def _misshape(
     least: float,
     units: Ints | None,
 ) -> Misfit | None:
-    """A score test for giving each group of values its own level."""
+    """Makes a score test for giving each group of values its own level."""
     repeats, values = residuals.repeats, subsample.table[name].values
     count = int(min(_SHAPE_GROUPS, repeats.sum() // 10))
     distinct = np.unique(values)
@@ -132,6 +130,6 @@ def _round_starts(distinct: Floats, quantiles: Floats) -> Floats:
             for gap in np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps))
         ]
     )
-    rounded = [float(f"{each:.15g}") for each in np.round(starts / units) * units]
+    rounded = [significant(each) for each in np.round(starts / units) * units]
     places, firsts = np.unique(np.searchsorted(distinct, rounded), return_index=True)
     return np.array(rounded)[firsts[(places > 0) & (places < len(distinct))]]

@@ -43,7 +43,7 @@ class OutOfFold:
         return float(np.average(self.actual[rows], weights=self.weights[rows]))
 
 
-class Judged(NamedTuple):
+class FoldResult(NamedTuple):
     """What one fold gave."""
 
     figures: Floats
@@ -51,7 +51,7 @@ class Judged(NamedTuple):
     resampled: Mask | None
 
 
-class Pooled(NamedTuple):
+class PooledFolds(NamedTuple):
     """What all the folds gave."""
 
     rows: Ints
@@ -61,8 +61,8 @@ class Pooled(NamedTuple):
 
 
 def over_folds(
-    resampler: Resampler, folds: Folds, judge: Callable[[Split], Judged]
-) -> Pooled | None:
+    resampler: Resampler, folds: Folds, judge: Callable[[Split], FoldResult]
+) -> PooledFolds | None:
     """Judges every fold. It gives None if the rows are too few for most of them to run."""
     usable = [split for split in folds.splits if folds.rows(split[0]).sum() > 2]
     results = [each for each in resampler.each("Validating", judge, usable) if each is not None]
@@ -70,4 +70,4 @@ def over_folds(
         return None
     figures = np.hstack([each.figures for each in results])
     resampled = tuple(each.resampled for each in results if each.resampled is not None)
-    return Pooled(figures[0].astype(np.intp), figures[1:], len(results), resampled)
+    return PooledFolds(figures[0].astype(np.intp), figures[1:], len(results), resampled)

@@ -48,12 +48,9 @@ class Residuals:
 
     @cached_property
     def pulls(self) -> Floats:
-        """How far one case of each row moves the estimates, in the coordinates of `basis`."""
-        pulls, estimates, batch = (
-            self.basis * self.standard[:, None],
-            self.model.estimates,
-            self.batch,
-        )
+        """Gives how far one case of each row moves the estimates, in the coordinates of `basis`."""
+        estimates, batch = self.model.estimates, self.batch
+        pulls = self.basis * self.standard[:, None]
         if isinstance(estimates, JointEstimates) and self._matrix is not None:
             local = estimates.local(self._matrix, batch.offset, batch.responses)
             own = estimates.whitened_scores(self._matrix, local) / self.repeats[:, None]

@@ -29,7 +29,7 @@ class Stability:
         return np.asarray(self.chosen.mean(axis=0))
 
     def stand_ins(self, term: int) -> list[int]:
-        """The terms that are chosen mostly when this one is not, the closest first."""
+        """Gives the terms that are chosen mostly when this one is not, the closest first."""
         present = self.chosen[:, term]
         if min(present.sum(), (~present).sum()) < 5:
             return []

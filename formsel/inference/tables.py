@@ -39,7 +39,7 @@ def ties_table(evidence: Evidence) -> pd.DataFrame:
 
 
 def candidates_table(evidence: Evidence) -> pd.DataFrame:
-    """Each term's chi-squared beside the kept ones, by which `diff` judges entering and leaving."""
+    """Gives each term's chi-squared beside the kept ones, by which `diff` judges a change."""
     run = evidence.run
     fit = run.local
     deviance, rank = fit.add1_drop1(np.arange(len(run.kept)))

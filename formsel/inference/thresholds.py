@@ -20,7 +20,7 @@ _MOST_COLUMNS, _MOST_STEPS = 500, 1_000
 
 
 def thresholds(resampler: Resampler) -> dict[int, float]:
-    """For each term that the search was free to drop, a share of its fitted size."""
+    """Gives the threshold of each term that was free to go, as a share of its fitted size."""
     run = resampler.run
     if isinstance(run.search, ShapeSearch):
         return {term: share for term, share in run.search.thresholds.items() if run.kept[term]}
@@ -65,7 +65,7 @@ def thresholds(resampler: Resampler) -> dict[int, float]:
 
 
 def _by_the_rule(method: SubsetMethod, found: Search, deviance: float, rank: int) -> float:
-    """Where the rule itself would tip, given the other kept terms. `deviance` is without it."""
+    """Finds where the rule would tip, beside the other terms. `deviance` is without this one."""
     from scipy import optimize
 
     def margin(share: float) -> float:

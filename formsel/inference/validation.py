@@ -10,7 +10,7 @@ from formsel.data.reading import read
 from formsel.data.splitter import Split
 from formsel.errors import DataError
 from formsel.inference import joint_validation, naive
-from formsel.inference.out_of_fold import Judged, OutOfFold, over_folds
+from formsel.inference.out_of_fold import FoldResult, OutOfFold, over_folds
 from formsel.pipeline.later import later_rows
 from formsel.pipeline.procedure import run
 from formsel.pipeline.run import Run
@@ -20,7 +20,7 @@ from formsel.support.arrays import Floats, weighted_quantile
 
 
 def cross_validate(resampler: Resampler) -> OutOfFold | None:
-    """None if the rows are too few for most folds to run."""
+    """Predicts each fold's rows. It gives None if the rows are too few for most folds to run."""
     if resampler.run.model.family.is_joint:
         return joint_validation.cross_validate(resampler)
     whole, study, drawn = resampler.run, resampler.study, resampler.run.drawn
@@ -32,7 +32,7 @@ def cross_validate(resampler: Resampler) -> OutOfFold | None:
         if study.serial is not None:
             clock = replace(clock, values=study.rows.drawn[TIME].values)
 
-    def judge(split: Split) -> Judged:
+    def judge(split: Split) -> FoldResult:
         train, test = map(folds.rows, split)
         found = predict(split[0], test)
         baseline = guess = found.plain_mean
@@ -50,7 +50,7 @@ def cross_validate(resampler: Resampler) -> OutOfFold | None:
             with np.errstate(all="ignore"):
                 means = naive.forecasts(clock, batch.y, cases, train, test)
                 figures += [_loss(whole, found.y, link.linear(each)) for each in means]
-        return Judged(np.array(figures), found.resampled)
+        return FoldResult(np.array(figures), found.resampled)
 
     if (pooled := over_folds(resampler, folds, judge)) is None:
         return None

@@ -30,6 +30,7 @@ from formsel.solvers.linear import LeastSquares, LinearFit
 from formsel.solvers.training import TrainingSample
 from formsel.support.arrays import Floats, Ints, Mask
 from formsel.support.caching import cached_property
+from formsel.support.rounding import significant
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +125,7 @@ class Run:
         for at, term in enumerate(spec.terms):
             for name in term.variables:
                 parts[name] += each[:, spec.owners == at].sum(axis=1) / len(term.variables)
-        kept = sorted(parts, key=lambda name: -float(f"{parts[name].var():.9g}"))
+        kept = sorted(parts, key=lambda name: -significant(parts[name].var(), 9))
         # A variable that was forced, or that one call computes with another, is meant as it stands.
         calls = (x for x in spec.factors.values() if x.variables[1:] and not is_pair(x.node))
         for name in study.variables_of(study.required).union(*(x.variables for x in calls)):

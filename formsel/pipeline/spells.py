@@ -17,6 +17,7 @@ from formsel.formula.syntax import Call, Chain, Name, Node, label_in, names_in
 from formsel.results.labels import label_of
 from formsel.results.periods import ROUND_PERIODS, unit_in
 from formsel.support.arrays import Floats, Mask
+from formsel.support.rounding import significant
 
 MOST_CELLS = 100_000_000
 _ARGUMENTS = ("time", "time2", "event")
@@ -122,8 +123,8 @@ def horizon_of(detail: Floats, unit: str, given: float | None) -> float:
     if wanted <= 0:
         return first
     power = 10.0 ** math.floor(math.log10(wanted))
-    plain = [float(f"{power * each:.2g}") for each in (0.5, 1, 2, 3, 5, 10)]
-    for options in (ROUND_PERIODS.get(unit, ()), plain, [float(f"{wanted:.2g}")]):
+    plain = [significant(power * each, 2) for each in (0.5, 1, 2, 3, 5, 10)]
+    for options in (ROUND_PERIODS.get(unit, ()), plain, [significant(wanted, 2)]):
         able = [x for x in options if first <= x < last and 0.55 < x / wanted < 1.45]
         if able := [x for x in able if np.mean(stop >= x) >= 0.2]:
             return float(min(able, key=lambda x: abs(math.log(x / wanted))))

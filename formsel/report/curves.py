@@ -10,6 +10,7 @@ from formsel.report.english import capitalised
 from formsel.report.vocabulary import Vocabulary
 from formsel.results.aspects import Aspect, SurvivalCurves
 from formsel.results.results import Results
+from formsel.support.rounding import significant
 
 _MUCH_LATER = 1.3  # times the horizon; curves that run on this far have their ends quoted too
 _LOW_SHARE = 0.6  # a curve that falls below this is drawn on the whole scale
@@ -65,5 +66,5 @@ def _halfway(curves: SurvivalCurves, words: Vocabulary) -> str:
         last = float(curves.times[-1])
         share = words.means(shares[-1])[0]
         return words.sentence("curves.most_stay", share=share, period=words.period(last))
-    half = float(f"{np.interp(-0.5, -shares, times):.2g}")
+    half = significant(np.interp(-0.5, -shares, times), 2)
     return words.sentence("curves.half", period=words.period(half))

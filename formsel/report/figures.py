@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from formsel.report.numbers import magnitude, place_for, place_for_range, place_for_rates
 from formsel.report.phrasebook import Phrasebook
 from formsel.results.effects import Unit
+from formsel.support.rounding import significant
 
 SPACE = "\N{NO-BREAK SPACE}"
 
@@ -32,7 +33,7 @@ class Figures(Phrasebook):
     def amount(self, name: str, value: float, figures: int = 2, is_gap: bool = False) -> str:
         shown = value * self.style(name).times
         text = self.number(shown, figures)
-        if self.is_money(name) and float(f"{shown:.{figures}g}") % 1 and abs(shown) >= 0.01:
+        if self.is_money(name) and significant(shown, figures) % 1 and abs(shown) >= 0.01:
             text = self.numbers.fixed(shown, -2)
         return self._with_unit(name, text, is_gap)
 

@@ -13,6 +13,7 @@ from markupsafe import Markup
 from formsel.results.what_if import Control, WhatIf
 from formsel.support.arrays import Floats
 from formsel.support.paths import TEMPLATES
+from formsel.support.rounding import significant
 
 _FIGURES = 11
 _FIRST_LETTER = ord("A")
@@ -104,5 +105,5 @@ def _entries(values: Floats) -> list[float | None]:
 
 
 def _rounded(values: Floats, figures: int = _FIGURES) -> list[float | None]:
-    numbers = (float(f"{each:.{figures}g}") for each in values.tolist())
+    numbers = (significant(each, figures) for each in values.tolist())
     return [(int(x) if x in (0, 1) else x) if math.isfinite(x) else None for x in numbers]

@@ -73,7 +73,7 @@ class Resampler(ABC):
     @property
     @abstractmethod
     def study(self) -> Study:
-        """What a rerun starts from."""
+        """Gives the study from which a rerun starts."""
 
     @property
     def splitter(self) -> Splitter:
@@ -148,11 +148,11 @@ class Resampler(ABC):
     @property
     @abstractmethod
     def work(self) -> float:
-        """Roughly the seconds that a rerun takes, from sizes alone. It sets only their number."""
+        """Estimates a rerun's seconds from sizes alone, so that no result depends on a clock."""
 
     @property
     def shuffle_work(self) -> float:
-        """The same, for a shuffled response."""
+        """Estimates the seconds of a rerun on a shuffled response."""
         return self.work
 
     def approximations(self) -> list[Message]:
@@ -173,7 +173,7 @@ class Resampler(ABC):
     def each(
         self, name: str, work: Callable[[Job], Result], jobs: Sequence[Job]
     ) -> list[Result | None]:
-        """None stands for a rerun that its rows could not support."""
+        """Does the jobs on every core. None stands for one that its rows could not support."""
 
         def attempt(job: Job) -> Result | None:
             try:

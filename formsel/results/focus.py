@@ -42,8 +42,6 @@ class Part:
     step: Step
     together: tuple[str, ...] = ()
     """Its kept near-copies, for which it stands too."""
-    is_confounder: bool = False
-    """Whether it was forced into the model because it predicts the focus."""
 
 
 @dataclass(frozen=True)

@@ -31,15 +31,11 @@ class Segment:
     """The mean outcome, which is a rate if the outcome is yes or no."""
     expected: float
     """The mean of all the rows, allowing for any offset."""
-    others_actual: float
-    """The mean outcome of the rows outside it."""
     outcome_share: float | None
     """Its share of the outcome's total. An outcome that can be negative has none."""
     unseen_rows: float
     """How many of its rows played no part in finding the rule."""
     unseen_actual: float
-    is_in_model: bool
-    """Whether the model uses any of its columns. A small group can be real and yet escape it."""
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,7 @@ RANK = 90
 
 
 def check(evidence: Evidence) -> Verdict:
-    spec = evidence.run.model.spec
-    amounts = (each for key, each in spec.factors.items() if key not in spec.sparse_columns)
-    used = {
-        x for each in amounts if not spec.factor_levels[each.key].levels for x in each.variables
-    }
+    used = evidence.run.model.spec.numeric_variables
     doubts = (each for each in evidence.run.study.doubts if each.kind == "likely code")
     names = [each.column for each in doubts if each.column in used]
     return caution_if(names, names=Columns(names))

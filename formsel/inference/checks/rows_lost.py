@@ -73,7 +73,7 @@ def _incomplete_rows(whole: Run) -> IncompleteRows | None:
 
 
 def _by_completeness(outcome: Outcome, model: Model, origin: float, table: Table) -> Floats:
-    """For rows with gaps and rows without: their count, and sums of y, y² and the actual value."""
+    """Counts the rows with gaps and those without, and sums y, y² and the actual value."""
     table = complete_cases(table, names_in(outcome.node))
     if not len(table):
         return np.zeros((2, 4))

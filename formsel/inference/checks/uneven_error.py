@@ -25,8 +25,10 @@ def check(evidence: Evidence) -> Verdict:
 
 
 def _ratio(residuals: Residuals) -> float | None:
-    """The noise in the top third of predictions over that in the bottom third, if chance cannot
-    explain the difference, and otherwise 1."""
+    """Gives the noise in the top third of predictions over that in the bottom third.
+
+    It is 1 if chance could explain the difference.
+    """
     linear, repeats = residuals.linear, residuals.repeats
     low, high = weighted_quantile(linear, repeats, np.array([1, 2]) / 3)
     thirds = linear <= low, (linear >= high) & (linear > low)

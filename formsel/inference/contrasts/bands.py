@@ -10,6 +10,7 @@ from formsel.inference.contrasts.reference_grid import FEW_VALUES, Observed
 from formsel.results.actuals import Band
 from formsel.results.labels import round_step
 from formsel.results.variables import FEWEST_QUOTED, Shape
+from formsel.support.rounding import significant
 
 _SHARE, _PLENTY, _AT_ONE_VALUE = 0.1, 300, 0.02
 _MOST_BANDS, _CASES_PER_BAND = 12, 15
@@ -35,7 +36,7 @@ def band_at(variable: Observed, value: float, other: float) -> Band:
         return Band(value, value)
     band = Band(value, value)
     for reach in _reaches(variable, abs(value - other)):
-        low, high = (float(f"{value + each:.15g}") for each in (-reach, reach))
+        low, high = (significant(value + each) for each in (-reach, reach))
         band = Band(max(low, floor), min(high, ceiling), high < ceiling)
         if cases @ band.holds(values) >= wanted:
             break
@@ -50,7 +51,7 @@ def _reaches(variable: Observed, gap: float) -> list[float]:
     if not gap:
         return []
     found = {round_step(gap / 2**power) for power in range(1, 7)}
-    found |= {float(f"{digit * 10 ** math.floor(math.log10(gap / 2)):.15g}") for digit in (3, 4)}
+    found |= {significant(digit * 10 ** math.floor(math.log10(gap / 2))) for digit in (3, 4)}
     if variable.column.kind is Kind.DATE:
         found = set(_DAYS)
     return sorted(x for x in found if x < gap / 2 and (x >= 1 or not variable.is_whole))

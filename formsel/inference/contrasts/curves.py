@@ -23,13 +23,14 @@ def compare(
 def of_step(standardiser: MarginalStandardiser, variable: Observed) -> Effect:
     """Takes the jump that is surely largest."""
     jumps = {cut: compare(standardiser, variable, *across(variable, cut)) for cut in variable.knots}
-    cut = max(jumps, key=lambda at: _sure_size(jumps[at].difference))
+    cut = max(jumps, key=lambda at: sure_size(jumps[at].difference))
     below, above = standardiser.averages(variable.name, np.array([np.nextafter(cut, -np.inf), cut]))
     is_outrun = (above - below) * jumps[cut].difference.estimate < 0  # by a slope the other way
     return Effect(variable.described, jumps[cut], cut=None if is_outrun else cut)
 
 
-def _sure_size(difference: Difference) -> float:
+def sure_size(difference: Difference) -> float:
+    """Gives about the size of the nearer end of a gap's range."""
     return abs(difference.estimate) - (difference.high - difference.low) / 2
 
 

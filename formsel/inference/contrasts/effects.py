@@ -10,7 +10,7 @@ import numpy as np
 from formsel import progress
 from formsel.data.pseudonyms import is_private
 from formsel.errors import DataError, OptionError, suggestion
-from formsel.inference.contrasts.curves import compare, of_curve, of_ramps, of_step
+from formsel.inference.contrasts.curves import compare, of_curve, of_ramps, of_step, sure_size
 from formsel.inference.contrasts.moderators import moderated
 from formsel.inference.contrasts.reference_grid import (
     FEW_VALUES,
@@ -150,13 +150,10 @@ def _of_levels(standardiser: MarginalStandardiser, variable: Observed, reference
     clear = [level for level in quoted if level.difference.is_clear]
     clear = [level for level in clear if not level.difference.is_joint] or clear
     # The gap that is surely largest, which a small group's luck cannot claim.
-    pick = max(
-        clear or quoted or others,
-        key=lambda level: (
-            abs(level.difference.estimate)
-            - (level.difference.high - level.difference.low) / 2 * bool(clear)
-        ),
-    )
+    if clear:
+        pick = max(clear, key=lambda level: sure_size(level.difference))
+    else:
+        pick = max(quoted or others, key=lambda level: abs(level.difference.estimate))
     ranked = tuple(sorted(levels, key=lambda level: -level.difference.estimate))
     main = Contrast(base, pick.value, pick.difference)
     return Effect(variable.described, main, levels=ranked, unlisted=unlisted - len(ranked))
@@ -197,9 +194,8 @@ def _yardstick(
     tried = []
     for base in bases:
         differences = standardiser.differences(variable.name, base, values, jointly=True)
-        if (
-            sum(not difference.is_joint for difference in differences) > 1
-        ):  # one is the base against itself
+        plain = sum(not difference.is_joint for difference in differences)
+        if plain > 1:  # one of them is the base against itself
             return base, differences
         tried.append((base, differences))
     return tried[0]

@@ -92,7 +92,7 @@ class _Judge:
         return orthonormal(problem.x[:, columns])[0] if len(columns) else problem.x[:, :0]
 
     def _closest(self, index: int) -> tuple[int, float]:
-        """The kept term that best accounts for what this one says of the response, and how well."""
+        """Gives the kept term that best accounts for what this one says, and how well it does."""
         if not isinstance(self._empty, LinearFit):  # absorbed levels have no span to project on
             term = min(self._main, key=lambda term: self._beside_each[term][index])
             return term, 1 - self._beside_each[term][index] / self._alone[0][index]
@@ -157,10 +157,20 @@ class _Judge:
             limits=limits,
         )
 
+    def _compared_values(self, variable: Observed) -> Floats:
+        """Gives a number's two usual values, or the quotable levels with the commonest first."""
+        if variable.shape is not Shape.LEVELS:
+            return np.array(
+                two_values(variable, self.styles.get(variable.name, ColumnStyle()).step)
+            )
+        values, cases = variable.tally
+        order = np.argsort(-cases, kind="stable")
+        return np.asarray(values[order[cases[order] >= FEWEST_QUOTED]])
+
     def _limits(
         self, index: int, variable: Observed | None
     ) -> tuple[tuple[float, float] | None, tuple[float, float] | None]:
-        """The range of the term's own comparison, were it added to the model."""
+        """Gives the term's own two values, and the range of their gap were it in the model."""
         run, fit = self.standardiser.run, self._final
         if variable is None or variable.name in run.model.kinds:
             return None, None
@@ -168,14 +178,7 @@ class _Judge:
             return None, None
         if index in run.training.spec.penalised_terms:  # its levels were never estimated
             return None, None
-        if variable.shape is Shape.LEVELS:
-            values, _, cases = variable.levels()
-            order = np.argsort(-cases, kind="stable")
-            values = values[order[cases[order] >= FEWEST_QUOTED]]
-        else:
-            values = np.array(
-                two_values(variable, self.styles.get(variable.name, ColumnStyle()).step)
-            )
+        values = self._compared_values(variable)
         summary = fit.likelihood.summary
         columns = np.flatnonzero(fit.likelihood.owners == index)
         free, coordinates = independent(fit.vectors[:, columns], summary.tolerance[columns])
@@ -212,7 +215,7 @@ class _Judge:
 
 
 def _gains(fit: Fit) -> tuple[Floats, Floats]:
-    """For every term outside the model, what adding it explains, and its log p."""
+    """Gives what adding each term outside the model would explain, and its log p."""
     gains, log_p = np.zeros((2, len(fit.terms)))
     outside = np.flatnonzero(~fit.terms)
     neighbours = fit.add1_drop1(outside)

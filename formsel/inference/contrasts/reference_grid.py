@@ -19,6 +19,7 @@ from formsel.results.variables import FEWEST_QUOTED, Shape, Variable
 from formsel.solvers.batch import Batch
 from formsel.support.arrays import Floats, Ints, weighted_quantile
 from formsel.support.caching import cached_property
+from formsel.support.rounding import significant
 
 FEW_VALUES = 12
 _BESIDE_JUMP = 0.1  # the share of rows between a jump on a slope and a value beside it
@@ -90,16 +91,23 @@ class Observed:
     def described(self) -> Variable:
         column, values = self.column, self.observed
         low, high = self.quantiles([0.05, 0.95]).tolist()
-        is_date, spread = column.kind is Kind.DATE, float(np.ptp(values))
-        flags = is_date, self.is_whole, are_years(values)
+        is_date = column.kind is Kind.DATE
         labels = [label for label in column.levels if label != MISSING_LEVEL]
         if not labels and not is_date and np.isin(values, (0, 1)).all():
             labels = ["0", "1"]
-        is_flag = len(labels) == 2 and set(map(truth_of, labels)) == {False, True}
         order = tuple(natural_order(column.levels, column.is_factor) or ())
-        ordering = is_flag, order, bool(order) and natural_order(column.levels) == list(order)
         return Variable(
-            self.name, self.shape, column.levels, *flags, spread, (low, high), *ordering
+            self.name,
+            self.shape,
+            column.levels,
+            is_date=is_date,
+            is_whole=self.is_whole,
+            holds_years=are_years(values),
+            spread=float(np.ptp(values)),
+            bulk=(low, high),
+            is_flag=len(labels) == 2 and set(map(truth_of, labels)) == {False, True},
+            order=order,
+            is_scale=bool(order) and natural_order(column.levels) == list(order),
         )
 
     def rounded(self, value: float, precision: float) -> float:
@@ -110,7 +118,7 @@ class Observed:
         else:
             unit = round_step(precision / 10)
             unit = max(unit, 1.0) if self.is_whole else unit
-        near = float(f"{round(value / unit) * unit:.15g}")
+        near = significant(round(value / unit) * unit)
         return near if observed.min() <= near <= observed.max() else float(value)
 
 
@@ -198,10 +206,10 @@ def two_values(
     start = max((lower + upper - step) / 2, min(low, lower))
     if variable.column.kind is not Kind.DATE:
         for unit in (step, round_step(step / 2), round_step(step / 5)):
-            near = float(f"{round(start / unit) * unit:.15g}")
+            near = significant(round(start / unit) * unit)
             is_inside = least <= near <= most - step and abs(near - start) <= step / 5
             if is_inside and (near.is_integer() or not variable.is_whole):
-                return near, float(f"{near + step:.15g}")
+                return near, significant(near + step)
     start = max(min(variable.rounded(start, step), most - step), least)
     if is_own or variable.column.kind is Kind.DATE:
         return start, start + step

@@ -11,6 +11,7 @@ from formsel.data.table import Table
 from formsel.errors import DataError
 from formsel.inference.contrasts.discrepancy import Discrepancy
 from formsel.inference.contrasts.support import Support
+from formsel.inference.derivatives import nudge_for, slopes_of
 from formsel.inference.influence import Influence
 from formsel.pipeline.level_coefficients import errors_of_gaps
 from formsel.pipeline.model import Model
@@ -42,7 +43,7 @@ class NotEstimable(DataError):
 
 
 class _Setting(NamedTuple):
-    """The probe's rows, with some variables set."""
+    """The rows that are averaged, with some variables set."""
 
     columns: Ints
     varied: Floats
@@ -234,13 +235,13 @@ class MarginalStandardiser:
         return np.column_stack([np.full(len(codes) - 1, variances[0]), variances[1:]])
 
     def shown(self, scores: Floats) -> Floats:
-        """From differences of averages, or of their logs, to the probe's unit."""
+        """Turns differences of averages, or of their logs, into the report's unit."""
         if self.unit is Unit.POINTS:
             return 100 * np.clip(scores, -1, 1)
         return 100 * np.expm1(np.minimum(scores, 30)) if self.unit is Unit.PERCENT else scores
 
     def shifted(self, shifts: Floats) -> Floats:
-        """What adding each amount to every row's linear predictor comes to."""
+        """Gives what adding each amount to every row's linear predictor comes to."""
         means = self.run.model.mean(self.linear + np.append(0, shifts)[:, None]) @ self.shares
         return np.array([self.unit.between(means[0], each) for each in means[1:]])
 
@@ -303,12 +304,13 @@ class MarginalStandardiser:
         """Gives the mean prediction, and its gradient in the coefficients."""
         model, estimates = self.run.model, self.run.model.estimates
         columns, varied, linear = setting[:3]
-        linear, nudge = np.where(shares > 0, linear, self.linear), self._nudge
-        pull = shares * (model.mean(linear + nudge) - model.mean(linear - nudge)) / (2 * nudge)
+        linear = np.where(shares > 0, linear, self.linear)
+        pull = shares * slopes_of(model.mean, linear, self._nudge)
         if estimates.equations > 1:
             return float(model.mean(linear) @ shares), estimates.gradient(varied, pull)
         gradient = pull @ self._centred
-        moved = (pull[:, None] * (varied - estimates.centres[columns])).sum(axis=0)
+        centred = varied - estimates.centres[columns]
+        moved = pull @ centred if len(centred) > 1 else pull.sum() * centred[0]
         gradient[columns + estimates.has_intercept] = moved
         return float(model.mean(linear) @ shares), gradient
 
@@ -318,7 +320,7 @@ class MarginalStandardiser:
 
     @cached_property
     def _nudge(self) -> float:
-        return 1e-5 * (float(np.std(self.linear)) or 1.0)
+        return nudge_for(self.linear)
 
 
 def set_values(table: Table, values: Mapping[str, float | Floats]) -> Table:

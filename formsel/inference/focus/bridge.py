@@ -25,7 +25,7 @@ def bridge(evidence: Evidence) -> Bridge | None:
             f"focus: the model cannot vary '{focus}' while it holds the other columns fixed. Give "
             "it a plain term, and leave out any column that determines it."
         )
-    if any(each.is_private and each.value in (main.start, main.end) for each in effect.levels):
+    if effect.has_private_end:
         raise OptionError(
             f"focus: a compared level of '{focus}' has so few rows that it may be one person. "
             "Choose a commoner reference in columns=."
@@ -41,15 +41,12 @@ def bridge(evidence: Evidence) -> Bridge | None:
     tied = effect.tied if found.is_joint else ()
     groups = TwoGroups(evidence, focus, start, end, found.estimate)
     parts, remainder = groups.steps(tied)
-    added = (term for term in run.study.terms if term.label in (run.study.confounders or ()))
-    confounders = {name for term in added for name in term.variables}
     known = {each.variable.name: each.variable for each in effects}
     described = [
         Part(
             known.get(name) or _described(run, name),
             step,
             tuple(run.near_copies.followers.get(name, ())),
-            name in confounders,
         )
         for name, step in parts.items()
     ]

@@ -13,6 +13,7 @@ from typing import Self
 import numpy as np
 
 from formsel.data.table import Table, spaced
+from formsel.inference.derivatives import nudge_for
 from formsel.pipeline.offsets import total_offset
 from formsel.pipeline.run import Run
 from formsel.support.arrays import Floats, Ints
@@ -64,7 +65,7 @@ class Contributions:
         return self.columns @ (self.shares * self.slopes).T
 
     def gradients(self, weights: Floats) -> Floats:
-        """Of each factor's weighted sum over the rows, in the model's slopes and offsets."""
+        """Gives the gradient of each factor's weighted sum, in the model's slopes and offsets."""
         return np.asarray(self.shares * (weights @ self.columns) @ self.recoding)
 
 
@@ -101,11 +102,6 @@ def chord_weights(
     lower = np.minimum.outer(centres, centres) - nudge
     slopes = np.nan_to_num((mean(upper) - mean(lower)) / (upper - lower))
     return np.asarray(group * (slopes @ all_rows)[bins] - every * (slopes @ own)[bins])
-
-
-def nudge_for(linear: Floats) -> float:
-    """Gives a step for a numerical slope, which rounding does not swallow."""
-    return 1e-5 * (max(float(np.std(linear)), 0.01 * float(np.abs(linear).max())) or 1.0)
 
 
 def _binned(linear: Floats) -> Ints:

@@ -8,12 +8,12 @@ import numpy as np
 from scipy import special
 
 from formsel.inference.contrasts.standardisation import set_values, unit_of
+from formsel.inference.derivatives import nudge_for, slopes_of
 from formsel.inference.evidence import Evidence
 from formsel.inference.focus.decomposition import (
     Contributions,
     chord_weights,
     factors_of_columns,
-    nudge_for,
 )
 from formsel.inference.group_means import Sampling
 from formsel.pipeline.run import Run
@@ -155,8 +155,8 @@ class TwoGroups:
     def _influence_on_remainder(self) -> Floats:
         """The remainder is the gap between the groups' residuals, which the fit partly absorbs."""
         model, rows = self.run.model, self.run.subsample
-        contrast, nudge = np.add(*self._contrasts), nudge_for(rows.linear)
-        slopes = (model.mean(rows.linear + nudge) - model.mean(rows.linear - nudge)) / (2 * nudge)
+        contrast = np.add(*self._contrasts)
+        slopes = slopes_of(model.mean, rows.linear, nudge_for(rows.linear))
         gradient = contrast * slopes @ model.estimates.rows(model.evaluate(rows.table).matrix)
         absorbed = self._through_estimates(gradient[None])[:, 0]
         return np.asarray(contrast * (rows.actual - model.mean(rows.linear)) - absorbed)

@@ -13,9 +13,11 @@ from formsel.results.labels import MISSING_LEVEL, POOLED_LEVEL
 from formsel.results.variables import Shape, Variable
 from formsel.solvers.batch import Batch
 from formsel.support.arrays import Floats, Ints
+from formsel.support.rounding import significant
 
 MOST_GROUPS = 32
 _FEWEST_IN_GROUP = 5
+_FIGURES = 8
 _WITHIN_GROUP = np.array([-0.75, -0.25, 0.25, 0.75])
 
 
@@ -43,7 +45,7 @@ class Distribution:
         shares = {labels[at]: float(cases[at] / cases.sum()) for at in named}
         if rest := float(np.delete(cases, named).sum() / cases.sum()):
             shares[POOLED_LEVEL] = shares.get(POOLED_LEVEL, 0) + rest
-        return cls({label: _short(share) for label, share in shares.items()})
+        return cls({label: significant(share, _FIGURES) for label, share in shares.items()})
 
     @classmethod
     def of_numbers(cls, column: Column, batch: Batch, most: int) -> Self:
@@ -51,7 +53,11 @@ class Distribution:
         if column.filled is not None:
             is_known &= ~column.filled
         shares = batch.cases / batch.cases.sum()
-        levels = {} if is_known.all() else {MISSING_LEVEL: _short(shares[~is_known].sum())}
+        levels = (
+            {}
+            if is_known.all()
+            else {MISSING_LEVEL: significant(shares[~is_known].sum(), _FIGURES)}
+        )
         if batch.heads[is_known].sum() < _FEWEST_IN_GROUP:
             return cls({POOLED_LEVEL: 1.0})
         values, codes = np.unique(column.values[is_known], return_inverse=True)
@@ -64,9 +70,9 @@ class Distribution:
         digits = 6 - math.floor(math.log10(np.ptp(values) or 1))
         return cls(
             levels,
-            list(map(_short, sizes)),
+            [significant(each, _FIGURES) for each in sizes],
             [round(mean, digits) for mean in means.tolist()],
-            [_short(each, 2) for each in np.sqrt(variances)],
+            [significant(each, 2) for each in np.sqrt(variances)],
             column.kind is Kind.DATE,
             bool((values == np.floor(values)).all()),
             bool(are_years(values)),
@@ -116,7 +122,3 @@ def _groups(heads: Floats, most: int) -> Ints:
             break
         starts[last + 1] = 1
     return np.cumsum(starts)
-
-
-def _short(value: float, figures: int = 8) -> float:
-    return float(f"{value:.{figures}g}")

@@ -9,7 +9,7 @@ import numpy as np
 from formsel.data.pseudonyms import FEWEST_NAMED
 from formsel.inference.populations.distribution import MOST_GROUPS, Distribution
 from formsel.inference.populations.level import Mean, outcome_mean
-from formsel.inference.populations.relation import Probe, Relation
+from formsel.inference.populations.relation import PartialDependence, Relation
 from formsel.pipeline.run import Run
 from formsel.results.effects import Effect
 from formsel.results.variables import FEWEST_QUOTED
@@ -42,9 +42,10 @@ class Population:
             for name in (*kept, *dropped[:_MOST_DROPPED])
         }
         quoted = {x.variable.name: (x.main.start, x.main.end) for x in effects if x.main}
-        probe = Probe(run)
+        dependence = PartialDependence(run)
         relations = {
-            name: probe.relation(name, distributions[name], quoted.get(name, ())) for name in kept
+            name: dependence.relation(name, distributions[name], quoted.get(name, ()))
+            for name in kept
         }
         mean = outcome_mean(run)
         return cls(mean, _scale(run, mean), distributions, relations)

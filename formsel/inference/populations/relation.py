@@ -18,6 +18,7 @@ from formsel.pipeline.subsample import SLICE_CELLS
 from formsel.results.labels import MISSING_LEVEL, POOLED_LEVEL
 from formsel.results.variables import Shape
 from formsel.support.arrays import Floats
+from formsel.support.rounding import significant
 
 Key = TypeVar("Key")
 
@@ -40,8 +41,8 @@ class Relation:
     """It is the near-copy under whose name the report tells of this one."""
 
 
-class Probe:
-    """Rows that are spread evenly over the predictions, and so stand for all of them."""
+class PartialDependence:
+    """It averages over rows that are spread evenly over the predictions, and so stand for all."""
 
     def __init__(self, run: Run) -> None:
         sample, self._run = run.subsample, run
@@ -85,7 +86,7 @@ class Probe:
         order = order if column.filled is None else order[~column.filled[order]]
         predicted = self._run.model.mean(sample.linear[order])
         found = slice_means(sample.batch.cases[order], predicted, np.array(spread.shares))
-        return [float(f"{each:.8g}") for each in found] if np.isfinite(found).all() else []
+        return [significant(each, 8) for each in found] if np.isfinite(found).all() else []
 
     def _averages(self, name: str, values: Floats) -> Floats:
         """Gives NaN at a value that some transform cannot take."""
@@ -157,4 +158,4 @@ def _following(leader: Floats, follower: Floats, values: Floats) -> Floats:
 
 def _finite(keys: Sequence[Key], averages: Floats) -> dict[Key, float]:
     pairs = zip(keys, averages.tolist(), strict=True)
-    return {key: float(f"{value:.12g}") for key, value in pairs if np.isfinite(value)}
+    return {key: significant(value, 12) for key, value in pairs if np.isfinite(value)}

@@ -17,6 +17,7 @@ from formsel.results.segments import Condition
 from formsel.results.variables import FEWEST_QUOTED, Shape, Variable
 from formsel.support.arrays import Floats, Ints, Mask
 from formsel.support.caching import cached_property
+from formsel.support.rounding import significant
 
 Rule = tuple[Condition, ...]
 
@@ -147,14 +148,14 @@ def _roundest(low: float, high: float) -> float:
     top = math.ceil(math.log10(max(abs(low), abs(high)))) + 1
     for power in range(top, top - 15, -1):
         for unit in (10.0**power, 10.0**power / 2):
-            near = float(f"{math.floor(high / unit + 1e-9) * unit:.15g}")
+            near = significant(math.floor(high / unit + 1e-9) * unit)
             if low < near <= high:
                 return near
     return high
 
 
 def _first_date(low: float, high: float) -> float:
-    """The same for dates, where the start of a year is rounder than that of a month."""
+    """Gives the roundest date above `low` and at most `high`. A year's start beats a month's."""
     moment = np.datetime64(math.floor(high * 86_400), "s")
     for unit in "YMDh":
         days = moment.astype(f"datetime64[{unit}]").astype("datetime64[s]").astype(int) / 86_400

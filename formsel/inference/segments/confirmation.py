@@ -142,20 +142,17 @@ def _counted(run: Run, leads: Sequence[Lead], is_unseen: Mask) -> tuple[Segment,
         unseen = is_unseen & meets(lead.rule, drawn.table)
         has_total = not negatives[-1] and outcome[-1] > 0 and model.family.is_row_sum
         counted = model.family.observed(drawn.batch.responses.take(unseen))
+        unseen_mean = np.average(drawn.actual[unseen], weights=drawn.batch.cases[unseen])
         segment = Segment(
-            lead.rule,
-            lead.sign > 0,
-            float(heads[at]),
-            float(cases[at] / cases[-1]),
-            float(actual[at]),
-            float(expected[at]),
-            float((outcome[-1] - outcome[at]) / (cases[-1] - cases[at])),
-            float(outcome[at] / outcome[-1]) if has_total else None,
-            float(drawn.batch.heads * drawn.chances @ unseen),
-            counted[0]
-            if counted
-            else float(np.average(drawn.actual[unseen], weights=drawn.batch.cases[unseen])),
-            _is_in_model(run, lead.rule),
+            conditions=lead.rule,
+            is_high=lead.sign > 0,
+            rows=float(heads[at]),
+            share=float(cases[at] / cases[-1]),
+            actual=float(actual[at]),
+            expected=float(expected[at]),
+            outcome_share=float(outcome[at] / outcome[-1]) if has_total else None,
+            unseen_rows=float(drawn.batch.heads * drawn.chances @ unseen),
+            unseen_actual=counted[0] if counted else float(unseen_mean),
         )
         found.append(segment)
 

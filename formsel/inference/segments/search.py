@@ -14,6 +14,7 @@ from formsel.results.segments import Condition
 from formsel.results.variables import FEWEST_QUOTED
 from formsel.support.arrays import Floats, Mask
 from formsel.support.caching import cached_property
+from formsel.support.rounding import significant
 
 _MOST_CONDITIONS, _BEAM, _BRANCHES, _MOST_LEADERS = 3, 8, 3, 7
 _LEAST_SHARE, _MOST_OVERLAP = 0.005, 0.5
@@ -108,7 +109,7 @@ class RuleSearch:
     def _lead(self, rule: Rule, sign: int) -> Lead:
         cost = _PRICE ** (len(rule) - 1) * math.prod(map(price, rule))
         # Rounded, so that the earlier of two equal rules wins.
-        return Lead(rule, sign, float(f"{self._quality(rule, sign) / cost:.7g}"))
+        return Lead(rule, sign, significant(self._quality(rule, sign) / cost, 7))
 
     def _adds(self, lead: Lead, covered: Mask) -> bool:
         rows, outcomes = self.rows(lead.rule), self.outcomes

@@ -16,6 +16,7 @@ from formsel.results.variables import Variable
 from formsel.results.what_if import MOST_LEVELS
 from formsel.support.arrays import Floats, Ints
 from formsel.support.caching import cached_property
+from formsel.support.rounding import significant
 
 POSITIONS = 80
 _MOST_MOMENTS = 30_000
@@ -118,11 +119,9 @@ def of_levels(observed: Observed, has_gaps: bool, takes_new: bool) -> Axis:
         offered = np.union1d(offered, [variable.levels.index(POOLED_LEVEL)])
     nearest = np.searchsorted(offered, column.values)
     rows = np.where(np.append(offered, np.nan)[nearest] == column.values, nearest, -1)
-    rows, start = (
-        np.where(is_gap, len(offered), rows),
-        int(np.searchsorted(offered, values[common[0]])),
-    )
-    return Axis(variable, column.kind, offered, None, rows, start, has_gaps, False, omitted)
+    rows = np.where(is_gap, len(offered), rows)
+    start = int(np.searchsorted(offered, values[common[0]]))
+    return Axis(variable, column.kind, offered, None, rows, start, has_gaps, omitted_levels=omitted)
 
 
 def of_numbers(observed: Observed, has_gaps: bool, positions: int, period: float = 0) -> Axis:
@@ -144,7 +143,7 @@ def of_numbers(observed: Observed, has_gaps: bool, positions: int, period: float
     if column.kind is Kind.DATE:
         values = multiples * round(24 * step) / 24
     else:
-        values = np.array([float(f"{each * step:.15g}") for each in multiples.tolist()])
+        values = np.array([significant(each * step) for each in multiples.tolist()])
     rows = (np.round(column.values / step) - first).clip(-1e9, 1e9).astype(np.intp)
     rows += rows >= len(values)  # that position is the gap's
     if column.filled is not None:

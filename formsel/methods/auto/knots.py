@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from formsel.support.arrays import Floats, Ints
+from formsel.support.rounding import significant
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +71,7 @@ def round_numbers(near: float, width: float) -> list[float]:
     power = math.ceil(math.log10(width))
     units = (digit * 10.0**at for at in range(power, power - 8, -1) for digit in (5, 1))
     return [
-        float(f"{multiple * unit:.15g}")
+        significant(multiple * unit)
         for unit in units
         for multiple in sorted(
             {math.floor(near / unit), math.ceil(near / unit)}, key=lambda m: abs(m * unit - near)

@@ -26,6 +26,7 @@ from formsel.methods.auto.working import WorkingProblem
 from formsel.search.tails import log_chi_squared_tail
 from formsel.support.arrays import Floats
 from formsel.support.caching import cached_property
+from formsel.support.rounding import significant
 
 _INTERCEPT: Key = ()
 _POOL, _PAIR_POOL = 40, 12
@@ -35,6 +36,7 @@ _TWINS, _COPIES = 0.995, 0.9995  # rank correlations
 _NEARLY = 0.98
 _WEIGHT_DRIFT = 0.1
 _DISTANT = 3.0  # of the log Bayes factor, below a bar
+_TIED = 7  # figures, past which two gains count as equal
 _UNTRIED = 1e305  # a gain above any real one
 _FREE = 1e12  # a prior variance that shrinks nothing
 
@@ -68,10 +70,6 @@ class _Move(NamedTuple):
 
 def _entry(option: Option, bar: Bar) -> _Move:
     return _Move(option.worth - max(bar), option.block, option.evidence)
-
-
-def _rounded(gain: float) -> float:
-    return float(f"{gain:.7g}")
 
 
 class ShapeFinder:
@@ -319,7 +317,7 @@ class ShapeFinder:
                 if (move := self._best_move(keys[at], -queue[0][0] if queue else 0.0)) is None:
                     continue
                 # Rounded, so that the earlier of two equal candidates wins.
-                rank = -_rounded(move.gain), at
+                rank = -significant(move.gain, _TIED), at
                 if move.gain < 0:
                     distant.update([keys[at]] if move.gain < -_DISTANT else [])
                 elif queue and rank > queue[0] and move.gain < math.inf:
@@ -373,7 +371,7 @@ class ShapeFinder:
         return Contest(self.posterior, self.scale, self.target.independent, key, self._bases(key))
 
     def _best_move(self, key: Key, rival: float = 0.0) -> _Move | None:
-        """The soundness of an entry is not tried if it could not gain as much as `rival`."""
+        """Gives a key's best move. An entry that cannot beat `rival` is not tried for soundness."""
         if self._judged_at is not self.posterior:
             self._judged_at, self._judged = self.posterior, {}
         if (case := (key, tuple(self._bases(key)))) in self._judged:
@@ -387,7 +385,7 @@ class ShapeFinder:
         if now is not None:
             move = self._revision(contest, now, Bar(*(each - _HYSTERESIS for each in bar)))
         elif (move := _entry(contest.favourite, bar)).gain >= 0:
-            if _rounded(move.gain) < rival:
+            if significant(move.gain, _TIED) < rival:
                 return move
             winner = contest.winner(bar)
             move = _entry(winner, bar) if winner else move._replace(gain=-math.inf)

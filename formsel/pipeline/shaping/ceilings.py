@@ -9,6 +9,7 @@ import numpy as np
 
 from formsel.methods.auto.responses import Target
 from formsel.support.arrays import Floats, weighted_quantile
+from formsel.support.rounding import significant
 
 _CLOSE_FIT = 0.7  # from this R² on, the largest predictions can be trusted
 _SHARES = (0.99, 0.995, 1.0)
@@ -31,7 +32,7 @@ def ceiling_of(target: Target, means: Floats) -> float | None:
     level = levels[int(np.argmax(misfits <= misfits.min() + _TOLERANCE * noise))]
     unit = 10.0 ** (math.floor(math.log10(level)) - 1)
     # It is rounded up past the slight difference between the search's fit and the final one.
-    return float(f"{math.ceil(1.01 * level / unit) * unit:.3g}")
+    return significant(math.ceil(1.01 * level / unit) * unit, 3)
 
 
 def _fits_closely(y: Floats, means: Floats, weights: Floats) -> bool:

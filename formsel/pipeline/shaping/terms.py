@@ -11,6 +11,7 @@ from formsel.methods.auto.shapes import Choice, Curve, Key, Levels, Line, Pair, 
 from formsel.pipeline.shaping.offer import Offer, parsed_term
 from formsel.results.labels import date_label, label_of
 from formsel.support.levels import MOST_DENSE_LEVELS
+from formsel.support.rounding import significant
 
 _USUAL_LEVELS = 8
 
@@ -34,10 +35,8 @@ def _term(offer: Offer, key: Key, choice: Choice | None) -> Term:
     if typed is not None and (choice is None or choice.shape == Plain()):
         return typed
     assert choice is not None
-    shape, penalty = (
-        choice.shape,
-        f"penalty={float(f'{choice.penalty * offer.sample.copies:.3g}'):g}",
-    )
+    shape = choice.shape
+    penalty = f"penalty={significant(choice.penalty * offer.sample.copies, 3):g}"
     if isinstance(shape, Pair):
         sides = shape.first, shape.second
         parts = [_shaped(offer, at, each) for at, each in zip(key, sides, strict=True)]

@@ -11,6 +11,7 @@ from formsel.report.charts.kinds import Scale
 from formsel.report.charts.text import text_width
 from formsel.results.labels import date_parts, round_step
 from formsel.support.arrays import Floats
+from formsel.support.rounding import significant
 
 _FEWEST_DAYS = {"Y": 1100, "M": 100, "D": 3}
 
@@ -54,7 +55,7 @@ class Axis:
             step = self.step(count, 0 if scale.kind == "number" else 1)
             step = math.ceil(len(scale.values) / count) if scale.kind == "levels" else step
             multiples = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
-            values = [float(f"{multiple * step:.14g}") for multiple in multiples]
+            values = [significant(multiple * step, 14) for multiple in multiples]
             values = [x for x in values if scale.kind != "levels" or 0 <= x < len(scale.values)]
             values = [
                 x for x in values if x >= 0 or not len(scale.values) or scale.values.min() < 0

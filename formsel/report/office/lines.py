@@ -17,6 +17,7 @@ from formsel.report.charts.kinds import LineChart, Mark, Scale, Series
 from formsel.report.office import styling
 from formsel.report.office.sheets import PointData, by_category, cell
 from formsel.support.arrays import Floats
+from formsel.support.rounding import significant
 
 _BACKING = f"""<c:spPr {nsdecls("c", "a")}><a:solidFill><a:schemeClr val="bg1">
 <a:alpha val="70000"/></a:schemeClr></a:solidFill></c:spPr>"""
@@ -54,7 +55,7 @@ def lines(
     if chart.x.kind == "date":
         _dated(made.category_axis, chart.x, 3 if is_small else 5)
     elif chart.x.kind != "levels":
-        is_long = max(len(chart.x.label(float(f"{x:.4g}"))) for x in chart.x.values) > 5
+        is_long = max(len(chart.x.label(significant(x, 4))) for x in chart.x.values) > 5
         count = (3 if is_long else 4) if is_small else (4 if is_long else 6)
         _ranged(made.category_axis, chart.x, count, padding / 4)
     ticks, room = (3, 2 * padding) if is_small else (5, padding)

@@ -8,6 +8,7 @@ from typing import Any
 from pptx.chart.data import CategoryChartData, XyChartData
 
 from formsel.report.characters import writable
+from formsel.support.rounding import significant
 from formsel.support.spreadsheets import workbook, write_text
 
 
@@ -43,4 +44,4 @@ def by_category(categories: Iterable[str], series: Iterable[tuple[str, Iterable[
 
 
 def cell(value: float) -> float | None:
-    return float(f"{value:.10g}") if math.isfinite(value) else None
+    return significant(value, 10) if math.isfinite(value) else None
