@@ -32,6 +32,8 @@ class Table:
         return self.columns[name]
 
     def take(self, rows: Ints | Mask | slice) -> Self:
+        if isinstance(rows, np.ndarray) and rows.dtype == bool:
+            rows = np.flatnonzero(rows)  # positions are several times as fast as a mask
         columns = {name: column.take(rows) for name, column in self.columns.items()}
         return replace(self, columns=columns, positions=self.positions[rows])
 

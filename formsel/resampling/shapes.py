@@ -112,7 +112,10 @@ class ShapeResampler(Resampler):
 
     @cached_property
     def _offer(self) -> Offer:
-        return Offer.of(self.study)
+        offer = Offer.of(self.study)
+        for each in offer.candidates:  # every rerun reads them, and each fork would make its own
+            _ = each.sketch
+        return offer
 
     def _search(self, target: Target, candidates: Sequence[Candidate]) -> Reselection:
         return self._summary(searched(target, candidates, self._offer.bars))

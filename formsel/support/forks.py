@@ -4,6 +4,7 @@ A fork shares the rows without copying them, and needs no guard in the user's sc
 only on Linux, and only while no other thread can be holding a lock.
 """
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -61,6 +62,7 @@ def in_forks(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Res
 def _start(work: Callable[[int], Any]) -> None:
     global _inherited
     _inherited = work
+    gc.freeze()  # a collection would write to every inherited object, and so copy its page
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
     threading.Thread(target=_end_with_parent, daemon=True).start()
 

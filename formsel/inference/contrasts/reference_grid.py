@@ -72,8 +72,11 @@ class Observed:
 
     @cached_property
     def tally(self) -> tuple[Floats, Floats]:
-        values, codes = np.unique(self.observed, return_inverse=True)
-        return values, np.bincount(codes, self.heads[self.weights > 0]).astype(float)
+        """Gives each value that was observed, and its cases."""
+        order = self._order[self.weights[self._order] > 0]
+        values = self.column.values[order]
+        starts = np.flatnonzero(np.append(True, values[1:] != values[:-1])[: len(values)])
+        return values[starts], np.add.reduceat(self.heads[order], starts).astype(float)
 
     @cached_property
     def unusual_cases(self) -> float:

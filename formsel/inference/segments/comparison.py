@@ -54,7 +54,8 @@ class Outcomes:
         return math.sqrt(np.average((self.y - self.centre) ** 2, weights=self.weights))
 
     def mean(self, rows: Mask) -> float:
-        return float(np.average(self.y[rows], weights=self.weights[rows]))
+        weights = self.weights * rows
+        return float(weights @ self.y / weights.sum())
 
     def stands_out(self, rows: Mask, others: Mask) -> bool:
         """Tells whether the difference is large enough to matter, however sure it is."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -88,7 +89,7 @@ class RuleSearch:
             if each not in self._members:
                 self._members[each] = meets((each,), self.table)
         every = np.ones(len(self.table), dtype=bool)
-        return np.asarray(np.all([every, *map(self._members.__getitem__, rule)], axis=0))
+        return reduce(np.logical_and, (self._members[each] for each in rule), every)
 
     @cached_property
     def _shares(self) -> Floats:
@@ -103,8 +104,8 @@ class RuleSearch:
         return np.array([self._shares, self._scores, self.outcomes.sampling.repeats])
 
     def _quality(self, rule: Rule, sign: int) -> float:
-        rows = self.rows(rule)
-        return float(quality(sign * self._scores @ rows, float(self._shares @ rows)))
+        share, total = (self._figures[:2] @ self.rows(rule).astype(float)).tolist()
+        return float(quality(sign * total, share))
 
     def _lead(self, rule: Rule, sign: int) -> Lead:
         cost = _PRICE ** (len(rule) - 1) * math.prod(map(price, rule))

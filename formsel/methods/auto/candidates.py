@@ -109,6 +109,11 @@ class Candidate(ABC):
     def _centred(self, matrix: Floats | Mask) -> Floats:
         return np.asarray(matrix - self.counts @ matrix / self.counts.sum())
 
+    def _centred_ramps(self, values: Floats, knots: Sequence[float]) -> Floats:
+        matrix = ramps(values, knots)
+        matrix -= self.counts @ matrix / self.counts.sum()  # in place, since it is large
+        return matrix
+
     def _standard(self, matrix: Floats) -> Floats:
         centred = self._centred(matrix)
         spreads = np.sqrt(self.counts @ centred**2 / self.counts.sum())
@@ -228,7 +233,7 @@ class Number(Candidate):
         shape, line = self._tame_line if self.is_bounded else (Plain(), self._line)
         found = [Basis.of(self._flagged(line, 1), shape)]
         if len(knots := self._knots) > 2:
-            matrix = self._flagged(self._centred(ramps(self.values, knots)), _FLAG_SCALE)
+            matrix = self._flagged(self._centred_ramps(self.values, knots), _FLAG_SCALE)
             forms = (curve_form(Curve(knots, smooth), matrix.shape[1]) for smooth in _SMOOTHS)
             found += [*self._logged(), Basis(matrix, tuple(forms))]
         return found
@@ -257,7 +262,7 @@ class Number(Candidate):
             return self._tame_line
         knots = self._knots if width >= _WIDEST_SIDE else self._coarse_knots
         root = rise_root(knots, tuple(range(len(knots) - 1)), _PAIR_SMOOTH)
-        return Curve(knots, _PAIR_SMOOTH), self._centred(ramps(self.values, knots)) @ root
+        return Curve(knots, _PAIR_SMOOTH), self._centred_ramps(self.values, knots) @ root
 
     @cached_property
     def _knots(self) -> tuple[float, ...]:

@@ -47,7 +47,6 @@ def pair_strengths(
     weights, scores = weights / weights.mean(), scores / np.sqrt(weights.mean())  # free of units
     widths = np.array([len(each) for each in sketches.values()])
     starts, every = np.cumsum(widths) - widths, np.vstack(list(sketches.values()))
-    least = _SHOWN * useful * _are_unrelated(every, starts) if _SHOWN * useful > _FAINT else None
     sums = _signed_products(every, scores.astype(np.float32))
     # Each row's own squared score joins the model's variance, so that outliers make no pair.
     squared = np.square(every, out=every)
@@ -64,17 +63,23 @@ def pair_strengths(
         _log_factor(totals[first, second], widths[first] * widths[second]),
     )
     shows = found > np.where(is_expected[first, second], _FAINT, _CLEAR)
-    if least is not None:
-        shows &= found > least[first, second]
+    if (is_slight := shows & (found <= _SHOWN * useful)).any():
+        shows[is_slight] = _are_related(
+            list(sketches.values()), first[is_slight], second[is_slight]
+        )
     keys = np.sort(np.array(list(sketches))[np.array([first, second])[:, shows]], axis=0)
     return dict(zip(zip(*keys.tolist(), strict=True), found[shows].tolist(), strict=True))
 
 
-def _are_unrelated(sketches: Floats, starts: Ints) -> Mask:
-    """Marks the pairs whose score is not understated, as the main effects take little of it."""
-    some = sketches[:, :: sketches.shape[1] // _RELATED_ROWS + 1]
+def _are_related(sketches: Sequence[Floats], first: Ints, second: Ints) -> Mask:
+    """Marks the pairs whose score is understated, as the main effects take much of it."""
+    used, places = np.unique([first, second], return_inverse=True)
+    step = sketches[0].shape[1] // _RELATED_ROWS + 1
+    some = np.vstack([sketches[at][:, ::step] for at in used.tolist()])
+    starts = np.cumsum([0, *(len(sketches[at]) for at in used[:-1].tolist())])
     squares = np.square(some @ some.T / some.shape[1])
-    return np.asarray(np.add.reduceat(np.add.reduceat(squares, starts), starts, axis=1) < _RELATED)
+    totals = np.add.reduceat(np.add.reduceat(squares, starts), starts, axis=1)
+    return np.asarray(totals[tuple(places.reshape(2, -1))] >= _RELATED)
 
 
 def _signed_products(rows: Floats, weights: Floats) -> Floats:
