@@ -77,9 +77,8 @@ class Reporting(Records, Estimates, Assessments, Questions, Penalties):
             analysis = Analysis(self._evidence.restyled(style.columns))
         words = Vocabulary.of(analysis.overview, analysis.evidence.styles, style)
         has_body = writer.needs == "body" and not style.summary
-        with analysis.working_ahead(writer.require):
-            results = analysis.full if has_body else analysis.summary
-        document = compose(results, words, style)
+        analysis.work_ahead(writer.require)
+        document = compose(analysis.full if has_body else analysis.summary, words, style)
         if has_body and writer.runs_scripts and "what_if" in document.order:
             found = what_if(self._evidence, [each.variable.name for each in analysis.brief.effects])
             document = replace(document, what_if=what_if_section(found, words) if found else None)

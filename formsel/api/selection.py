@@ -1,7 +1,7 @@
 """`select` and its result."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -139,7 +139,7 @@ class Selection(Reporting, Saving):
 
     @one_blas_thread()
     def prepare_for(self, paths: Sequence[Path]) -> None:
-        """Runs the checks, and on any idle core does other work that these reports will need."""
+        """Does the slow work for these files at once, so that no core idles during the checks."""
         writers = [writer_for(path) for path in paths if path.suffix.lower() != ".json"]
 
         def load_libraries() -> None:
@@ -147,8 +147,8 @@ class Selection(Reporting, Saving):
                 for writer in writers:
                     writer.require()
 
-        with self._analysis.working_ahead(load_libraries) if writers else nullcontext():
-            _ = self.checks
+        if writers:
+            self._analysis.work_ahead(load_libraries)
 
     def write(self, paths: Sequence[Path]) -> Iterator[Path]:
         """Writes reports and saved models alike, and gives each path once it is written."""

@@ -1,7 +1,7 @@
 """Turns one run into plain `Results`. Each part is computed on first use, once."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -28,7 +28,7 @@ from formsel.inference.timeline import period, timeline
 from formsel.pipeline import tidy
 from formsel.pipeline.aspects import aspect_of
 from formsel.pipeline.run import Run
-from formsel.results.effects import Unit
+from formsel.results.effects import Effect, Profile, Surface, Unit
 from formsel.results.focus import Bridge
 from formsel.results.omissions import Omission
 from formsel.results.results import MOST_CARDS, Details, Overview, Results
@@ -47,22 +47,26 @@ class Analysis:
     def run(self) -> Run:
         return self.evidence.run
 
-    def working_ahead(self, first: Callable[[], object]) -> AbstractContextManager[None]:
-        """Inside the block, a report's other slow parts are computed while forks do the reruns.
+    def work_ahead(self, first: Callable[[], object]) -> None:
+        """Where the reruns are forked, does them now, and a report's other slow parts meanwhile.
 
-        `first` is done before them, or at once if the folds will not be forked.
+        `first` is called before any of that work has been waited for.
         """
         evidence, resampler = self.evidence, self.evidence.resampler
         if not resampler.would_fork(resampler.splitter.count):
             first()
-        return meanwhile(
+            return
+        with meanwhile(
             first,
             lambda: self.segments,
             lambda: evidence.contrasts,
             lambda: evidence.shares,
-            lambda: self.run.study.doubts,
+            lambda: self._drawn,
             lambda: self.omissions,
-        )
+            lambda: self.run.study.doubts,
+        ):
+            _ = evidence.out_of_fold
+            _ = evidence.stability if self.run.kept.any() else None
 
     @cached_property
     def overview(self) -> Overview:
@@ -116,19 +120,20 @@ class Analysis:
     def brief(self) -> Results:
         """Gives the results that the first page's text needs."""
         evidence, mean = self.evidence, counted(self.run, [()])[()].mean
-        effects = sorted(evidence.effects, key=lambda x: x.variable.name != self.run.study.focus)
+        effects = self._focus_first(evidence.effects)
         found = Results(
             self.overview, effects, self.verdicts, evidence.accuracy, mean, period(self.run)
         )
         return replace(found, bridge=self.bridge, class_shares=class_shares(self.run))
 
+    def _focus_first(self, effects: Sequence[Effect]) -> list[Effect]:
+        return sorted(effects, key=lambda each: each.variable.name != self.run.study.focus)
+
     @cached_property
-    def summary(self) -> Results:
-        """Gives the results that the first page's text and charts need."""
-        variables, aspect = self.evidence.variables, self.overview.aspect
-        effects = self.brief.effects
-        profiles, surfaces = {}, {}
-        for effect in effects[:MOST_CARDS]:
+    def _drawn(self) -> tuple[dict[str, Profile], dict[str, Surface]]:
+        """Gives the predictions behind the cards' charts."""
+        variables, profiles, surfaces = self.evidence.variables, {}, {}
+        for effect in self._focus_first(self.evidence.by_share)[:MOST_CARDS]:
             progress.tick()
             name = effect.variable.name
             standardiser = self.evidence.about(name).standardiser
@@ -138,7 +143,14 @@ class Analysis:
                 if effect.moderator is not None:
                     two = variables[name], variables[effect.moderator.name]
                     surfaces[name] = surface(standardiser, effect, *two)
+        return profiles, surfaces
 
+    @cached_property
+    def summary(self) -> Results:
+        """Gives the results that the first page's text and charts need."""
+        variables, aspect = self.evidence.variables, self.overview.aspect
+        effects = self.brief.effects
+        profiles, surfaces = self._drawn
         return replace(
             self.brief,
             profiles=profiles,

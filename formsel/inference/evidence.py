@@ -101,10 +101,12 @@ class Evidence:
 
     @cached_property
     def stability(self) -> Stability | None:
-        leading = self.leading if self.run.kept.any() else []
         held = self.out_of_fold if self.resampler.folds_are_resamples else None
         known = held.resampled if held else ()
-        return stability(self.resampler, [self._terms_of(name) for name in leading], known)
+        return stability(self.resampler, self._leading_terms, known)
+
+    def _leading_terms(self) -> list[Mask]:
+        return [self._terms_of(name) for name in self.leading] if self.run.kept.any() else []
 
     @cached_property
     def chance(self) -> PermutationTest | None:
@@ -195,6 +197,10 @@ class Evidence:
             found |= zip(names, with_actuals(view.run, adjusted, self.variables), strict=True)
         return [found[name] for name in self.variables]
 
+    @property
+    def by_share(self) -> list[Effect]:
+        return sorted(self.contrasts, key=lambda x: -round(self.shares.of[x.variable.name], 12))
+
     @cached_property
     def effects(self) -> list[Effect]:
         """They come largest share first. Checks and sentences alike read these."""
@@ -202,7 +208,7 @@ class Evidence:
         forced = {n for at in np.flatnonzero(study.required) for n in study.terms[at].subjects}
         classes = {str(x.run.model.event): x.standardiser for x in self._views.values()}
 
-        found = [
+        return [
             replace(
                 effect,
                 share=self.shares.of[name],
@@ -214,10 +220,9 @@ class Evidence:
                 event=self.about(name).run.model.event if classes else None,
                 by_class=by_class(effect, classes),
             )
-            for effect in self.contrasts
+            for effect in self.by_share
             for name in [effect.variable.name]
         ]
-        return sorted(found, key=lambda effect: -round(effect.share, 12))
 
     def _misfit_of(self, name: str) -> Misfit | None:
         misfit = next((x for x in self.about(name).misfits or () if x.variable == name), None)

@@ -1,6 +1,6 @@
 """Inclusion frequencies: what the search chooses on resampled rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,12 +44,12 @@ class Stability:
 
 
 def stability(
-    resampler: Resampler, leading: Sequence[Mask], known: Sequence[Mask]
+    resampler: Resampler, leading: Callable[[], Sequence[Mask]], known: Sequence[Mask]
 ) -> Stability | None:
     """Resamples rows, or whole groups, or the blocks of a long table.
 
-    `leading` marks the terms of each variable whose share decides the verdict. A slow search gets
-    few resamples, and more only while one of those shares could be on either side of `STABLE`.
+    `leading` marks the terms of each variable whose share decides the verdict. A slow search
+    gets few resamples, and more only while one of those shares could be on either side of `STABLE`.
     `known` holds the choices of any folds that count as the first resamples.
     """
     run, options = resampler.run, resampler.run.study.options
@@ -67,7 +67,7 @@ def stability(
         chosen, done = [*chosen, *(each for each in found if each is not None)], count
         if 2 * len(chosen) <= count:
             return None
-        if not any(_is_doubtful(np.array(chosen)[:, terms]) for terms in leading):
+        if not any(_is_doubtful(np.array(chosen)[:, terms]) for terms in leading()):
             break
     return Stability(np.array(chosen))
 
