@@ -1,7 +1,7 @@
 """What every way of rerunning a selection provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
@@ -181,14 +181,12 @@ class Resampler(ABC):
             except FormselError:
                 return None
 
-        spread: Callable[..., Iterator[Result | None]] = map
-        if self.would_fork(len(jobs)):
-            spread = in_forks
-        elif len(self.study.rows) >= self.fewest_rows_for_threads:
-            spread = in_parallel
         results: list[Result | None] = []
         with progress.task(name) as report:
-            for result in spread(attempt, jobs):
+            if self.would_fork(len(jobs)):
+                return in_forks(attempt, jobs, report)
+            uses_threads = len(self.study.rows) >= self.fewest_rows_for_threads
+            for result in in_parallel(attempt, jobs) if uses_threads else map(attempt, jobs):
                 results.append(result)
                 report(len(results) / len(jobs))
         return results

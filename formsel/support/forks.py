@@ -21,7 +21,7 @@ from formsel.support.cores import Job, Result, as_worker, core_count, is_worker
 
 _MOST_PROCESSES = 8
 
-_inherited: Callable[[int], Any]
+_inherited: Callable[[], Any]
 _chores: ContextVar[deque[Callable[[], object]] | None] = ContextVar("chores", default=None)
 
 
@@ -34,32 +34,64 @@ def can_fork() -> bool:
 
 @contextmanager
 def meanwhile(*chores: Callable[[], object]) -> Iterator[None]:
-    """Gives this process other work to do whenever it would wait for forks inside the block.
+    """Gives this process other work to do while any forks inside the block are busy.
 
     A chore may never be run, so it should only compute ahead what would be asked for later.
     """
-    token = _chores.set(deque([*(_chores.get() or ()), *chores]))
+    token = _chores.set(deque(chores))
     try:
         yield
     finally:
         _chores.reset(token)
 
 
-def in_forks(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
-    """Gives the results in the jobs' order. They alone must be fit to pickle."""
-    count = min(core_count(), len(jobs), _MOST_PROCESSES)
+def in_forks(
+    work: Callable[[Job], Result], jobs: Sequence[Job], report: Callable[[float], None]
+) -> list[Result]:
+    """Gives the results in the jobs' order. They alone must be fit to pickle.
+
+    This process takes jobs too, once it has no chores, since a fork must first copy every page
+    that it writes to. `report` gets the share of the jobs that is done.
+    """
     context, chores = multiprocessing.get_context("fork"), _chores.get()
-    pool = ProcessPoolExecutor(count, context, _start, (lambda at: work(jobs[at]),))
-    try:
-        for future in [pool.submit(_run, at) for at in range(len(jobs))]:
-            while chores and not future.done():
-                chores.popleft()()
-            yield future.result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    taken, done = context.Value("i", 0), context.Value("i", 0)
+
+    def take_jobs(after_each: Callable[[], None] = lambda: None) -> dict[int, Result]:
+        found = {}
+        with as_worker():
+            while (at := _counted(taken)) < len(jobs):
+                found[at] = work(jobs[at])
+                _counted(done)
+                after_each()
+        return found
+
+    def show_progress() -> None:
+        report(done.value / len(jobs))
+
+    forks = min(core_count(), len(jobs), _MOST_PROCESSES) - 1
+    with ProcessPoolExecutor(forks, context, _start, (take_jobs,)) as pool:
+        try:
+            futures = [pool.submit(_run) for _ in range(forks)]
+            while chores and not all(each.done() for each in futures):
+                with as_worker():
+                    chores.popleft()()
+                show_progress()
+            results = take_jobs(show_progress)
+            for each in futures:
+                results |= each.result()
+        finally:
+            taken.value = len(jobs)  # after an error, the forks take no more
+    return [results[at] for at in range(len(jobs))]
 
 
-def _start(work: Callable[[int], Any]) -> None:
+def _counted(counter: Any) -> int:
+    """Adds one to a counter that the processes share, and gives what it was before."""
+    with counter.get_lock():
+        counter.value += 1
+        return int(counter.value - 1)
+
+
+def _start(work: Callable[[], Any]) -> None:
     global _inherited
     _inherited = work
     gc.freeze()  # a collection would write to every inherited object, and so copy its page
@@ -75,6 +107,5 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
-def _run(at: int) -> Any:
-    with as_worker():
-        return _inherited(at)
+def _run() -> Any:
+    return _inherited()
