@@ -209,3 +209,16 @@ def test_compare_gives_each_methods_concordance():
     found = formsel.compare("Surv(days, y) ~ a + b", table("cox", 200), folds=2)
     assert found.methods.concordance.between(0.6, 0.9).all()
     assert "unseen concordance" in str(found)
+
+
+@pytest.mark.parametrize("family", ["cox", "ordinal", "multinomial"])
+def test_a_large_fit_that_starts_by_gradients_ends_where_newton_does(monkeypatch, family):
+    frame = noise(400, 2).assign(y=lambda f: f.x1**2 + f.x2)
+    frame = with_outcome(frame, family, strength=2)
+    formula = f"{response_of(family)} ~ x1 + x2"
+    newton = formsel.select(formula, frame, family=family)
+    monkeypatch.setattr("formsel.solvers.joint.fitting._MOST_NEWTON_WORK", 0)
+    found = formsel.select(formula, frame, family=family)
+    assert "penalty=" in found.formula
+    ours, exact = found.model.estimates, newton.model.estimates
+    assert 0 < np.abs(np.linalg.solve(exact.root, ours.values - exact.values)).max() < 1e-2

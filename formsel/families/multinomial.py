@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 from scipy import linalg, special
@@ -124,16 +125,19 @@ class _Softmax(Local):
         return np.append(self.scores.sum(axis=0), x.T @ self.scores)
 
     def information(self, x: Floats) -> Floats:
-        """It takes one product for each pair of equations, in which no large terms cancel."""
-        columns, count = np.vstack([np.ones(len(x)), x.T]), len(self._contrasts)
-        found = np.empty((len(columns), count, len(columns), count))
-        apart = self._contrasts[:, :, None] - self._expected[:, None]
-        for first in range(count):
-            pull = apart[first] * self._chances * self._weights
-            for second, bends in enumerate(np.einsum("kn,skn->sn", pull, apart[: first + 1])):
-                block = (columns * bends) @ columns.T
-                found[:, first, :, second] = found[:, second, :, first] = block
-        return found.reshape(len(columns) * count, -1)
+        """It sums a symmetric product for each pair of classes, in which no large terms cancel."""
+        columns, count = np.vstack([np.ones(len(x)), x.T]), len(self._chances)
+        roots = np.sqrt(self._chances * np.sqrt(self._weights))
+        by_class = np.zeros((count, count, len(columns), len(columns)))
+        for first, second in combinations(range(count), 2):
+            weighted = columns * (roots[first] * roots[second])
+            block = weighted @ weighted.T
+            by_class[first, second] = by_class[second, first] = -block
+            by_class[first, first] += block
+            by_class[second, second] += block
+        halfway = np.tensordot(self._contrasts, by_class, (1, 0))
+        found = np.tensordot(self._contrasts, halfway, (1, 1)).transpose(2, 0, 3, 1)
+        return found.reshape(len(columns) * len(self._contrasts), -1)
 
     def row_scores(self, x: Floats) -> Floats:
         columns = np.column_stack([np.ones(len(x)), x])

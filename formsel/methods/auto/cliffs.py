@@ -55,5 +55,5 @@ def _best_cut(number: Number, weight: Floats, score: Floats, beside: Any) -> flo
         return float(values[best + 1])
     is_good = np.concatenate([[False], statistics >= statistics[best] - _AS_GOOD, [False]])
     good = np.flatnonzero(is_good)
-    cuts = np.array(round_numbers(values[best + 1], values[good[-1]] - values[good[0] - 1]))
-    return float(np.append(cuts[is_good[np.searchsorted(values, cuts)]], values[best + 1])[0])
+    cuts = round_numbers(values[best + 1], values[good[-1]] - values[good[0] - 1])
+    return float(next((x for x in cuts if is_good[values.searchsorted(x)]), values[best + 1]))

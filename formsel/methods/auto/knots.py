@@ -1,6 +1,7 @@
 """A numeric column's distinct values, and the round numbers at which a curve may bend."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -66,17 +67,17 @@ class Distribution:
         return tuple(dict.fromkeys(knots))
 
 
-def round_numbers(near: float, width: float) -> list[float]:
+def round_numbers(near: float, width: float) -> Iterator[float]:
     """Gives the multiples of ever smaller round units that lie on either side of a number."""
     power = math.ceil(math.log10(width))
     units = (digit * 10.0**at for at in range(power, power - 8, -1) for digit in (5, 1))
-    return [
+    return (
         significant(multiple * unit)
         for unit in units
         for multiple in sorted(
             {math.floor(near / unit), math.ceil(near / unit)}, key=lambda m: abs(m * unit - near)
         )
-    ]
+    )
 
 
 def roundest(near: float, low: float, high: float) -> float:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from functools import partial
+from operator import methodcaller
 
 import numpy as np
 from scipy import linalg
@@ -26,6 +27,8 @@ from formsel.solvers.separation import (
 from formsel.support.arrays import Floats, Ints, Mask
 
 _GUARD = 1e-3  # of a row's information; it keeps a penalised fit finite
+_MOST_NEWTON_WORK = 1e10  # rows times parameters squared, past which each information is too slow
+_MOST_APPROACHES = 60
 
 
 def joint_fit(problem: Joint, regressors: Ints, optimum: Optimum | None = None) -> Fitted:
@@ -39,7 +42,7 @@ def joint_fit(problem: Joint, regressors: Ints, optimum: Optimum | None = None) 
     penalty, beta = problem.family.penalty_scale * root.T @ root, None
     if optimum is None:
         penalty += np.diag(_guards(problem, regressors, np.asarray(root.any(axis=0))))
-        beta, point, _ = _solved(problem, columns, penalty, None)
+        beta, point, deviance = _solved(problem, columns, penalty, None)
         held = (np.linalg.inv(point.gram)[first:, first:] * penalty).sum(axis=1)
         is_loose = ~root.any(axis=0) & runs_away(held, beta[first:] / units)
         separating = np.unique(problem.least_squares.owners[columns[first:]][is_loose]).tolist()
@@ -55,7 +58,8 @@ def joint_fit(problem: Joint, regressors: Ints, optimum: Optimum | None = None) 
         is_loose = is_loose.reshape(-1, count).any(axis=1).repeat(count)
         penalty = penalty + np.diag(is_loose * FINITE_PRECISION / units**2)
         beta = None
-    beta, point, deviance = _solved(problem, columns, penalty, beta)
+    if optimum is not None or beta is None:
+        beta, point, deviance = _solved(problem, columns, penalty, beta)
     scales = np.append(np.ones(first), scales)
     inverse = _inverse_root(point.gram)
     df = np.ones(len(beta))
@@ -113,9 +117,36 @@ def _solved(
         deviance = plain.deviance + float(beta @ penalty @ beta)
         return Point(plain.objective, deviance, gradient, gram, partial(_step, gram, gradient))
 
-    beta = problem.run(problem.cold_start(columns), columns) if beta is None else beta
-    found = problem.run(irls(point_at, beta, np.zeros(len(beta)), tolerance=1e-19), columns)
+    tolerance = 1e-19
+    if beta is None:
+        beta = problem.run(problem.cold_start(columns), columns)
+        work = problem.training.totals.rows * len(beta) ** 2
+        if problem.training.batches.is_held and work > _MOST_NEWTON_WORK:
+            root = _inverse_root(problem.run(point_at(beta), columns).gram)
+            beta = _approached(problem, columns, penalty, beta, root)
+            tolerance = 1e-10  # which leaves some thousandths of a standard error
+    found = problem.run(irls(point_at, beta, np.zeros(len(beta)), tolerance=tolerance), columns)
     return found.beta, found.point, found.point.deviance - float(found.beta @ penalty @ found.beta)
+
+
+def _approached(
+    problem: Joint, columns: Ints, penalty: Floats, start: Floats, root: Floats
+) -> Floats:
+    """Comes close to the optimum by L-BFGS (Liu and Nocedal 1989), which needs only gradients.
+
+    `root` whitens the information at the start, so that few steps are needed.
+    """
+    from scipy import optimize
+
+    def half_deviance(whitened: Floats) -> tuple[float, Floats]:
+        beta = start + root @ whitened
+        slope = methodcaller("slope", lambda part: part.likelihood(problem.family, columns, beta))
+        deviance, gradient = problem.parts(columns).gather(slope)
+        return (deviance + beta @ penalty @ beta) / 2, (penalty @ beta - gradient) @ root
+
+    limits = {"maxiter": _MOST_APPROACHES, "ftol": 1e-11}
+    found = optimize.minimize(half_deviance, 0 * start, jac=True, method="L-BFGS-B", options=limits)
+    return np.asarray(start + root @ found.x) if np.isfinite(found.fun) else start
 
 
 def _step(gram: Floats, gradient: Floats) -> Floats:

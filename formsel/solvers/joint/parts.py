@@ -62,6 +62,12 @@ class JointPart(Part):
         with np.errstate(all="ignore"):
             return finite_sums(found.local.deviance, *self.derivatives(objective, found.x))
 
+    def slope(self, objective: Objective) -> tuple[float, Floats]:
+        """Gives the deviance and the gradient, without the cost of the information."""
+        found = self._found(objective)
+        with np.errstate(all="ignore"):
+            return found.local.deviance, found.local.gradient(found.x)
+
     def derivatives(self, objective: Objective, x: Floats) -> tuple[Floats, Floats]:
         """Gives the gradient and the information of these regressors' slopes, at a fit."""
         local = self.local(objective)

@@ -132,7 +132,9 @@ class Joint(Generalised):
         regressors = np.unique(regressors // self.family.equations)
         batches = self.training.reading(regressors)
         if self.family.is_row_sum:
-            batches = batches.split(lambda each: each.slices(_PART_CELLS))
+            # Each part gives a whole information matrix, and so should not be the smaller.
+            cells = max(_PART_CELLS, (len(regressors) * self.family.equations) ** 2)
+            batches = batches.split(lambda each: each.slices(cells))
         return self.completed(batches.map(self._maker(regressors)))
 
     def _maker(self, regressors: Ints) -> Callable[[Batch], JointPart]:
