@@ -86,7 +86,8 @@ class Cleaning:
         }
         for name, imputation in self.imputations.items():
             if name in changed and table[name].has_missing:
-                gaps, donors = table[name].gaps(), table.only(table.columns.keys() & self.needs)
+                gaps = table[name].gaps()
+                donors = table.only(x for x, _ in imputation.donors if x in table.columns)
                 changed[name].values[gaps] = imputation.values(donors.take(gaps))
         return table.with_columns(changed)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 from formsel.errors import FormulaError
+from formsel.support.caching import cached_property
 
 # Any letter of any script may be part of a name; curly quotes are a word processor's doing.
 _LETTER = r"[A-Za-z_]|[^\x00-\x7f\s\u2018-\u201f\u2212\u2013\u2014]"
@@ -69,6 +70,13 @@ class Call(Node):
     def subject(self) -> Node:
         """The argument that R would match to `x`, which need not be written first."""
         return self.arguments[self.keywords.index("x" if "x" in self.keywords else None)]
+
+    @cached_property
+    def spelling(self) -> str:
+        """It is kept, since it is the key to what the call has learnt, and knots make it long."""
+        pairs = zip(self.keywords, map(spell, self.arguments), strict=True)
+        listed = ", ".join(text if key is None else f"{quote(key)}={text}" for key, text in pairs)
+        return f"{quote(self.function)}({listed})"
 
 
 @dataclass(frozen=True)
@@ -151,11 +159,7 @@ def spell(node: Node) -> str:
         case Constant():
             return repr(node.value).removesuffix(".0").replace("inf", "1e999")
         case Call():
-            pairs = zip(node.keywords, map(spell, node.arguments), strict=True)
-            listed = ", ".join(
-                text if key is None else f"{quote(key)}={text}" for key, text in pairs
-            )
-            return f"{quote(node.function)}({listed})"
+            return node.spelling
         case Unary():
             return node.operator + _spell_operand(node.operand)
         case Chain():

@@ -42,5 +42,6 @@ def _autoregressive_root(segments: tuple[int, ...], smooth: float) -> Floats:
 
 def row_products(first: Floats, second: Floats) -> Floats:
     """Gives each column of one matrix times each of the other, the second varying fastest."""
-    products = first.T[:, None, :] * second.T[None, :, :]
+    # With each column in one piece, the product is written once and in order.
+    products = np.asfortranarray(first).T[:, None, :] * np.asfortranarray(second).T[None, :, :]
     return np.asarray(products.reshape(-1, len(first)).T)

@@ -45,16 +45,13 @@ def surface(
     values = np.unique(on_lines)
     if by.shape is Shape.LEVELS:
         values = _levels(by, on_lines, _MOST_LINES if _length(along) else _MOST_COLUMNS)
-    means = [
-        [
-            standardiser.average_at({along.name: point, by.name: value})
-            if is_seen or (point in on_axis and value in on_lines)
-            else np.nan
-            for point, is_seen in zip(points.tolist(), occur(along, by, value, points), strict=True)
-        ]
-        for value in values.tolist()
-    ]
-    return Surface(along.described, points, by.described, values, np.array(means))
+    is_shown = np.array([occur(along, by, value, points) for value in values.tolist()])
+    is_shown |= np.outer(np.isin(values, on_lines), np.isin(points, on_axis))
+    means = np.full(is_shown.shape, np.nan)
+    for column, line in np.argwhere(is_shown.T):  # the longer side changes least often
+        settings = {along.name: points[column].item(), by.name: values[line].item()}
+        means[line, column] = standardiser.average_at(settings)
+    return Surface(along.described, points, by.described, values, means)
 
 
 def _length(variable: Observed) -> int:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from formsel.data.table import Table
+from formsel.design.spec import ModelSpec
 from formsel.errors import DataError
 from formsel.inference.contrasts.discrepancy import Discrepancy
 from formsel.inference.contrasts.support import Support
@@ -42,16 +43,29 @@ class NotEstimable(DataError):
     """The rows cannot identify a comparison, since they lack the combinations that it needs."""
 
 
+class _Block(NamedTuple):
+    """Some columns of the design. It has a single row if all the rows share their values."""
+
+    columns: Ints
+    values: Floats
+
+
 class _Setting(NamedTuple):
     """The rows that are averaged, with some variables set."""
 
-    columns: Ints
-    varied: Floats
-    """Those columns of the design, in a single row if all the rows share them."""
+    changed: list[_Block]
     linear: Floats
     is_estimable: Mask
     table: Table | None = None
     """The rows themselves, if other variables may have changed too."""
+
+
+class _Term(NamedTuple):
+    spec: ModelSpec
+    """It holds this term alone."""
+    columns: Ints
+    part: Floats
+    """What the term adds to each row's linear predictor as the row stands."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +76,8 @@ class MarginalStandardiser:
     influence: Influence
     discrepancies: Mapping[str, Discrepancy] = field(default_factory=dict)
     support: Support = field(default_factory=lambda: Support({}, {}))
+    _last_blocks: dict[int, tuple[dict[str, float], _Block]] = field(default_factory=dict)
+    """Each term's latest values and columns, since along a grid most terms stay as they are."""
 
     @cached_property
     def rows(self) -> Ints:
@@ -253,36 +269,55 @@ class MarginalStandardiser:
                 values[other] = matched(self.table[name].values, self.table[other].values, value)
         if any(map(model.tied_to, values)):
             return self._evaluated(set_values(self.table, values))
-        terms = sorted({term for name in values for term in self.terms_with(name)})
-        columns = np.flatnonzero(np.isin(model.spec.owners, terms))
-        spec = model.spec.only(terms, columns)
-        read = [*spec.subjects, *(variable for term in spec.terms for variable in term.variables)]
-        # Where no other variable shares these terms, their columns are the same in every row.
-        is_varied = spec.subjects - values.keys() or np.isnan(list(values.values())).any()
-        table = self.table if is_varied else self.table.only(read).take(slice(1))
-        table = model.cleaning.apply(set_values(table, values))
-        varied = spec.design(table, allow_unseen=True).matrix()
-        linear = self.linear + (varied - self.matrix[:, columns]) @ model.estimates.slopes[columns]
+        terms = self.terms_with(*values)
+        changed = [self._block(at, values) for at in terms]
         if model.estimates.equations > 1:
-            matrix = self.matrix.copy()
-            matrix[:, columns] = varied
-            columns, varied = np.arange(matrix.shape[1]), matrix
-            linear[:] = model.estimates.linear(matrix)
+            matrix = self.matrix.copy(order="F")
+            for block in changed:
+                matrix[:, block.columns] = block.values
+            changed = [_Block(np.arange(matrix.shape[1]), matrix)]
+            linear = model.estimates.linear(matrix)
+        else:
+            linear = self.linear.copy()
+            for at, block in zip(terms, changed, strict=True):
+                linear += (
+                    block.values @ model.estimates.slopes[block.columns] - self._terms[at].part
+                )
         occurs = np.ones(len(linear), dtype=bool)
         if any(map(self.support.tied_to, values)):
             occurs = self.support.occurs(set_values(self.table, values))
-        return _Setting(columns, varied, linear, occurs)
+        return _Setting(changed, linear, occurs)
+
+    @cached_property
+    def _terms(self) -> list[_Term]:
+        model, found = self.run.model, []
+        for at in range(len(model.spec.terms)):
+            columns = np.flatnonzero(model.spec.owners == at)
+            part = self.matrix[:, columns] @ model.estimates.slopes[columns]
+            found.append(_Term(model.spec.only([at], columns), columns, part))
+        return found
+
+    def _block(self, term: int, values: Mapping[str, float]) -> _Block:
+        """Gives a term's columns with these variables set."""
+        spec, columns, _ = self._terms[term]
+        own = {name: value for name, value in values.items() if name in spec.subjects}
+        known = self._last_blocks.get(term)
+        has_gap = np.isnan(list(own.values())).any()  # its fill follows the other variables
+        if known is None or known[0] != own or has_gap:
+            # Where no other variable shares the term, its columns are the same in every row.
+            is_varied = has_gap or spec.subjects - own.keys()
+            read = [*spec.subjects, *spec.terms[0].variables]
+            table = self.table if is_varied else self.table.only(read).take(slice(1))
+            table = self.run.model.cleaning.apply(set_values(table, values if is_varied else own))
+            block = _Block(columns, spec.design(table, allow_unseen=True).matrix())
+            known = self._last_blocks[term] = own, block
+        return known[1]
 
     def _evaluated(self, table: Table) -> _Setting:
         model = self.run.model
         matrix, linear, is_estimable = model.evaluate(model.cleaning.apply(table), True)
-        return _Setting(
-            np.arange(matrix.shape[1]),
-            matrix,
-            linear,
-            is_estimable & self.support.occurs(table),
-            table,
-        )
+        whole = _Block(np.arange(matrix.shape[1]), matrix)
+        return _Setting([whole], linear, is_estimable & self.support.occurs(table), table)
 
     def _with_ties(self, name: str, value: float) -> _Setting:
         """Gives every row the tied variables of some real row that can take this value."""
@@ -303,15 +338,17 @@ class MarginalStandardiser:
     def _average(self, setting: _Setting, shares: Floats) -> tuple[float, Floats]:
         """Gives the mean prediction, and its gradient in the coefficients."""
         model, estimates = self.run.model, self.run.model.estimates
-        columns, varied, linear = setting[:3]
-        linear = np.where(shares > 0, linear, self.linear)
+        linear = np.where(shares > 0, setting.linear, self.linear)
         pull = shares * slopes_of(model.mean, linear, self._nudge)
         if estimates.equations > 1:
-            return float(model.mean(linear) @ shares), estimates.gradient(varied, pull)
+            return float(model.mean(linear) @ shares), estimates.gradient(
+                setting.changed[0].values, pull
+            )
         gradient = pull @ self._centred
-        centred = varied - estimates.centres[columns]
-        moved = pull @ centred if len(centred) > 1 else pull.sum() * centred[0]
-        gradient[columns + estimates.has_intercept] = moved
+        for columns, values in setting.changed:
+            total = pull @ values if len(values) > 1 else pull.sum() * values[0]
+            total -= pull.sum() * estimates.centres[columns]
+            gradient[columns + estimates.has_intercept] = total
         return float(model.mean(linear) @ shares), gradient
 
     @cached_property
