@@ -59,6 +59,7 @@ class Analysis:
         with meanwhile(
             first,
             lambda: self.segments,
+            lambda: evidence.without_extremes,
             lambda: evidence.contrasts,
             lambda: evidence.shares,
             lambda: self._drawn,

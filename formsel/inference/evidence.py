@@ -19,7 +19,7 @@ from formsel.inference.contrasts.standardisation import IntervalMaker, MarginalS
 from formsel.inference.contrasts.support import Support
 from formsel.inference.contrasts.variables import kept_variables
 from formsel.inference.importance import ShapleyImportance, shares
-from formsel.inference.influence import Influence
+from formsel.inference.influence import MOST_NAMED, Influence, Suspect
 from formsel.inference.intervals import PostSelectionIntervals
 from formsel.inference.misfit import misfits_of_kept
 from formsel.inference.out_of_fold import OutOfFold
@@ -28,6 +28,7 @@ from formsel.inference.stability import Stability, stability
 from formsel.inference.ties import Tie, near_ties
 from formsel.inference.validation import cross_validate, on_later_table
 from formsel.options.style import ColumnStyle
+from formsel.pipeline import procedure
 from formsel.pipeline.run import Run
 from formsel.pipeline.shaping.search import ShapeSearch
 from formsel.resampling import resampler_for
@@ -111,6 +112,23 @@ class Evidence:
     @cached_property
     def chance(self) -> PermutationTest | None:
         return permutation_test(self._cases.resampler)
+
+    @cached_property
+    def extremes(self) -> list[Suspect]:
+        """Gives the few rows that sway the fit most, if any do."""
+        if self.run.fitted.deviance < 1e-18 * self.run.fitted.null_deviance:
+            return []
+        return sorted(self.influence.sums.suspects, key=lambda each: -each.cooks)[:MOST_NAMED]
+
+    @cached_property
+    def without_extremes(self) -> Run | None:
+        """Reruns the search without those rows, if there are any and the rest can support it."""
+        study, positions = self.resampler.study, [each.position for each in self.extremes]
+        if not 0 < len(positions) < len(study.rows):
+            return None
+        rest = study.rows.chunks.map(lambda table: table.take(~np.isin(table.positions, positions)))
+        smaller = study.on(rest, len(study.rows) - len(positions))
+        return self.resampler.each("Refitting", procedure.run, [smaller])[0]
 
     @cached_property
     def ties(self) -> list[Tie]:

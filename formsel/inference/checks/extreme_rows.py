@@ -4,8 +4,6 @@ import numpy as np
 
 from formsel.data.table import Table
 from formsel.inference.evidence import Evidence
-from formsel.inference.influence import MOST_NAMED
-from formsel.pipeline.procedure import run
 from formsel.pipeline.run import Run
 from formsel.results.messages import Cases, Columns, Joined, Message, Response
 from formsel.results.verdicts import Status, Verdict
@@ -16,20 +14,15 @@ _KEY = "checks.extreme_rows"
 
 
 def check(evidence: Evidence) -> Verdict:
-    whole, resampler, rows = evidence.run, evidence.resampler, evidence.run.study.rows
-    found = sorted(evidence.influence.sums.suspects, key=lambda each: -each.cooks)[:MOST_NAMED]
-    if not found or whole.fitted.deviance < 1e-18 * whole.fitted.null_deviance:
+    whole, found, without = evidence.run, evidence.extremes, evidence.without_extremes
+    if not found:
         return Verdict(Status.PASS)
     positions = [each.position for each in found]
-    names = rows.chunks.only([]).gather(
+    names = whole.study.rows.chunks.only([]).gather(
         lambda table: {at: _shareable_name(table, at) for at in positions if at in table.positions}
     )
-    rest = rows.chunks.map(lambda table: table.take(~np.isin(table.positions, positions)))
-    left = [len(rows) - len(found)] if len(rows) > len(found) else []
-    reran = resampler.each("Refitting", lambda count: run(resampler.study.on(rest, count)), left)
     key = f"{_KEY}.row" if whole.model.family.predicts_probability else f"{_KEY}.row_with_value"
     listed = [Message(key, name=names[x.position], value=Response(x.actual, 7)) for x in found]
-    without = next(iter(reran), None)
     refit = _refit(whole, without, "one" if len(found) == 1 else "several")
     if without is None or _differs(evidence, without):
         return Verdict(
