@@ -3,7 +3,6 @@
 None of these tables set any constant of `auto()`. A command's time includes starting Python.
 """
 
-import time
 import warnings
 from functools import partial
 from typing import NamedTuple
@@ -66,19 +65,12 @@ OUTCOMES = {
 }
 
 
-def seconds(work):
-    """Runs it once, for work that would only read a cache the second time."""
-    start = time.perf_counter()
-    work()
-    return figure(time.perf_counter() - start)
-
-
 def best(work):
-    return figure(best_time(work)[0])
+    return figure(best_time(work, fewest=1)[0])
 
 
 def command(*arguments):
-    return seconds(partial(run_python, "-W", "ignore", "-m", "formsel", *arguments, "-q"))
+    return best(partial(run_python, "-W", "ignore", "-m", "formsel", *arguments, "-q"))
 
 
 def saved(frame, folder):
@@ -100,21 +92,14 @@ def selecting(case, folder):
     path = saved(frame, folder)
     for method in ("auto", "lasso"):
         formula = case.formula(method)
-        select = partial(formsel.select, formula, frame, family=case.family)
         run = partial(command, "run", path, formula, "--family", case.family)
-        cells = {
-            "Script (s)": best(select),
+        yield case.cells(frame) | {
+            "Method": method,
+            "Script (s)": best(partial(formsel.select, formula, frame, family=case.family)),
             "scikit-learn (s)": estimator_time(case, frame, method),
+            "Command (s)": run(),
+            "Command, to PDF (s)": run("-o", folder / "report.pdf"),
         }
-        yield case.cells(frame) | {"Work": f"`{method}()`"} | cells | {"Command (s)": run()}
-    report = folder / "report.pdf"
-    select = partial(formsel.select, case.formula(), frame, family=case.family)
-    yield case.cells(frame) | {
-        "Work": "`auto()` to PDF",
-        "Script (s)": seconds(lambda: select().report(report)),
-        "scikit-learn (s)": "",
-        "Command (s)": command("run", path, case.formula(), "--family", case.family, "-o", report),
-    }
 
 
 def using(case, folder):

@@ -45,7 +45,7 @@ def surface(
     values = np.unique(on_lines)
     if by.shape is Shape.LEVELS:
         values = _levels(by, on_lines, _MOST_LINES if _length(along) else _MOST_COLUMNS)
-    is_shown = np.array([occur(along, by, value, points) for value in values.tolist()])
+    is_shown = np.array([occur(along, by, value, points) for value in values.tolist()], dtype=bool)
     is_shown |= np.outer(np.isin(values, on_lines), np.isin(points, on_axis))
     means = np.full(is_shown.shape, np.nan)
     for column, line in np.argwhere(is_shown.T):  # the longer side changes least often

@@ -144,8 +144,13 @@ def _approached(
         deviance, gradient = problem.parts(columns).gather(slope)
         return (deviance + beta @ penalty @ beta) / 2, (penalty @ beta - gradient) @ root
 
-    limits = {"maxiter": _MOST_APPROACHES, "ftol": 1e-11}
-    found = optimize.minimize(half_deviance, 0 * start, jac=True, method="L-BFGS-B", options=limits)
+    found = optimize.minimize(
+        half_deviance,
+        np.zeros(len(start)),
+        jac=True,
+        method="L-BFGS-B",
+        options={"maxiter": _MOST_APPROACHES, "ftol": 1e-11},
+    )
     return np.asarray(start + root @ found.x) if np.isfinite(found.fun) else start
 
 
