@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import methodcaller
 from typing import Any, Self
 
 import numpy as np
@@ -89,7 +90,7 @@ class JointLosses:
         ]
         loss, gradient = np.empty(len(beta)), np.empty((len(beta), len(columns)))
         for at, (parts, objective) in enumerate(zip(self.fitted, objectives, strict=True)):
-            loss[at], gradient[at] = parts.gather(partial(_value_and_slope, objective))
+            loss[at], gradient[at] = parts.gather(methodcaller("slope", objective))
         held_out = [x.deviance(each) for x, each in zip(self.judged, objectives, strict=False)]
         gradient = (self.basis @ np.roll(gradient, -first, axis=1).T).T / self.weights[:, None]
         loss = np.where(np.isfinite(loss), loss, np.inf) / (2 * self.weights)
@@ -112,12 +113,6 @@ class JointLosses:
 
 def _likelihood(family: JointFamily, columns: Ints, beta: Floats, part: Part) -> Any:
     return part.likelihood(family, columns, beta)
-
-
-def _value_and_slope(objective: Objective, part: Any) -> tuple[float, Floats]:
-    with np.errstate(all="ignore"):
-        local = part.local(objective)
-        return local.deviance, local.gradient(part.under(objective).x)
 
 
 def _information(objective: Objective, slopes: Ints, part: Any) -> Floats:
